@@ -1,0 +1,5 @@
+"""Presets, simulator scenarios and the bundled model."""
+
+from pathlib import Path
+
+FOLDER = Path(__file__).parent

@@ -1,0 +1,68 @@
+"""Numba compilation with a cache that cannot go stale.
+
+Numba checks only the file that defines a function, not those of the functions it inlines. The
+cache folder is therefore named after the text of every file that holds compiled code.
+"""
+
+import hashlib
+import os
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+from numba.core import config, event
+
+F = TypeVar("F", bound=Callable[..., Any])
+COMPILING = "Compiling kernels for this machine. This happens once and takes about half a minute."
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("SEASTARE_CACHE") or platformdirs.user_cache_dir("seastare"))
+
+
+@cache
+def _kernel_folder(package: Path) -> Path:
+    texts = (path.read_bytes() for path in sorted(package.glob("*.py")))
+    digest = hashlib.sha256(b"".join(text for text in texts if b"numba" in text or b"jit" in text))
+    return cache_folder() / "kernels" / digest.hexdigest()[:16]
+
+
+def kernel(function: F) -> F:
+    """Compile and cache `function`. It may call compiled code from its own package only."""
+    settings = cast(Any, config)
+    usual = settings.CACHE_DIR
+    settings.CACHE_DIR = str(_kernel_folder(Path(function.__code__.co_filename).parent))
+    try:
+        return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    finally:
+        settings.CACHE_DIR = usual
+
+
+def helper(function: F) -> F:
+    """Compile `function` as a part of the kernels that call it. It cannot allocate arrays."""
+    options: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(F, numba.njit(error_model="numpy", **options)(function))
+
+
+class _FirstCompile(event.Listener):
+    """Says why nothing is happening, when a kernel is not in the cache."""
+
+    def __init__(self) -> None:
+        self.say: Callable[[str], object] = lambda text: print(text, file=sys.stderr)
+        self._said = False
+
+    def on_start(self, event: Any) -> None:
+        if not self._said and event.data["dispatcher"].py_func.__module__.startswith("seastare."):
+            self._said = True
+            self.say(COMPILING)
+
+    def on_end(self, event: Any) -> None:
+        pass
+
+
+first_compile = _FirstCompile()
+event.register("numba:compile", first_compile)

@@ -1,0 +1,1 @@
+"""The double-controlled XGBoost detector and its running calibration."""

@@ -1,0 +1,1 @@
+"""Time, frequency and time-frequency features of each range cell and window."""

@@ -1,0 +1,1 @@
+"""Recordings, live feeds and the simulator, as blocks of pulses."""

@@ -1,0 +1,1 @@
+"""A seeded, streaming sea with targets on it, and the truth."""

@@ -1,0 +1,1 @@
+"""Training, offline and while the stream runs."""

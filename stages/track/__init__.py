@@ -1,0 +1,1 @@
+"""Scores accumulated over time and range into tracks."""

@@ -1,0 +1,1 @@
+"""Detection quality against the truth, beside other detectors."""

@@ -1,7 +1,7 @@
 """Numba compilation with a cache that cannot go stale.
 
 Numba checks only the file that defines a function, not those of the functions it inlines. The
-cache folder is therefore named after the text of every file that holds compiled code.
+cache folder is therefore named after the text of every file that a kernel may draw on.
 """
 
 import hashlib
@@ -17,7 +17,7 @@ import platformdirs
 from numba.core import config, event
 
 F = TypeVar("F", bound=Callable[..., Any])
-COMPILING = "Compiling kernels for this machine. This happens once and takes about half a minute."
+COMPILING = "Compiling kernels for this machine. This happens once and takes some seconds."
 
 
 def cache_folder() -> Path:
@@ -26,13 +26,13 @@ def cache_folder() -> Path:
 
 @cache
 def _kernel_folder(package: Path) -> Path:
-    texts = (path.read_bytes() for path in sorted(package.glob("*.py")))
-    digest = hashlib.sha256(b"".join(text for text in texts if b"numba" in text or b"jit" in text))
+    paths = [*sorted(package.glob("*.py")), Path(__file__), Path(__file__).with_name("lanes.py")]
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in paths))
     return cache_folder() / "kernels" / digest.hexdigest()[:16]
 
 
 def kernel(function: F) -> F:
-    """Compile and cache `function`. It may call compiled code from its own package only."""
+    """Compile and cache `function`. It may use its own package and `lanes`, nothing else."""
     settings = cast(Any, config)
     usual = settings.CACHE_DIR
     settings.CACHE_DIR = str(_kernel_folder(Path(function.__code__.co_filename).parent))

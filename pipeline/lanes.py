@@ -1,0 +1,320 @@
+"""Sixteen float32 or complex64 values as one Numba value, so that kernels read as scalar maths.
+
+LLVM maps them to whatever vector registers the machine has. Unlike auto-vectorised loops they have
+no scalar remainder, so a cell's result does not depend on the lane that it lands in.
+
+An array of real lanes has shape (rows, LANES), and one of complex lanes (rows, 2, LANES).
+Nothing here checks bounds.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any, cast
+
+import numpy as np
+from llvmlite import ir
+from numba import extending
+from numba.core import cgutils, types
+from numpy.typing import NDArray
+
+from .jit import helper
+
+LANES = 16
+# To a type checker these are opaque: the operators exist only in compiled code.
+Real = Any
+Complex = Any
+Rows = NDArray[np.float32]
+
+_INT = ir.IntType(32)
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_INTS = ir.VectorType(_INT, LANES)
+_PAIR = ir.LiteralStructType([_FLOATS, _FLOATS])
+_FUSE = ("contract",)
+
+
+def rows(*shape: int) -> Rows:
+    """Zeroed lanes that start on a cache line; a load that straddles two costs double."""
+    size = math.prod(shape) * LANES
+    space = np.zeros(size + LANES, np.float32)
+    skip = -space.ctypes.data % (4 * LANES) // 4
+    return space[skip : skip + size].reshape(*shape, LANES)
+
+
+class _LanesType(types.Type):
+    pass
+
+
+_REAL, _COMPLEX = _LanesType("RealLanes"), _LanesType("ComplexLanes")
+
+
+@extending.register_model(_LanesType)
+class _LanesModel(extending.models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: _LanesType) -> None:
+        super().__init__(manager, kind, _FLOATS if kind == _REAL else _PAIR)
+
+
+def _intrinsic(typer: Callable[..., Any]) -> Callable[..., Any]:
+    return cast(Any, extending.intrinsic(typer))
+
+
+def _indices(values: Any) -> Any:
+    values = [int(value) for value in values]
+    return ir.Constant(ir.VectorType(_INT, len(values)), values)
+
+
+def _splat(builder: Any, value: Any, count: int = LANES) -> Any:
+    blank = ir.Constant(ir.VectorType(value.type, count), None)
+    first = builder.insert_element(blank, value, _INT(0))
+    return builder.shuffle_vector(first, blank, _indices([0] * count))
+
+
+def _is_complex(kind: Any) -> bool:
+    return kind == _COMPLEX or isinstance(kind, types.Complex)
+
+
+def _parts(context: Any, builder: Any, kind: Any, value: Any) -> list[Any]:
+    """Any number or lanes as one vector, or as two if complex."""
+    if _is_complex(kind):
+        if kind != _COMPLEX:
+            value = context.cast(builder, value, kind, types.complex64)
+        parts = [builder.extract_value(value, part) for part in range(2)]
+        return parts if kind == _COMPLEX else [_splat(builder, part) for part in parts]
+    if kind == _REAL:
+        return [value]
+    return [_splat(builder, context.cast(builder, value, kind, types.float32))]
+
+
+def _joined(builder: Any, parts: list[Any]) -> Any:
+    return parts[0] if len(parts) == 1 else cgutils.make_anonymous_struct(builder, parts)
+
+
+def _lanewise(result: Any, kinds: tuple[Any, ...], emit: Callable[..., list[Any]]) -> Any:
+    """The signature and code of an operation that `emit` writes on its arguments' parts."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pairs = zip(signature.args, values, strict=True)
+        return _joined(builder, emit(builder, *(_parts(context, builder, *p) for p in pairs)))
+
+    return result(*kinds), generate
+
+
+def _widest(*kinds: Any) -> Any:
+    return _COMPLEX if any(map(_is_complex, kinds)) else _REAL
+
+
+def _each(name: str) -> Callable[..., list[Any]]:
+    def emit(builder: Any, left: list[Any], right: list[Any]) -> list[Any]:
+        count = max(len(left), len(right))
+        left, right = (left * count)[:count], (right * count)[:count]
+        return [getattr(builder, name)(a, b, flags=_FUSE) for a, b in zip(left, right, strict=True)]
+
+    return emit
+
+
+def _multiply(builder: Any, left: list[Any], right: list[Any]) -> list[Any]:
+    if len(left) + len(right) < 4:
+        return _each("fmul")(builder, left, right)
+    straight, crossed = (_each("fmul")(builder, left, other) for other in (right, right[::-1]))
+    return [builder.fsub(*straight, flags=_FUSE), builder.fadd(*crossed, flags=_FUSE)]
+
+
+def _register(
+    operations: tuple[Any, ...], emit: Callable[..., list[Any]], accepts: Callable[..., bool]
+) -> None:
+    @_intrinsic
+    def apply(_: Any, left: Any, right: Any) -> Any:
+        return _lanewise(_widest(left, right), (left, right), emit)
+
+    def choose(left: Any, right: Any) -> Any:
+        lanes = isinstance(left, _LanesType) or isinstance(right, _LanesType)
+        if lanes and accepts(_is_complex(left), _is_complex(right)):
+            return lambda left, right: apply(left, right)
+        return None
+
+    for operation in operations:
+        extending.overload(operation, strict=False)(choose)
+
+
+_register((operator.add, operator.iadd), _each("fadd"), operator.eq)
+_register((operator.sub, operator.isub), _each("fsub"), operator.eq)
+_register((operator.mul, operator.imul), _multiply, lambda left, right: True)
+_register((operator.truediv,), _each("fdiv"), lambda left, right: not right)
+
+
+def _call(builder: Any, name: str, *values: Any) -> Any:
+    kind = ir.FunctionType(_FLOATS, [value.type for value in values])
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32")
+    return builder.call(function, values)
+
+
+def _unary(result: Any, emit: Callable[..., list[Any]]) -> Callable[..., Any]:
+    return _intrinsic(lambda _, value: _lanewise(result or _widest(value), (value,), emit))
+
+
+spread = _unary(None, lambda builder, parts: parts)
+real = _unary(_REAL, lambda builder, parts: parts[:1])
+imag = _unary(_REAL, lambda builder, parts: parts[1:])
+conjugate = _unary(_COMPLEX, lambda builder, parts: [parts[0], builder.fneg(parts[1])])
+times_i = _unary(_COMPLEX, lambda builder, parts: [builder.fneg(parts[1]), parts[0]])
+sqrt = _unary(_REAL, lambda builder, parts: [_call(builder, "sqrt", *parts)])
+absolute = _unary(_REAL, lambda builder, parts: [_call(builder, "fabs", *parts)])
+floor = _unary(_REAL, lambda builder, parts: [_call(builder, "floor", *parts)])
+
+
+@_intrinsic
+def pair(_: Any, re: Any, im: Any) -> Any:
+    return _lanewise(_COMPLEX, (re, im), lambda builder, re, im: re + im)
+
+
+@_intrinsic
+def if_greater(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
+    """`then` in the lanes where left > right, else `otherwise`."""
+
+    def emit(builder: Any, left: Any, right: Any, then: Any, otherwise: Any) -> list[Any]:
+        greater = builder.fcmp_ordered(">", *left, *right)
+        return [builder.select(greater, *both) for both in zip(then, otherwise, strict=True)]
+
+    return _lanewise(_widest(then), (left, right, then, otherwise), emit)
+
+
+@_intrinsic
+def _split_float(_: Any, value: Any) -> Any:
+    """A positive value's mantissa in [1, 2) and its exponent, as a pair."""
+
+    def emit(builder: Any, parts: list[Any]) -> list[Any]:
+        bits = builder.bitcast(parts[0], _INTS)
+        exponent = builder.sub(builder.lshr(bits, _INTS([23] * LANES)), _INTS([127] * LANES))
+        mantissa = builder.sub(bits, builder.shl(exponent, _INTS([23] * LANES)))
+        return [builder.bitcast(mantissa, _FLOATS), builder.sitofp(exponent, _FLOATS)]
+
+    return _lanewise(_COMPLEX, (value,), emit)
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any, to: Any) -> Any:
+    data = context.make_array(kind)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [offset]), to.as_pointer())
+
+
+def _row(context: Any, builder: Any, kind: Any, array: Any, row: Any) -> list[Any]:
+    """Pointers to the one or two vectors in a row."""
+    assert kind.layout == "C" and kind.dtype == types.float32, kind
+    count = kind.ndim - 1
+    offset = builder.mul(row, row.type(count * LANES))
+    first = _address(context, builder, kind, array, offset, _FLOATS)
+    return [builder.gep(first, [_INT(part)]) for part in range(count)]
+
+
+@_intrinsic
+def get(_: Any, array: Any, row: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pointers = _row(context, builder, array, *values)
+        return _joined(builder, [builder.load(pointer, align=4) for pointer in pointers])
+
+    return (_REAL if array.ndim == 2 else _COMPLEX)(array, types.intp), generate
+
+
+@_intrinsic
+def put(_: Any, array: Any, row: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        pointers = _row(context, builder, array, *values[:2])
+        for pointer, part in zip(pointers, _parts(context, builder, value, values[2]), strict=True):
+            builder.store(part, pointer, align=4)
+
+    return types.none(array, types.intp, value), generate
+
+
+@_intrinsic
+def gather(_: Any, array: Any, row: Any) -> Any:
+    """Each lane from its own row. Rows wrap at the array's length, a power of two."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        count = array.ndim - 1
+        view = context.make_array(array)(context, builder, values[0])
+        last = builder.sub(builder.trunc(builder.extract_value(view.shape, 0), _INT), _INT(1))
+        wrapped = builder.and_(builder.fptosi(values[1], _INTS), _splat(builder, last))
+        parts = [ir.Constant(_FLOATS, None)] * count
+        for lane in range(LANES):
+            start = builder.mul(builder.extract_element(wrapped, _INT(lane)), _INT(count * LANES))
+            for part in range(count):
+                at = builder.gep(view.data, [builder.add(start, _INT(part * LANES + lane))])
+                parts[part] = builder.insert_element(parts[part], builder.load(at), _INT(lane))
+        return _joined(builder, parts)
+
+    return (_REAL if array.ndim == 2 else _COMPLEX)(array, _REAL), generate
+
+
+@_intrinsic
+def read_samples(_: Any, samples: Any, offset: Any) -> Any:
+    """The LANES samples that follow a flat `offset` into a C-ordered complex64 array."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        both = ir.VectorType(ir.FloatType(), 2 * LANES)
+        mixed = builder.load(_address(context, builder, samples, *values, both), align=4)
+        picks = (_indices(range(part, 2 * LANES, 2)) for part in range(2))
+        return _joined(builder, [builder.shuffle_vector(mixed, mixed, pick) for pick in picks])
+
+    assert samples.layout == "C" and samples.dtype == types.complex64, samples
+    return _COMPLEX(samples, types.intp), generate
+
+
+@_intrinsic
+def transpose(_: Any, source: Any, first: Any, out: Any, out_first: Any, out_step: Any) -> Any:
+    """Transpose the LANES rows from `first`, into rows of `out` that lie `out_step` apart."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        def pointer(kind: Any, array: Any, start: Any, step: Any, row: int) -> Any:
+            at = builder.add(start, builder.mul(step, step.type(row)))
+            return _row(context, builder, kind, array, at)[0]
+
+        one, half = values[1].type(1), LANES // 2
+        square = [
+            builder.load(pointer(source, *values[:2], one, row), align=4) for row in range(LANES)
+        ]
+        zips = [_indices(base + i // 2 + i % 2 * LANES for i in range(LANES)) for base in (0, half)]
+        for _ in range(half.bit_length()):
+            square = [
+                builder.shuffle_vector(square[row], square[row + half], order)
+                for row in range(half)
+                for order in zips
+            ]
+        for row, vector in enumerate(square):
+            builder.store(vector, pointer(out, *values[2:], row), align=4)
+
+    return types.none(source, types.intp, out, types.intp, types.intp), generate
+
+
+@helper
+def maximum(left: Real, right: Real) -> Real:
+    return if_greater(left, right, left, right)
+
+
+@helper
+def minimum(left: Real, right: Real) -> Real:
+    return if_greater(right, left, left, right)
+
+
+@helper
+def power(value: Complex) -> Real:
+    return real(value) * real(value) + imag(value) * imag(value)
+
+
+@helper
+def log(value: Real) -> Real:
+    """The natural logarithm of a positive normal number, to 2e-7, by the series of atanh."""
+    split = _split_float(value)
+    ratio = (real(split) - 2**0.5) / (real(split) + 2**0.5)
+    square = ratio * ratio
+    series = 2 + square * (2 / 3 + square * (2 / 5 + square * (2 / 7)))
+    return ratio * series + (imag(split) + 0.5) * math.log(2)
+
+
+@helper
+def phasor(turns: Real) -> Complex:
+    """exp(2 pi i turns), to 3e-6: the series for a quarter of the angle, squared twice."""
+    angle = (turns - floor(turns + 0.5)) * (math.pi / 2)
+    square = angle * angle
+    cos = 1 - square * (1 / 2 - square * (1 / 24 - square * (1 / 720 - square * (1 / 40320))))
+    sin = angle * (1 - square * (1 / 6 - square * (1 / 120 - square * (1 / 5040))))
+    half = pair(cos, sin) * pair(cos, sin)
+    return half * half

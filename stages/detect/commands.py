@@ -1,0 +1,32 @@
+"""What an operator can tell a running detector."""
+
+import msgspec
+
+from ..track.settings import Spans
+from .settings import Pfa
+
+
+class _Command(msgspec.Struct, tag_field="command", frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class Retrain(_Command, tag="retrain", frozen=True):
+    pass
+
+
+class RollBack(_Command, tag="rollback", frozen=True):
+    pass
+
+
+class SetPfa(_Command, tag="pfa", frozen=True):
+    pfa: Pfa
+
+
+class SetMasks(_Command, tag="mask", frozen=True):
+    """Replaces all masks."""
+
+    mask_m: Spans = ()
+    mask_cells: Spans = ()
+
+
+Command = Retrain | RollBack | SetPfa | SetMasks

@@ -1,0 +1,198 @@
+"""Scoring, calibration, tracking and retraining decisions, one window at a time in pulse order."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from ...pipeline.errors import InputError
+from ...pipeline.stream import Samples, Stream
+from ..features.extractor import Features
+from ..features.patches import patch_cells
+from ..features.references import guard_cells
+from ..settings import Settings
+from ..track.plots import Looks
+from ..track.tracker import Tracker
+from .commands import Command, Retrain, RollBack, SetMasks, SetPfa
+from .control import FalseAlarmControl
+from .model import Model
+from .renewal import Renewal
+from .sample import Retrainer
+from .tail import Tail
+
+Record = dict[str, Any]
+
+
+@dataclass
+class Results:
+    """The lines of the result files, and the models that came into use."""
+
+    detections: list[Record] = field(default_factory=list)
+    tracks: list[Record] = field(default_factory=list)
+    events: list[Record] = field(default_factory=list)
+    models: list[Model] = field(default_factory=list)
+
+
+class Detector:
+    """Results gather in `results` until `take_results`."""
+
+    def __init__(
+        self, settings: Settings, stream: Stream, model: Model, retrainer: Retrainer | None = None
+    ) -> None:
+        self._settings, self._stream = settings, stream
+        window, hop = settings.features.window, settings.hop_pulses
+        guard, step_s = guard_cells(settings.features, stream.cell_spacing_m), hop / stream.prf_hz
+        self._masked = settings.track.masked(stream)
+        self._control = FalseAlarmControl(model, stream.cells, step_s, guard, settings.pfa)
+        self._renewal = Renewal(settings, stream, model, retrainer if settings.retraining else None)
+        self.tracker = Tracker(settings.track, stream, window, hop, guard)
+        self._false_track_share = settings.track.false_tracks_per_hour * step_s / 3600 / stream.cells
+        self.results = Results(models=[model])
+        self.pulse = self.windows_tested = self.detections = self._steps = 0
+        self._set_levels()
+
+    @property
+    def model(self) -> Model:
+        return self._renewal.current.model
+
+    @property
+    def provisional(self) -> bool:
+        """Whether the threshold has yet to be set on anything but simulated clutter."""
+        if self._settings.frozen:
+            return self.model.origin == "simulator"
+        return not self._control.calibrated
+
+    def step(
+        self, pulse: int, features: Features, patch: Samples | None = None
+    ) -> NDArray[np.float32]:
+        """Take the window that starts at `pulse`; return its scores, -inf where a cell is dead.
+
+        `patch` holds the raw samples of the cells that `patch_cells` names, if there are any.
+        """
+        self.pulse, control, renewal = pulse, self._control, self._renewal
+        self._note_model(renewal.collect(pulse))
+        live = features.live
+        scores = np.where(live, self.model.score(features.values), np.float32(-np.inf))
+        usable = live & ~self._masked
+        alarms = usable & (scores > self.threshold)
+        self._report(alarms, scores, features)
+        self.windows_tested += int(np.count_nonzero(usable))
+
+        evidence = control.evidence(scores, usable)
+        looks = Looks(evidence, features.doppler_hz, features.log_power)
+        self.results.tracks += self.tracker.step(pulse, looks, self._confirmation_level)
+        totals, tracked = self.tracker.accumulator.total, self.tracker.occupied
+        admitted, change = control.observe(features, scores, usable, alarms, evidence, totals, tracked)
+
+        if patch is not None and renewal.enabled:
+            window, hop = self._settings.features.window, self._settings.hop_pulses
+            cells = patch_cells(pulse, window, hop, self._stream.cells)
+            renewal.sample.offer(self._steps, cells, patch)
+        if admitted:
+            renewal.sample.admit(admitted)
+        if change:
+            self.note("sea_changed", change.reason, trigger=change.trigger)
+            renewal.sample.forget_before(change.since)
+            renewal.want(change.trigger, change.reason)
+        if self._steps % control.second == 0:
+            self._set_levels()
+            if event := renewal.trigger(pulse, control.pfa):
+                self.note(**event)
+        self._steps += 1
+        return scores
+
+    def obey(self, command: Command) -> str:
+        """Carry out a command from the next window on. Returns what was done, which is logged."""
+        match command:
+            case Retrain():
+                if not self._renewal.enabled:
+                    raise InputError("retraining is off in this run")
+                self._renewal.want("operator", "the operator asked")
+                done = "retraining starts as soon as there is enough clutter"
+            case RollBack():
+                if not (event := self._renewal.roll_back(self.pulse + self._settings.hop_pulses)):
+                    raise InputError("there is no earlier model to roll back to")
+                self._note_model(event)
+                done = f"rolled back to model {self.model.id}"
+            case SetPfa(pfa):
+                self._control.pfa = pfa
+                self._set_levels()
+                done = f"Pfa set to {pfa:g}"
+            case SetMasks(mask_m, mask_cells):
+                masks = {"mask_m": mask_m, "mask_cells": mask_cells}
+                track = msgspec.structs.replace(self._settings.track, **masks)
+                self._masked = track.masked(self._stream)
+                done = f"{self._masked.sum()} cells masked"
+        self.note("command", done, command=msgspec.to_builtins(command))
+        return done
+
+    def finish(self) -> None:
+        self.results.tracks += self.tracker.end_all()
+        if event := self._renewal.abandon("the stream ended before the swap"):
+            self.note(**event)
+
+    def note(self, event: str, reason: str, pulse: int | None = None, **details: Any) -> None:
+        pulse = self.pulse if pulse is None else pulse
+        when = {"pulse": pulse, "time_s": self._stream.time_s(pulse)}
+        self.results.events.append(when | {"event": event, "reason": reason} | details)
+
+    def take_results(self) -> Results:
+        results, self.results = self.results, Results()
+        return results
+
+    def status(self) -> Record:
+        pfa, since = self._control.pfa, self._renewal.since
+        return {
+            "time_s": self._stream.time_s(self.pulse),
+            "windows_tested": self.windows_tested,
+            "detections": self.detections,
+            "tracks_confirmed": self.tracker.confirmed,
+            "model": self.model.id,
+            "model_origin": self.model.origin,
+            "model_age_s": 0.0 if since is None else self._stream.time_s(max(self.pulse - since, 0)),
+            "pfa": pfa,
+            "pfa_interval": list(self._tail.interval(pfa)),
+            "threshold": round(self.threshold, 4),
+            "threshold_windows": round(self._tail.windows),
+            "provisional": self.provisional,
+            "masked_cells": int(self._masked.sum()),
+            **self._control.status(),
+        }
+
+    @property
+    def _tail(self) -> Tail:
+        return self.model.tail if self._settings.frozen else self._control.tail
+
+    def _set_levels(self) -> None:
+        self.threshold = float(np.float32(self._tail.threshold(self._control.pfa)))
+        self._confirmation_level = self._control.confirmation_level(self._false_track_share)
+
+    def _note_model(self, event: Record | None) -> None:
+        if event is None:
+            return
+        if event["event"] == "model_swapped":
+            self._control.change_model(*self._renewal.current)
+            self._set_levels()
+            self.results.models.append(self.model)
+            event["pulse"] = self._renewal.since
+        self.note(**event)
+
+    def _report(self, alarms: NDArray[np.bool_], scores: NDArray, features: Features) -> None:
+        cells = np.flatnonzero(alarms).tolist()
+        self.detections += len(cells)
+        self.results.detections += [
+            {
+                "pulse": self.pulse,
+                "time_s": self._stream.time_s(self.pulse),
+                "cell": cell,
+                "range_m": self._stream.range_m(cell),
+                "doppler_hz": round(float(features.doppler_hz[cell]), 1),
+                "score": float(scores[cell]),
+                "threshold": self.threshold,
+                "model": self.model.id,
+                "provisional": self.provisional,
+            }
+            for cell in cells
+        ]

@@ -1,0 +1,72 @@
+"""Training examples: the features of raw clutter, as it is and with targets added."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...pipeline.stream import Samples
+from ..features.extractor import Extractor
+from .targets import draw_scr_db, echoes
+
+# A target's SCR is taken against the mean power of this many cells either side.
+SCR_CELLS = 16
+
+
+class Patch(NamedTuple):
+    """One window (pulses, columns) of neighbouring cells, and which columns are clutter.
+
+    `barred` columns hold known targets, and are not even references.
+    """
+
+    samples: Samples
+    clutter: NDArray[np.bool_]
+    barred: NDArray[np.bool_] | None = None
+
+
+class Examples(NamedTuple):
+    """Features (windows, n) of clutter, and of that clutter with targets."""
+
+    clutter: NDArray[np.float32]
+    targets: NDArray[np.float32]
+
+
+def _local_amplitude(patch: Patch, tested: NDArray[np.int64], group: int) -> NDArray[np.float64]:
+    """The RMS amplitude of the clutter around each tested column."""
+    power = np.mean(np.abs(patch.samples) ** 2, 0, dtype=float)
+    usable = np.isfinite(power) & (power > 0) & (patch.clutter | bool(group))
+    sums = np.cumsum([np.r_[0, np.where(usable, power, 0)], np.r_[0, usable]], 1)
+    low = tested if group else np.maximum(tested - SCR_CELLS, 0)
+    high = np.minimum(tested + (group or SCR_CELLS + 1), len(power))
+    total, count = sums[:, high] - sums[:, low]
+    return np.sqrt(np.maximum(total, 0) / np.maximum(count, 1))
+
+
+def make_examples(
+    patches: Iterable[Patch],
+    extractor: Extractor,
+    kind: str,
+    rng: np.random.Generator,
+    draws: int = 1,
+) -> Examples:
+    """Each clutter window once, and `draws` times with a target, against clean references."""
+    empty = np.empty((0, len(extractor.settings.names)), np.float32)
+    clutter, targets = [empty], [empty]
+    for patch in patches:
+        tested, clean = np.flatnonzero(patch.clutter), extractor.profile(patch.samples)
+        found = extractor.compare(clean, tested, barred=patch.barred)
+        tested = tested[found.live]
+        if not len(tested):
+            continue
+        clutter.append(found.values[found.live])
+        if not draws:
+            continue
+        around = _local_amplitude(patch, tested, extractor.layout.group)
+        for _ in range(draws):
+            amplitude = around * 10 ** (draw_scr_db(len(tested), rng) / 20)
+            mixed = patch.samples.copy()
+            mixed[:, tested] += echoes(kind, amplitude, len(mixed), extractor.prf_hz, rng)
+            own = extractor.profile(mixed, slot=1)
+            targets.append(extractor.compare(own, tested, clean, patch.barred).values)
+    return Examples(np.concatenate(clutter), np.concatenate(targets))

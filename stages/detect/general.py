@@ -1,0 +1,79 @@
+"""The model that a run starts from: the user's, or one trained on many simulated seas."""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from ...configs import FOLDER
+from ...pipeline.errors import InputError
+from ...pipeline.jit import cache_folder
+from ..features.extractor import Extractor
+from ..settings import Settings
+from .examples import Patch, make_examples
+from .model import VERSION, Model, load_model, save_model
+from .training import Trainer
+
+BUNDLED = FOLDER / "models"
+# The general model's own first control. Its tail gives the threshold for any other rate.
+GENERAL_PFA = 1e-3
+Say = Callable[[str], object]
+
+
+def train_general(
+    settings: Settings, prf_hz: float, advance: Callable[[float], object] = lambda share: None
+) -> Model:
+    """Train on random seas, and set the controls on others. `advance` hears shares of the work."""
+    from .scenes import scene_stream, simulated_patches
+
+    training, rng = settings.training, np.random.default_rng(settings.training.seed)
+    extractor = Extractor(settings.features, scene_stream(prf_hz))
+
+    def patches(share: float, impaired: bool) -> Iterator[Patch]:
+        windows = round(share * training.simulated_windows)
+        for patch in simulated_patches(extractor, windows, rng, impaired):
+            advance(len(patch.clutter) / training.simulated_windows / 2)
+            yield patch
+
+    # A spur cannot always be told from a target, so it would inflate the thresholds.
+    fit = make_examples(patches(1, training.held_out), extractor, training.targets, rng)
+    control = make_examples(patches(training.held_out / 2, False), extractor, "", rng, draws=0)
+    trainer = Trainer(settings.features, training, prf_hz, GENERAL_PFA, os.cpu_count() or 1)
+    return trainer.train(fit, control.clutter, "simulator")
+
+
+def general_name(settings: Settings, prf_hz: float) -> str:
+    """A file name that stands for everything the general model depends on."""
+    training = msgspec.structs.replace(settings.training, local_trees=0)
+    recipe = msgspec.json.encode([VERSION, settings.features, training, f"{prf_hz:.4g}"])
+    return f"detector-{hashlib.sha256(recipe).hexdigest()[:12]}.json"
+
+
+def general_model(settings: Settings, prf_hz: float, say: Say = lambda text: None) -> Model:
+    """The bundled model if it fits the settings; else one that is trained once and cached."""
+    name = general_name(settings, prf_hz)
+    cached = cache_folder() / "models" / name
+    for path in (BUNDLED / name, cached):
+        if path.exists():
+            return load_model(path)
+    say(
+        f"Training a model on simulated seas for {settings.features.window} pulses at"
+        f" {prf_hz:g} Hz. This happens once and takes about a minute."
+    )
+    save_model(train_general(settings, float(f"{prf_hz:.4g}")), cached)
+    return load_model(cached)
+
+
+def starting_model(settings: Settings, prf_hz: float, say: Say = lambda text: None) -> Model:
+    if settings.model is None:
+        return general_model(settings, prf_hz, say)
+    model = load_model(Path(settings.model))
+    if faults := model.mismatches(settings.features, prf_hz):
+        raise InputError(
+            f"{settings.model} does not match: {'; '.join(faults)}."
+            " Use the options it was trained with, or train another"
+        )
+    return model

@@ -1,0 +1,39 @@
+"""Cells that look like a target for longer than any wave lasts."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Mask = NDArray[np.bool_]
+# A twentieth of clutter windows favour a target. Simulated seas reach 0.3 over eight seconds.
+SUSPECT_SHARE = 0.45
+# Suspects that cover this share of the cells, and this many, in long runs are a change of sea.
+SEA_SHARE, SEA_CELLS = 0.25, 12
+
+
+def widened(cells: Mask, margin: int) -> Mask:
+    if not cells.any():
+        return cells
+    return np.convolve(cells, np.ones(2 * margin + 1, bool))[margin : margin + len(cells)]
+
+
+class Persistence:
+    def __init__(self, cells: int, steps: int, guard: int) -> None:
+        self._hits = np.zeros((steps, cells), bool)
+        self._count = np.zeros(cells, np.int32)
+        self._step, self._guard = 0, guard
+
+    def add(self, hits: Mask) -> Mask:
+        """The cells that have been hit for much of the last `steps`."""
+        row = self._hits[self._step % len(self._hits)]
+        self._count += hits
+        self._count -= row
+        row[:], self._step = hits, self._step + 1
+        return self._count >= SUSPECT_SHARE * len(self._hits)
+
+    def is_sea(self, suspects: Mask) -> bool:
+        """Whether the suspects are too many, and too joined up, to be targets."""
+        least = max(SEA_SHARE * len(suspects), SEA_CELLS)
+        if np.count_nonzero(suspects) < least:
+            return False
+        in_long_runs = widened(~widened(~suspects, self._guard + 1), self._guard + 1)
+        return bool(np.count_nonzero(in_long_runs) >= least)

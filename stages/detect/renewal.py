@@ -1,0 +1,93 @@
+"""When to retrain, and which model is in use."""
+
+from collections import deque
+from typing import Any, NamedTuple
+
+from ...pipeline.stream import Stream
+from ..settings import Settings
+from .model import Model
+from .sample import ClutterSample, Job, Retrainer
+
+Record = dict[str, Any]
+ROLLBACK_DEPTH = 8
+
+
+class InUse(NamedTuple):
+    """`fitted` are the steps whose clutter the model's trees have seen."""
+
+    model: Model
+    fitted: range
+
+
+class Renewal:
+    """One retraining at a time. A trigger waits until there is enough fresh clutter."""
+
+    def __init__(
+        self, settings: Settings, stream: Stream, model: Model, retrainer: Retrainer | None
+    ) -> None:
+        self._settings, self._stream, self._retrainer = settings.retrain, stream, retrainer
+        self.sample = ClutterSample(settings.hop_pulses / stream.prf_hz)
+        self.current = InUse(model, range(0))
+        self._earlier: deque[InUse] = deque(maxlen=ROLLBACK_DEPTH)
+        self._wanted: tuple[str, str] | None = None
+        if model.origin == "simulator":
+            self.want("age", "the model has seen only simulated seas")
+        self._job: tuple[int, list[int]] | None = None  # its pulse, and its patches' steps
+        self._tried: int | None = None
+        self.since: int | None = None
+
+    @property
+    def enabled(self) -> bool:
+        return self._retrainer is not None
+
+    def want(self, trigger: str, reason: str) -> None:
+        self._wanted = trigger, reason
+
+    def trigger(self, pulse: int, pfa: float) -> Record | None:
+        """Start retraining if it is wanted and can be done. Returns the event."""
+        if self._tried is None:
+            self._tried = self.since = pulse
+        if self._retrainer is None or self._job is not None:
+            return None
+        limit_s = self._settings.max_age_s
+        if self._wanted is None and pulse - self._tried >= limit_s * self._stream.prf_hz:
+            self.want("age", f"model age: last trained or checked over {limit_s:g} s ago")
+        if self._wanted is None or not self.sample.enough:
+            return None
+        (trigger, reason), self._wanted, self._tried = self._wanted, None, pulse
+        self._job = pulse, list(self.sample.steps)
+        patches = list(self.sample.patches)
+        self._retrainer.submit(Job(pulse, self._stream, pfa, self.current.model, patches))
+        return {"event": "retrain_triggered", "trigger": trigger, "reason": reason}
+
+    def collect(self, pulse: int) -> Record | None:
+        """Swap or reject before the window at `pulse`, if the verdict is in. Returns the event."""
+        if self._retrainer is None or self._job is None:
+            return None
+        started, steps = self._job
+        verdict = self._retrainer.verdict(
+            pulse - started >= self._settings.delay_s * self._stream.prf_hz
+        )
+        if verdict is None or verdict.pulse != started:
+            return None
+        self._job = None
+        event = {"event": "model_rejected", "reason": verdict.reason, **verdict.measures}
+        if verdict.model is not None:
+            self._earlier.append(self.current)
+            fitted = range(steps[0] - 1, steps[verdict.fitted])
+            event |= self._use(InUse(verdict.model, fitted), pulse)
+        return event
+
+    def roll_back(self, pulse: int) -> Record | None:
+        if not self._earlier:
+            return None
+        self._tried = pulse
+        return self._use(self._earlier.pop(), pulse) | {"reason": "rolled back by the operator"}
+
+    def abandon(self, reason: str) -> Record | None:
+        job, self._job = self._job, None
+        return job and {"event": "model_rejected", "reason": reason}
+
+    def _use(self, other: InUse, pulse: int) -> Record:
+        previous, self.current, self.since = self.current.model, other, pulse
+        return {"event": "model_swapped", "model": other.model.id, "previous": previous.id}

@@ -1,0 +1,33 @@
+"""How the detector is trained and thresholded."""
+
+from typing import Annotated, Literal
+
+import msgspec
+
+from ...pipeline.config import NonNegative, Positive, Section
+
+Pfa = Annotated[float, msgspec.Meta(ge=1e-6, le=0.1)]
+MAX_DEPTH = 8
+
+
+class TrainingSettings(Section, frozen=True):
+    trees: Annotated[int, msgspec.Meta(ge=1, le=2000)] = 200
+    depth: Annotated[int, msgspec.Meta(ge=1, le=MAX_DEPTH)] = 5
+    learning_rate: Annotated[float, msgspec.Meta(gt=0, le=1)] = 0.15
+    l2: NonNegative = 10.0
+    min_child_weight: NonNegative = 5.0
+    # Trees added to the simulator-trained model to fit it to a sea; 0 trains from nothing.
+    local_trees: Annotated[int, msgspec.Meta(ge=0, le=500)] = 30
+    targets: Literal["riding", "accelerating"] = "riding"
+    # Measure both controls on clutter that the trees never saw.
+    held_out: bool = True
+    # Clutter windows behind a simulator-trained model.
+    simulated_windows: Annotated[int, msgspec.Meta(ge=2000, le=2_000_000)] = 100_000
+    seed: Annotated[int, msgspec.Meta(ge=0)] = 0
+
+
+class RetrainSettings(Section, frozen=True):
+    enabled: bool = True
+    max_age_s: Positive = 600.0
+    # From a trigger to its swap, in a replay.
+    delay_s: Positive = 10.0

@@ -1,0 +1,102 @@
+"""XGBoost under both false-alarm controls."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..features.settings import FeatureSettings
+from .examples import Examples
+from .forest import Forest, from_booster
+from .model import Model, Origin
+from .settings import TrainingSettings
+from .tail import fit_tail
+
+# The first control is searched at a rate that at least this many clutter windows pass.
+SEARCH_COUNT = 20
+MAX_SEARCH_STEPS = 8
+# Local trees see little clutter, so they take small steps and large leaves.
+LOCAL_LEARNING_RATE, LOCAL_CAUTION = 0.1, 2.0
+
+
+@dataclass(frozen=True)
+class Trainer:
+    features: FeatureSettings
+    training: TrainingSettings
+    prf_hz: float
+    pfa: float
+    threads: int = 1
+
+    def train(
+        self,
+        fit: Examples,
+        control: NDArray[np.float32],
+        origin: Origin,
+        base: Model | None = None,
+        repeats: float = 1.0,
+    ) -> Model:
+        """Fit trees to `fit`, after those of `base`, and set both controls on `control` clutter.
+
+        The cost of a miss stays 1. That of a false alarm is searched until a share `pfa` of the
+        clutter scores above 0. `repeats` is how often overlap repeats each pulse of clutter.
+        """
+        if not self.training.held_out:
+            control = fit.clutter
+        rate = min(max(self.pfa, SEARCH_COUNT / len(control)), 0.25)
+        tolerance = max(0.1 * rate, 1.96 * math.sqrt(rate * repeats / len(control)))
+        if not self.training.held_out:
+            tolerance = max(0.1 * rate, 1 / len(control))
+        start = None
+        log_cost = -0.5 * math.log(rate)
+        if base is not None:
+            start = base.forest.first(base.base_trees)
+            start = start._replace(bias=start.bias - base.neutral)
+            log_cost = float(np.quantile(start(control), 1 - rate))
+        tried: list[tuple[float, float, Forest]] = []
+        for _ in range(MAX_SEARCH_STEPS):
+            forest = self._boost(fit, log_cost, start, repeats)
+            scores = forest(control)
+            tried.append((abs(np.mean(scores > 0) - rate), log_cost, forest))
+            if tried[-1][0] <= tolerance:
+                break
+            # Multiplying the cost by e lowers the log-odds by about 1.
+            log_cost += float(np.quantile(scores, 1 - rate))
+        _, log_cost, forest = min(tried, key=lambda attempt: attempt[0])
+        return Model(
+            features=self.features,
+            prf_hz=self.prf_hz,
+            forest=forest,
+            base_trees=len(forest.leaf) if base is None else base.base_trees,
+            false_alarm_cost=math.exp(log_cost),
+            pfa=self.pfa,
+            tail=fit_tail(forest(control), repeats),
+            origin=origin,
+        )
+
+    def _boost(self, fit: Examples, log_cost: float, start: Forest | None, repeats: float) -> Forest:
+        """Both classes weigh the same before the cost, however many targets were drawn."""
+        import xgboost  # a second's import, which only training needs
+
+        settings, values = self.training, np.concatenate(fit)
+        is_target = np.arange(len(values)) >= len(fit.clutter)
+        weight = np.where(is_target, len(fit.clutter) / len(fit.targets), math.exp(log_cost))
+        margin = np.full(len(values), -log_cost) + (0 if start is None else start(values))
+        depth, caution = (settings.depth, 1.0) if start is None else (start.depth, LOCAL_CAUTION)
+        parameters = {
+            "objective": "binary:logistic",
+            "max_depth": depth,
+            "eta": settings.learning_rate if start is None else LOCAL_LEARNING_RATE,
+            "lambda": settings.l2 * caution,
+            "min_child_weight": settings.min_child_weight * caution,
+            "gamma": 0,
+            "max_delta_step": 4,  # unequal costs make Newton's first steps overshoot
+            "nthread": self.threads,
+        }
+        data = xgboost.DMatrix(
+            values, is_target, weight=weight / repeats, base_margin=margin, nthread=self.threads
+        )
+        trees = settings.trees if start is None else settings.local_trees
+        booster = xgboost.train(parameters | {"max_bin": 256 if start is None else 32}, data, trees)
+        forest = from_booster(booster, depth, -log_cost)
+        return forest if start is None else start.followed_by(forest)

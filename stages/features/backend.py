@@ -1,0 +1,32 @@
+"""What the extractor asks of the code that does the arithmetic."""
+
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Profile(NamedTuple):
+    """`columns` (cells, PROFILE_COLUMNS) on the host; `images` in the back end's own form."""
+
+    columns: NDArray[np.float32]
+    images: Any
+
+
+class Backend(Protocol):
+    bytes_per_cell: int
+
+    def profile(self, samples: NDArray[np.complex64], slot: int = 0) -> Profile:
+        """Describe each cell of (pulses, cells) alone. Good until the next call for that `slot`."""
+        ...
+
+    def ridges(
+        self,
+        own: Profile,
+        tested: NDArray[np.int64],
+        others: Profile,
+        references: NDArray[np.int64],
+        gains: NDArray[np.float32],
+    ) -> NDArray[np.float32]:
+        """RI, NR and MS (tested, 3); `gains` bring each reference's image to its cell's scale."""
+        ...

@@ -1,0 +1,43 @@
+"""The Numba back end."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .backend import Profile
+from .image_kernel import ridges
+from ...pipeline.lanes import LANES, Rows, rows
+from .plan import PROFILE_COLUMNS, Plan
+from .profile_kernel import profile_cells
+from .scratch import make_scratch
+
+
+class CompiledBackend:
+    def __init__(self, plan: Plan) -> None:
+        self._plan, self._scratch = plan, make_scratch(plan)
+        self._rows_per_cell = -(-len(plan.centres) // LANES) * plan.frequencies
+        self._images: dict[int, Rows] = {}
+        self.bytes_per_cell = 4 * LANES * self._rows_per_cell
+
+    def profile(self, samples: NDArray[np.complex64], slot: int = 0) -> Profile:
+        cells = samples.shape[1]
+        padded = -(-cells // LANES) * LANES
+        if len(self._images.get(slot, ())) < padded * self._rows_per_cell:
+            self._images[slot] = rows(padded * self._rows_per_cell)
+        columns = np.empty((padded, PROFILE_COLUMNS), np.float32)
+        # Numba would compile a second time for arrays that differ only in being writable.
+        samples = np.ascontiguousarray(samples).view()
+        samples.flags.writeable = False
+        images = self._images[slot]
+        profile_cells(samples, self._plan, self._scratch, columns.reshape(-1, LANES), images)
+        return Profile(columns[:cells], images)
+
+    def ridges(
+        self,
+        own: Profile,
+        tested: NDArray[np.int64],
+        others: Profile,
+        references: NDArray[np.int64],
+        gains: NDArray[np.float32],
+    ) -> NDArray[np.float32]:
+        grid = len(self._plan.centres), self._plan.frequencies, self._plan.points
+        return ridges(own.images, tested, others.images, references, gains, *grid)

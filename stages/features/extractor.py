@@ -1,0 +1,131 @@
+"""Features of one window of pulses."""
+
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...pipeline.stream import Samples, Stream
+from .backend import Backend, Profile
+from .compiled import CompiledBackend
+from .plan import Plan, make_plan
+from .references import DEAD, MIN_REFERENCES, choose_references, make_layout
+from .relative import grade_cells, relate
+from .settings import FeatureSettings
+
+Device = Literal["cpu", "numpy", "cuda"]
+# A swath whose images would take more than this is done in pieces.
+WORKING_BYTES = 160 << 20
+
+
+class Features(NamedTuple):
+    """`values` (cells, features), and `echo` (cells, 3), whose columns the properties name."""
+
+    values: NDArray[np.float32]
+    echo: NDArray[np.float32]
+
+    @property
+    def amplitude(self) -> NDArray[np.float32]:
+        return self.echo[..., 0]
+
+    @property
+    def doppler_hz(self) -> NDArray[np.float32]:
+        """Of the most coherent line, or of the spectrum's peak where lines are not sought."""
+        return self.echo[..., 1]
+
+    @property
+    def log_power(self) -> NDArray[np.float32]:
+        """The natural logarithm of that line's power."""
+        return self.echo[..., 2]
+
+    @property
+    def live(self) -> NDArray[np.bool_]:
+        """False where a cell is dead or has no references, and its features mean nothing."""
+        return self.amplitude > 0
+
+
+class Shard(NamedTuple):
+    """Cells `first` to `stop`, which need the samples of cells `low` to `high`."""
+
+    low: int
+    first: int
+    stop: int
+    high: int
+
+
+def shards(first: int, stop: int, count: int, reach: int, cells: int) -> list[Shard]:
+    edges = np.linspace(first, stop, count + 1).round().astype(int).tolist()
+    return [Shard(max(a - reach, 0), a, b, min(b + reach, cells)) for a, b in pairwise(edges)]
+
+
+def join(parts: list[Features]) -> Features:
+    return parts[0] if len(parts) == 1 else Features(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def make_backend(plan: Plan, device: Device) -> Backend:
+    if device == "cpu":
+        return CompiledBackend(plan)
+    if device == "cuda":
+        from .gpu import GpuBackend
+
+        return GpuBackend(plan)
+    from scipy import fft, ndimage
+
+    from .arrays import ArrayBackend
+
+    return ArrayBackend(plan, np, fft, ndimage)
+
+
+class Extractor:
+    """Not safe to share between threads: it keeps its working memory."""
+
+    def __init__(self, settings: FeatureSettings, stream: Stream, device: Device = "cpu") -> None:
+        self.settings, self.prf_hz = settings, float(stream.prf_hz)
+        self.layout = make_layout(settings, stream.cells, stream.cell_spacing_m)
+        self._backend = make_backend(make_plan(settings, stream.prf_hz), device)
+
+    def __call__(self, window: Samples, first: int = 0, stop: int | None = None) -> Features:
+        """The features of cells `first` to `stop` of `window` (pulses, cells), from `Windows`."""
+        columns = window.shape[1]
+        if self.layout.group:
+            return self.compare(self.profile(window), self.layout.tested(columns))
+        stop = columns if stop is None else stop
+        widest = max(WORKING_BYTES // self._backend.bytes_per_cell, 4 * self.layout.reach)
+        pieces = -(-(stop - first) // widest)
+        return join(
+            [
+                self.compare(self.profile(window[:, low:high]), np.arange(a - low, b - low))
+                for low, a, b, high in shards(first, stop, pieces, self.layout.reach, columns)
+            ]
+        )
+
+    def profile(self, window: Samples, slot: int = 0) -> Profile:
+        if window.ndim != 2 or len(window) != self.settings.window:
+            raise ValueError(f"a window is ({self.settings.window}, cells), not {window.shape}")
+        return self._backend.profile(window.astype(np.complex64, copy=False), slot)
+
+    def compare(
+        self,
+        own: Profile,
+        tested: NDArray[np.int64],
+        clutter: Profile | None = None,
+        barred: NDArray[np.bool_] | None = None,
+    ) -> Features:
+        """Set the `tested` cells against references from `clutter`, by default their own window.
+
+        `barred` cells are never references, and the guard gives way to find the full number.
+        """
+        settings, others = self.settings, own if clutter is None else clutter
+        grade, amplitude = grade_cells(others.columns)
+        least = MIN_REFERENCES
+        if barred is not None:
+            grade[barred], least = DEAD, settings.references
+        references = choose_references(
+            tested, grade, amplitude, self.layout, settings.references, least, settings.censor
+        )
+        values = np.zeros((len(tested), len(settings.names)), np.float32)
+        echo = np.zeros((len(tested), 3), np.float32)
+        gains = relate(own.columns, tested, others.columns, references, self.prf_hz, values, echo)
+        values[:, 4:7] = self._backend.ridges(own, tested, others, references, gains)
+        return Features(values, echo)

@@ -1,0 +1,99 @@
+"""From profiles to features: each cell set against its references."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...pipeline.jit import helper, kernel
+from . import plan as p
+from .references import CENSOR_GAIN, CENSORED, CLEAN, DEAD
+from .settings import LINE_NAMES, PAPER_NAMES
+
+Columns = NDArray[np.float32]
+_PAPER, _PER_LINE = len(PAPER_NAMES), len(LINE_NAMES)
+# Squares of images scaled by more than this would overflow float32.
+_MAX_GAIN = 1e12
+# A line within this many turns a pulse of a reference's line is a spur common to both.
+_SAME_LINE = 1.1 / 512
+
+
+@kernel
+def grade_cells(columns: Columns) -> tuple[NDArray[np.int8], NDArray[np.float64]]:
+    """Each cell's fitness as a reference, and its mean amplitude."""
+    grade, amplitude = np.empty(len(columns), np.int8), np.empty(len(columns))
+    for cell, own in enumerate(columns):
+        amplitude[cell] = np.float64(own[p.PEAK]) * own[p.AMPLITUDE]
+        gain = max(own[p.SLOW_LINE + p.GAIN], own[p.FAST_LINE + p.GAIN])
+        grade[cell] = DEAD if own[p.PEAK] == 0 else CENSORED if gain > CENSOR_GAIN else CLEAN
+    return grade, amplitude
+
+
+@helper
+def _wrapped(turns: float) -> float:
+    return turns - np.floor(turns + 0.5)
+
+
+@helper
+def _line_features(
+    own: Columns, others: Columns, near: NDArray, loudness: float, prf_hz: float, out: Columns
+) -> None:
+    """`loudness` is the references' mean amplitude, on the cell's own scale."""
+    sea = np.arctan2(own[p.CENTROID_IM], own[p.CENTROID_RE]) / (2 * np.pi)
+    out[_PAPER] = abs(sea) * prf_hz
+    out[_PAPER + 1] = 1 - np.hypot(own[p.CENTROID_RE], own[p.CENTROID_IM])
+    for index, line in enumerate((p.SLOW_LINE, p.FAST_LINE)):
+        at, turns, common = _PAPER + 2 + index * _PER_LINE, own[line + p.TURNS], 0
+        for column in range(p.POWER):
+            out[at + column] = own[line + column]
+        for other in near:
+            common += abs(others[other, line + p.TURNS] - turns) < _SAME_LINE
+        out[at + p.POWER] = own[line + p.POWER] - 2 * np.log(loudness)
+        out[at + p.POWER + 1] = abs(turns) * prf_hz
+        out[at + p.POWER + 2] = _wrapped(turns - sea) * (prf_hz if sea >= 0 else -prf_hz)
+        out[at + p.POWER + 3] = common / len(near)
+
+
+@kernel
+def relate(
+    columns: Columns,
+    tested: NDArray[np.int64],
+    others: Columns,
+    references: NDArray[np.int64],
+    prf_hz: float,
+    values: Columns,
+    echo: Columns,
+) -> Columns:
+    """Fill `values` but for the ridge, and `echo`; return the gains of the references' images.
+
+    A dead cell, or one with under two references, is left as zeros and loses its references.
+    """
+    gains = np.zeros(references.shape, np.float32)
+    for index, cell in enumerate(tested):
+        own, out, count = columns[cell], values[index], 0
+        while count < references.shape[1] and references[index, count] >= 0:
+            count += 1
+        if own[p.PEAK] == 0 or count < 2:
+            references[index] = -1
+            continue
+        loudness, height, entropy = 0.0, 0.0, 0.0
+        for rank in range(count):
+            other = others[references[index, rank]]
+            ratio = min(max(np.float64(other[p.PEAK]) / own[p.PEAK], 1 / _MAX_GAIN), _MAX_GAIN)
+            gains[index, rank] = min(ratio**2, _MAX_GAIN)
+            loudness += ratio * other[p.AMPLITUDE] / count
+            height += other[p.PEAK_HEIGHT] / count
+            entropy += other[p.ENTROPY] / count
+        out[0] = own[p.HURST]
+        out[1] = own[p.AMPLITUDE] / loudness
+        out[2] = own[p.PEAK_HEIGHT] / max(height, 1e-6)
+        out[3] = own[p.ENTROPY] / max(entropy, 1e-6)
+        turns = own[p.PEAK_TURNS]
+        if len(out) > _PAPER:
+            _line_features(own, others, references[index, :count], loudness, prf_hz, out)
+            faster = own[p.FAST_LINE + p.GAIN] > own[p.SLOW_LINE + p.GAIN]
+            line = p.FAST_LINE if faster else p.SLOW_LINE
+            turns = own[line + p.TURNS]
+            echo[index, 2] = own[line + p.POWER] + 2 * np.log(own[p.PEAK])
+        else:
+            echo[index, 2] = 2 * np.log(np.float64(own[p.PEAK]) * own[p.AMPLITUDE])
+        echo[index, 0], echo[index, 1] = own[p.PEAK] * own[p.AMPLITUDE], turns * prf_hz
+    return gains

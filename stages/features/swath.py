@@ -1,0 +1,39 @@
+"""Blocks of pulses in; each window's features and retraining patch out."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ...pipeline.stream import Block, Samples, Stream
+from ..settings import Settings
+from .extractor import Device, Extractor, Features, Shard
+from .patches import columns_of, patch_cells
+from .windows import Windows
+
+
+class Described(NamedTuple):
+    pulse: int
+    features: Features
+    patch: Samples | None
+
+
+class Swath:
+    """Serves one shard of the range axis, by default all of it."""
+
+    def __init__(
+        self, settings: Settings, stream: Stream, device: Device = "cpu", shard: Shard | None = None
+    ) -> None:
+        self._settings, self._cells = settings, stream.cells
+        self._shard = shard or Shard(0, 0, stream.cells, stream.cells)
+        self._extractor = Extractor(settings.features, stream, device)
+        self._windows = Windows(settings.features.window, settings.hop_pulses, self._extractor.layout)
+
+    def push(self, block: Block) -> Iterator[Described]:
+        """`block` holds the shard's cells `low` to `high`."""
+        low, first, stop, _ = self._shard
+        for pulse, samples in self._windows.push(block):
+            patch = None
+            if self._settings.retraining:
+                kept = patch_cells(pulse, len(samples), self._settings.hop_pulses, self._cells)
+                if kept := range(max(kept.start, first), min(kept.stop, stop)):
+                    patch = samples[:, columns_of(kept, self._extractor.layout, low)].copy()
+            yield Described(pulse, self._extractor(samples, first - low, stop - low), patch)

@@ -1,0 +1,84 @@
+"""Retraining: a seeded function from raw clutter to a model, or to a reason for keeping the old."""
+
+import math
+
+import numpy as np
+
+from ..detect.control import poisson_interval
+from ..detect.examples import Examples, Patch, make_examples
+from ..detect.model import Model
+from ..detect.sample import Job, Verdict
+from ..detect.tail import CLUSTER
+from ..detect.training import SEARCH_COUNT, Trainer
+from ..features.extractor import Extractor
+from ..settings import Settings
+
+# Scarce clutter gets several targets a window, until there are about this many.
+TARGETS, MAX_DRAWS = 4000, 8
+# A candidate is rejected if its false alarms on the check are surely this many times too many.
+RATE_TOLERANCE = 2.0
+
+
+def draws_for(patches: list[Patch]) -> int:
+    windows = sum(int(patch.clutter.sum()) for patch in patches)
+    return min(max(TARGETS // max(windows, 1), 1), MAX_DRAWS)
+
+
+def _found(model: Model, check: Examples, rate: float) -> np.ndarray:
+    return model.score(check.targets) > np.quantile(model.score(check.clutter), 1 - rate)
+
+
+def retrain(job: Job, settings: Settings) -> Verdict:
+    """Split in time: half to fit the trees, a quarter to set the controls, a quarter to check."""
+    extractor, kind = Extractor(settings.features, job.stream), settings.training.targets
+    rng = np.random.default_rng([settings.training.seed, job.pulse])
+    half, three_quarters = len(job.patches) // 2, 3 * len(job.patches) // 4
+    early, middle, late = np.split(np.arange(len(job.patches)), [half, three_quarters])
+    # A patch is skipped at each join, so that one spike does not lie on both sides.
+    fit, control, check = (
+        make_examples(patches, extractor, kind, rng, draws_for(patches) * with_targets)
+        for patches, with_targets in (
+            ([job.patches[index] for index in early[:-1]], True),
+            ([job.patches[index] for index in middle], False),
+            ([job.patches[index] for index in late[1:]], True),
+        )
+    )
+    if min(len(part.clutter) for part in (fit, control, check)) < SEARCH_COUNT:
+        return Verdict(job.pulse, None, half, "too little usable clutter to train and check", {})
+    trainer = Trainer(settings.features, settings.training, job.model.prf_hz, job.pfa)
+    base = job.model if settings.training.local_trees else None
+    candidate = trainer.train(fit, control.clutter, "stream", base)
+
+    rate = min(max(job.pfa, SEARCH_COUNT / len(check.clutter)), 0.1)
+    new, old = _found(candidate, check, rate), _found(job.model, check, rate)
+    alarms = int(np.sum(candidate.score(check.clutter) > candidate.threshold(rate)))
+    measures = {
+        "check_windows": len(check.clutter),
+        "check_rate": rate,
+        "check_pfa": alarms / len(check.clutter),
+        "pd_candidate": float(new.mean()),
+        "pd_current": float(old.mean()),
+    }
+    scores = f"finds {new.mean():.1%} of simulated targets against {old.mean():.1%}"
+    scores += f", each at a false-alarm rate of {rate:.2g} on {len(check.clutter)} unseen windows"
+    # The fresher model wins a tie: only a loss beyond chance rejects it.
+    if old.sum() - new.sum() > 2 * math.sqrt(np.sum(new != old)) + 0.005 * len(new):
+        return Verdict(job.pulse, None, half, f"the candidate is worse: it {scores}", measures)
+    if poisson_interval(alarms, CLUSTER)[0] > RATE_TOLERANCE * rate * len(check.clutter):
+        reason = f"the candidate's threshold for {rate:.2g} passed {measures['check_pfa']:.2g}"
+        return Verdict(job.pulse, None, half, f"{reason} of unseen clutter", measures)
+    return Verdict(job.pulse, candidate, half, f"the candidate {scores}", measures)
+
+
+class InlineRetrainer:
+    """Retrains in the caller's process, with a replay's timing."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._job: Job | None = None
+
+    def submit(self, job: Job) -> None:
+        self._job = job
+
+    def verdict(self, due: bool) -> Verdict | None:
+        return retrain(self._job, self._settings) if due and self._job else None

@@ -1,0 +1,54 @@
+"""The settings of a whole run. `configs/presets/default.toml` shows them with comments."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from ..configs import FOLDER
+from ..pipeline.config import Section, convert, merged, preset_names, read_toml
+from .detect.settings import Pfa, RetrainSettings, TrainingSettings
+from .features.settings import FeatureSettings
+from .track.settings import TrackSettings
+
+PRESETS = FOLDER / "presets"
+
+
+class RunSettings(Section, frozen=True):
+    """None of these changes a replay's results on a given device."""
+
+    workers: Annotated[int, msgspec.Meta(ge=0, le=256)] = 0
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    block: Annotated[int, msgspec.Meta(ge=0, le=1 << 20)] = 0
+    queue_s: Annotated[float, msgspec.Meta(gt=0, le=600)] = 2.0
+    scores: bool = False
+
+
+class Settings(Section, frozen=True):
+    pfa: Pfa = 1e-3
+    hop: Annotated[int, msgspec.Meta(ge=16, le=65_536)] | None = None
+    frozen: bool = False
+    model: str | None = None
+    features: FeatureSettings = msgspec.field(default_factory=FeatureSettings)
+    training: TrainingSettings = msgspec.field(default_factory=TrainingSettings)
+    retrain: RetrainSettings = msgspec.field(default_factory=RetrainSettings)
+    track: TrackSettings = msgspec.field(default_factory=TrackSettings)
+    run: RunSettings = msgspec.field(default_factory=RunSettings)
+
+    @property
+    def hop_pulses(self) -> int:
+        return self.hop or self.features.window // 2
+
+    @property
+    def retraining(self) -> bool:
+        return self.retrain.enabled and not self.frozen
+
+
+def load_settings(config: str | Path = "default", **changes: Any) -> Settings:
+    """A preset or TOML file, with `changes` such as `pfa=1e-4` or `features={"window": 256}`."""
+    config = str(config)
+    table = read_toml(config, PRESETS)
+    in_file = convert(table, Settings, config)
+    if in_file.model and config not in preset_names(PRESETS):
+        table["model"] = str(Path(config).parent / in_file.model)
+    return convert(merged(table, changes), Settings, "options")

@@ -1,0 +1,193 @@
+"""Evidence in, tracks out.
+
+The accumulator alone starts and confirms tracks, so the rate of false ones depends on one level.
+A confirmed track then follows its own plots, and clears the accumulator around itself.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...pipeline.stream import Stream
+from .accumulator import Accumulator
+from .plots import SAME_BODY_HZ, Looks, Plot, folded_hz, plot_around
+from .settings import TrackSettings
+from .track import Track
+
+Record = dict[str, Any]
+
+ASSUMED_SPACING_M = 15.0
+ACCELERATION_MPS2 = 0.35
+# One window's evidence is clipped, so that no single spike confirms a track and no fade ends one.
+EVIDENCE_LIMITS = (-2.0, 4.0)
+# Shares of the confirmation level at which a tentative track starts, and is given up.
+TENTATIVE, ABANDONED = 0.75, 0.25
+# A confirmed track gains its plots' evidence less this cost, pays it for a miss, and ends at zero.
+WINDOW_COST = 1.0
+# It can save up for a fade this long, such as a swell's shadow.
+COAST_S = 8.0
+MAX_GATE_CELLS = 40.0
+# A hard echo, such as land, stays within this of zero Doppler. Nothing afloat does.
+STATIONARY_HZ = 1.0
+
+
+class Tracker:
+    def __init__(
+        self, settings: TrackSettings, stream: Stream, window: int, hop: int, guard: int
+    ) -> None:
+        self._stream, self._guard = stream, guard
+        self._spacing_m = stream.cell_spacing_m or ASSUMED_SPACING_M
+        self._step_s = hop / stream.prf_hz
+        self._max_rate = settings.max_speed_mps / self._spacing_m
+        # Overlapping windows repeat each other's evidence.
+        self._weight = min(hop / window, 1.0)
+        self._reserve = max(COAST_S / self._step_s * self._weight, 4) * WINDOW_COST
+        self._reach = min(math.ceil(self._max_rate * self._step_s), int(MAX_GATE_CELLS))
+        self.accumulator = Accumulator(stream.cells, self._reach)
+        self.tracks: list[Track] = []
+        self.occupied = np.zeros(stream.cells, bool)
+        self.next_id, self.confirmed = 1, 0
+        self._step, self._pulse = 0, 0
+
+    def step(self, pulse: int, looks: Looks, level: float) -> list[Record]:
+        """Take one window; `level` confirms. `occupied` then marks cells near confirmed tracks."""
+        seconds, self._pulse = (pulse - self._pulse) / self._stream.prf_hz, pulse
+        self._step += 1
+        records = []
+        if seconds > 1.5 * self._step_s:
+            self.accumulator.total[:] = 0
+            records = self.end_all() if seconds > COAST_S else []
+        low, high = EVIDENCE_LIMITS
+        looks = looks._replace(evidence=np.minimum(np.maximum(looks.evidence, low), high))
+        self.accumulator.add(self._step, looks.evidence * np.float32(self._weight))
+        self.occupied[:] = False
+        plots = self._associate(looks, seconds)
+        held = np.zeros_like(self.occupied)
+        for track in self.tracks:
+            self._judge(track, plots.get(track.id), level, held)
+        self._start_tracks(looks, level, held)
+        return records + self._report()
+
+    def end_all(self) -> list[Record]:
+        for track in self.tracks:
+            track.state = "ended"
+        return self._report()
+
+    def _associate(self, looks: Looks, seconds: float) -> dict[int, Plot]:
+        """Tracks choose in turn, first among echoes at their own Doppler, so that they can cross."""
+        self.tracks.sort(key=lambda track: (track.state != "confirmed", track.id))
+        for track in self.tracks:
+            track.predict(seconds, ACCELERATION_MPS2 / self._spacing_m)
+        plots: dict[int, Plot] = {}
+        taken: set[int] = set()
+        for any_doppler in (False, True):
+            for track in self.tracks:
+                seed = None if track.id in plots else self._seed(track, looks, taken, any_doppler)
+                if seed is not None:
+                    plot = plot_around(seed, looks, self._guard, self._stream.prf_hz)
+                    taken.update(range(plot.first, plot.last + 1))
+                    track.update(plot, self._stream.prf_hz)
+                    plots[track.id] = plot
+        return plots
+
+    def _seed(self, track: Track, looks: Looks, taken: set[int], any_doppler: bool) -> int | None:
+        """The likeliest free cell in the gate. An echo at another Doppler has to be strong."""
+        variance = track.plot_variance
+        gate = min(3 * math.sqrt(variance), MAX_GATE_CELLS)
+        first, stop = max(math.ceil(track.cell - gate), 0), max(int(track.cell + gate) + 1, 0)
+        best, seed = 2.0 * any_doppler, None
+        for cell, evidence in enumerate(looks.evidence[first:stop].tolist(), first):
+            merit = evidence - max(abs(cell - track.cell) - 0.5, 0) ** 2 / (2 * variance)
+            if merit > best and cell not in taken:
+                apart = float(looks.doppler_hz[cell]) - track.doppler_hz
+                if any_doppler or abs(folded_hz(apart, self._stream.prf_hz)) < SAME_BODY_HZ:
+                    best, seed = merit, cell
+        return seed
+
+    def _span(self, track: Track, plot: Plot | None, margin: int) -> slice:
+        half = (track.extent - 1) / 2
+        first, last = round(track.cell - half), round(track.cell + half)
+        if plot is not None:
+            first, last = min(first, plot.first), max(last, plot.last)
+        return slice(max(first - margin, 0), max(last + margin + 1, 0))
+
+    def _judge(self, track: Track, plot: Plot | None, level: float, held: NDArray) -> None:
+        """Confirm, sustain or end a track, and mark the cells where no other may start."""
+        total, span = self.accumulator.total, self._span(track, plot, self._guard)
+        if track.state == "tentative":
+            best = total[self._span(track, plot, self._reach)].max(initial=0)
+            if best < ABANDONED * level:
+                track.state = "ended"
+            elif best >= level:
+                track.state, track.health, track.reported_s = "confirmed", best, -math.inf
+                self.confirmed += 1
+        else:
+            gain = (0 if plot is None else plot.evidence) - WINDOW_COST
+            track.health = min(track.health + self._weight * gain, self._reserve)
+            if track.health <= 0 or not -1.5 < track.cell < len(total) + 0.5:
+                track.state = "ended"
+        if track.state == "confirmed":
+            self.occupied[span] = True
+            # Paths that leaked out from the track are the track's too.
+            wider = self._span(track, plot, self._guard + 4 * self._reach)
+            began = self.accumulator.origin[wider, 1]
+            total[wider][(began >= span.start) & (began < span.stop)] = 0
+            total[span] = 0
+        held[span] |= track.state != "ended"
+
+    def _start_tracks(self, looks: Looks, level: float, held: NDArray[np.bool_]) -> None:
+        total, origin = self.accumulator.total, self.accumulator.origin
+        rising = np.flatnonzero((total >= TENTATIVE * level) & (looks.evidence > 0))
+        for seed in sorted(rising.tolist(), key=lambda cell: -total[cell]):
+            if held[seed] or not total[seed]:
+                continue
+            plot = plot_around(seed, looks, self._guard, self._stream.prf_hz)
+            if held[plot.first : plot.last + 1].any():
+                continue
+            age_s = float(self._step - origin[seed, 0] + 1) * self._step_s
+            track = Track(
+                id=self.next_id,
+                born_s=self._pulse / self._stream.prf_hz,
+                cell=plot.cell,
+                rate=0.5 * float(seed - origin[seed, 1]) / age_s,
+                rate_variance=min(self._max_rate / 2, 2 / age_s) ** 2,
+                doppler_hz=plot.doppler_hz,
+                extent=plot.extent,
+            )
+            self.next_id += 1
+            self.tracks.append(track)
+            self._judge(track, plot, level, held)
+
+    def _report(self) -> list[Record]:
+        """A line for each change of state, and at least one a second."""
+        now_s = self._pulse / self._stream.prf_hz
+        due = [
+            track
+            for track in self.tracks
+            if track.state == "ended" or now_s + self._step_s - track.reported_s > 1
+        ]
+        for track in due:
+            track.reported_s = now_s
+        self.tracks = [track for track in self.tracks if track.state != "ended"]
+        return [self._record(track) for track in due]
+
+    def _record(self, track: Track) -> Record:
+        stream, spacing_m = self._stream, self._stream.cell_spacing_m
+        speed = spacing_m and track.speed_mps(spacing_m, stream.wavelength_m, stream.prf_hz)
+        return {
+            "track": track.id,
+            "state": track.state,
+            "pulse": self._pulse,
+            "time_s": stream.time_s(self._pulse),
+            "utc": stream.utc(self._pulse),
+            "cell": min(max(round(track.cell), 0), stream.cells - 1),
+            "range_m": stream.range_m(track.cell),
+            "bearing_deg": stream.bearing_deg,
+            "speed_mps": speed and round(speed, 2),
+            "doppler_hz": round(track.doppler_hz, 1),
+            "extent_m": spacing_m and round(track.extent * spacing_m, 1),
+            "age_s": round(self._pulse / stream.prf_hz - track.born_s, 3),
+            "stationary": track.sway_hz < STATIONARY_HZ,
+        }

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..features.extractor import Features
-from ..features.references import FEW_CELLS
+from ..features.layout import FEW_CELLS
 from .calibration import SCORES, TOTALS, Admitted, ClutterRecord
 from .model import Model
 from .persistence import Persistence, widened

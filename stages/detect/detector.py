@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 from ...pipeline.errors import InputError
 from ...pipeline.stream import Samples, Stream
 from ..features.extractor import Features
+from ..features.layout import guard_cells
 from ..features.patches import patch_cells
-from ..features.references import guard_cells
 from ..settings import Settings
 from ..track.plots import Looks
 from ..track.tracker import Tracker
 from .commands import Command, Retrain, RollBack, SetMasks, SetPfa
 from .control import FalseAlarmControl
+from .general import general_model
 from .model import Model
 from .renewal import Renewal
 from .sample import Retrainer
@@ -48,10 +49,13 @@ class Detector:
         self._control = FalseAlarmControl(model, stream.cells, step_s, guard, settings.pfa)
         self._renewal = Renewal(settings, stream, model, retrainer if settings.retraining else None)
         self.tracker = Tracker(settings.track, stream, window, hop, guard)
-        self._false_track_share = settings.track.false_tracks_per_hour * step_s / 3600 / stream.cells
+        self._false_track_share = (
+            settings.track.false_tracks_per_hour * step_s / 3600 / stream.cells
+        )
         self.results = Results(models=[model])
         self.pulse = self.windows_tested = self.detections = self._steps = 0
         self._set_levels()
+        self.applied_threshold = self.threshold
 
     @property
     def model(self) -> Model:
@@ -76,6 +80,7 @@ class Detector:
         live = features.live
         scores = np.where(live, self.model.score(features.values), np.float32(-np.inf))
         usable = live & ~self._masked
+        self.applied_threshold = self.threshold
         alarms = usable & (scores > self.threshold)
         self._report(alarms, scores, features)
         self.windows_tested += int(np.count_nonzero(usable))
@@ -84,7 +89,9 @@ class Detector:
         looks = Looks(evidence, features.doppler_hz, features.log_power)
         self.results.tracks += self.tracker.step(pulse, looks, self._confirmation_level)
         totals, tracked = self.tracker.accumulator.total, self.tracker.occupied
-        admitted, change = control.observe(features, scores, usable, alarms, evidence, totals, tracked)
+        admitted, change = control.observe(
+            features, scores, usable, alarms, evidence, totals, tracked
+        )
 
         if patch is not None and renewal.enabled:
             window, hop = self._settings.features.window, self._settings.hop_pulses
@@ -151,7 +158,9 @@ class Detector:
             "tracks_confirmed": self.tracker.confirmed,
             "model": self.model.id,
             "model_origin": self.model.origin,
-            "model_age_s": 0.0 if since is None else self._stream.time_s(max(self.pulse - since, 0)),
+            "model_age_s": 0.0
+            if since is None
+            else self._stream.time_s(max(self.pulse - since, 0)),
             "pfa": pfa,
             "pfa_interval": list(self._tail.interval(pfa)),
             "threshold": round(self.threshold, 4),
@@ -196,3 +205,12 @@ class Detector:
             }
             for cell in cells
         ]
+
+
+def warm_up() -> None:
+    """Load or compile the kernels now, and not in the middle of a stream."""
+    settings, cells = Settings(), 64
+    detector = Detector(settings, Stream(cells, 1000.0), general_model(settings, 1000.0))
+    values = np.zeros((cells, len(settings.features.names)), np.float32)
+    for step in range(48):
+        detector.step(step * settings.hop_pulses, Features(values, np.ones((cells, 3), np.float32)))

@@ -69,7 +69,9 @@ def _score(
             for node in range(lowest - 1, -1, -1):
                 at, below = np.uintp(node), width + 2 * node + 1
                 value = get(space, feature[tree, at])
-                chosen = if_greater(split[tree, at], value, get(space, below), get(space, below + 1))
+                chosen = if_greater(
+                    split[tree, at], value, get(space, below), get(space, below + 1)
+                )
                 put(space, width + node, chosen)
             total += get(space, width)
         put(out, tile, total)

@@ -55,7 +55,9 @@ def to_bins(scores: NDArray[np.float32]) -> NDArray[np.int16]:
 def _counts_used(windows: float) -> tuple[float, float]:
     """How many windows lie above the anchor of the fit, and how many set its slope."""
     few = min(3.0, windows / 2)
-    return max(min(COUNTABLE, TAIL_SHARE * windows), few), max(min(FITTED, TAIL_SHARE * windows), few)
+    return max(min(COUNTABLE, TAIL_SHARE * windows), few), max(
+        min(FITTED, TAIL_SHARE * windows), few
+    )
 
 
 @helper
@@ -69,7 +71,9 @@ def _level(counts: NDArray, above: NDArray, count: float) -> float:
 
 
 @kernel
-def _fit(counts: NDArray[np.int64], rates: NDArray, prior_scale: float) -> tuple[NDArray, int, float]:
+def _fit(
+    counts: NDArray[np.int64], rates: NDArray, prior_scale: float
+) -> tuple[NDArray, int, float]:
     above = np.cumsum(counts[::-1])
     windows = above[-1]
     anchor, fitted = _counts_used(windows)

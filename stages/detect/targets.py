@@ -37,7 +37,9 @@ def _phasors(turns: Floats) -> Samples:
 
 def _riding(time_s: Floats, count: int, prf_hz: float, rng: np.random.Generator) -> Samples:
     under_way = rng.random(count) < UNDER_WAY_SHARE
-    mean_hz = np.where(under_way, prf_hz * (rng.random(count) - 0.5), rng.normal(0, DRIFT_HZ, count))
+    mean_hz = np.where(
+        under_way, prf_hz * (rng.random(count) - 0.5), rng.normal(0, DRIFT_HZ, count)
+    )
     turns = np.outer(time_s, mean_hz)
     sway_hz = _log_uniform(rng, SWAY_HZ, count) * (2 / 3) ** 0.5
     for _ in range(3):

@@ -74,7 +74,9 @@ class Trainer:
             origin=origin,
         )
 
-    def _boost(self, fit: Examples, log_cost: float, start: Forest | None, repeats: float) -> Forest:
+    def _boost(
+        self, fit: Examples, log_cost: float, start: Forest | None, repeats: float
+    ) -> Forest:
         """Both classes weigh the same before the cost, however many targets were drawn."""
         import xgboost  # a second's import, which only training needs
 

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from ...pipeline.lanes import LANES, Rows, rows
 from .backend import Profile
 from .image_kernel import ridges
-from ...pipeline.lanes import LANES, Rows, rows
 from .plan import PROFILE_COLUMNS, Plan
 from .profile_kernel import profile_cells
 from .scratch import make_scratch

@@ -1,6 +1,5 @@
 """Features of one window of pulses."""
 
-from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -9,8 +8,9 @@ from numpy.typing import NDArray
 from ...pipeline.stream import Samples, Stream
 from .backend import Backend, Profile
 from .compiled import CompiledBackend
+from .layout import make_layout, shards
 from .plan import Plan, make_plan
-from .references import DEAD, MIN_REFERENCES, choose_references, make_layout
+from .references import DEAD, MIN_REFERENCES, choose_references
 from .relative import grade_cells, relate
 from .settings import FeatureSettings
 
@@ -43,20 +43,6 @@ class Features(NamedTuple):
     def live(self) -> NDArray[np.bool_]:
         """False where a cell is dead or has no references, and its features mean nothing."""
         return self.amplitude > 0
-
-
-class Shard(NamedTuple):
-    """Cells `first` to `stop`, which need the samples of cells `low` to `high`."""
-
-    low: int
-    first: int
-    stop: int
-    high: int
-
-
-def shards(first: int, stop: int, count: int, reach: int, cells: int) -> list[Shard]:
-    edges = np.linspace(first, stop, count + 1).round().astype(int).tolist()
-    return [Shard(max(a - reach, 0), a, b, min(b + reach, cells)) for a, b in pairwise(edges)]
 
 
 def join(parts: list[Features]) -> Features:

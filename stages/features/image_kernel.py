@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...pipeline.jit import helper, kernel
-from .fft import fft
 from ...pipeline.lanes import (
     LANES,
     Real,
@@ -26,6 +25,7 @@ from ...pipeline.lanes import (
     times_i,
     transpose,
 )
+from .fft import fft
 from .plan import FLOOR, LAGS, TIME_TAPS, Plan
 from .scratch import MARGIN, Scratch
 

@@ -5,8 +5,6 @@ Two lines are described: the best near zero Doppler, where floaters are, and the
 """
 
 from ...pipeline.jit import helper
-from . import plan as p
-from .fft import fft
 from ...pipeline.lanes import (
     Complex,
     Real,
@@ -27,6 +25,8 @@ from ...pipeline.lanes import (
     spread,
     sqrt,
 )
+from . import plan as p
+from .fft import fft
 from .plan import BAND, CORE, FLOOR, PIECES, Plan
 from .scratch import MARGIN, Scratch
 
@@ -37,7 +37,9 @@ def _box(values: Rows, out: Rows, size: int, half: int) -> None:
     for row in range(0, size, 2):
         shared = get(values, row)
         for step in range(1, half):
-            shared += get(values, (row + step) & (size - 1)) + get(values, (row - step) & (size - 1))
+            shared += get(values, (row + step) & (size - 1)) + get(
+                values, (row - step) & (size - 1)
+            )
         shared += get(values, (row + half) & (size - 1))
         before, after = get(values, (row - half) & (size - 1)), (row + half + 1) & (size - 1)
         put(out, row, (shared + before) * (1 / (2 * half + 1)))

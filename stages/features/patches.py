@@ -1,6 +1,6 @@
 """Which raw samples are kept for retraining. It depends on the pulse index alone."""
 
-from .references import Layout
+from .layout import Layout
 
 PATCH_CELLS = 256
 _GOLDEN = (5**0.5 - 1) / 2

@@ -3,10 +3,6 @@
 import numpy as np
 
 from ...pipeline.jit import helper, kernel
-from ...pipeline.stream import Samples
-from . import plan as p
-from .fft import fft
-from .image_kernel import draw_images
 from ...pipeline.lanes import (
     LANES,
     Real,
@@ -27,6 +23,10 @@ from ...pipeline.lanes import (
     sqrt,
     transpose,
 )
+from ...pipeline.stream import Samples
+from . import plan as p
+from .fft import fft
+from .image_kernel import draw_images
 from .line_kernel import describe_lines
 from .plan import FLOOR, Plan
 from .scratch import MARGIN, Scratch

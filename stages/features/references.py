@@ -1,52 +1,18 @@
 """Which cells stand for the clutter around a cell."""
 
-import math
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import NDArray
 
 from ...pipeline.jit import helper, kernel
-from .settings import FeatureSettings
+from .layout import Layout
 
-MIN_GUARD_CELLS = 2
 MIN_REFERENCES = 4
-# References are sought this far either way: past the longest ship.
-REACH_M, MIN_REACH_CELLS, MAX_REACH_CELLS = 400.0, 32, 256
-# With fewer cells than this, a cell's references are windows from its own past.
-FEW_CELLS = 8
-PAST_COLUMNS = 16
-
 # A cell is censored if it holds a line this coherent (noise reaches it in under 1 window in 1000),
 CENSOR_GAIN = 18.0
 # or is this much louder in amplitude than the median of PROBES cells spread over the reach.
 CENSOR_LOUDNESS, PROBES = 4.0, 9
 
 DEAD, CENSORED, CLEAN = range(3)
-
-
-class Layout(NamedTuple):
-    """`group` is 0 across range. For a cell's own past it is the columns that each cell has."""
-
-    guard: int
-    reach: int
-    group: int
-
-    def tested(self, columns: int) -> NDArray[np.int64]:
-        return np.arange(0, columns, self.group or 1)
-
-
-def guard_cells(settings: FeatureSettings, cell_spacing_m: float | None) -> int:
-    cells = math.ceil(settings.guard_m / cell_spacing_m - 0.01) if cell_spacing_m else 0
-    return min(max(MIN_GUARD_CELLS, cells), MAX_REACH_CELLS // 2)
-
-
-def make_layout(settings: FeatureSettings, cells: int, cell_spacing_m: float | None) -> Layout:
-    if cells < FEW_CELLS:
-        return Layout(0, PAST_COLUMNS, PAST_COLUMNS)
-    guard = guard_cells(settings, cell_spacing_m)
-    reach = math.ceil(REACH_M / cell_spacing_m) if cell_spacing_m else 0
-    return Layout(guard, min(max(reach, MIN_REACH_CELLS, 2 * guard), MAX_REACH_CELLS), 0)
 
 
 @helper
@@ -110,7 +76,9 @@ def choose_references(
         count = 0
         if censor:
             ceiling = _ceiling(amplitude, low, high, probes)
-            count = _fill(out, cell, low, high, layout.guard, least, grade, CLEAN, amplitude, ceiling)
+            count = _fill(
+                out, cell, low, high, layout.guard, least, grade, CLEAN, amplitude, ceiling
+            )
         if count < least:
             _fill(out, cell, low, high, layout.guard, least, grade, CENSORED, amplitude, np.inf)
     return table

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from ...pipeline.stream import Block, Samples, Stream
 from ..settings import Settings
-from .extractor import Device, Extractor, Features, Shard
+from .extractor import Device, Extractor, Features
+from .layout import Shard
 from .patches import columns_of, patch_cells
 from .windows import Windows
 
@@ -25,7 +26,9 @@ class Swath:
         self._settings, self._cells = settings, stream.cells
         self._shard = shard or Shard(0, 0, stream.cells, stream.cells)
         self._extractor = Extractor(settings.features, stream, device)
-        self._windows = Windows(settings.features.window, settings.hop_pulses, self._extractor.layout)
+        self._windows = Windows(
+            settings.features.window, settings.hop_pulses, self._extractor.layout
+        )
 
     def push(self, block: Block) -> Iterator[Described]:
         """`block` holds the shard's cells `low` to `high`."""

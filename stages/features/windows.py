@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...pipeline.stream import Block, Samples
-from .references import Layout
+from .layout import Layout
 
 
 class Windows:

@@ -125,7 +125,8 @@ def load_scenario(
     preset_or_path: str,
     seconds: float | None = None,
     cells: int | None = None,
+    prf: float | None = None,
     seed: int | None = None,
 ) -> Scenario:
-    changes = {"seconds": seconds, "seed": seed, "radar": {"cells": cells}}
+    changes = {"seconds": seconds, "seed": seed, "radar": {"cells": cells, "prf_hz": prf}}
     return make_scenario(merged(read_toml(preset_or_path, SCENARIOS), changes), preset_or_path)

@@ -1,0 +1,59 @@
+"""A stage process's side of the supervisor: JSON lines on its standard input and output."""
+
+import os
+import shutil
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+
+from .errors import InputError, describe
+
+
+class Child:
+    """The first line in is the task. Any later one asks the source to stop.
+
+    The input closes when the run is over or the supervisor has died, and the process then exits.
+    """
+
+    def __init__(self) -> None:
+        self._out = os.fdopen(os.dup(1), "wb", buffering=0)
+        os.dup2(2, 1)  # a library that prints must not break the protocol
+        self._in = os.fdopen(os.dup(0), "rb", buffering=0)
+        start = msgspec.json.decode(self._in.readline())
+        self.name, self.task, self._folder = start["name"], start["task"], start["folder"]
+        self.stopping = False
+        threading.Thread(target=self._listen, daemon=True).start()
+
+    def tell(self, kind: str, value: Any = None) -> None:
+        try:
+            self._out.write(msgspec.json.encode([kind, value]) + b"\n")
+        except BrokenPipeError:
+            self._leave()
+
+    def run(self, main: Callable[[], object]) -> None:
+        code = 0
+        try:
+            main()
+        except InputError as error:
+            self.tell("error", str(error))
+            code = 2
+        except Exception as error:
+            if not isinstance(error, OSError):
+                traceback.print_exc()
+            self.tell("error", describe(error))
+            code = 1
+        sys.stderr.flush()
+        os._exit(code)  # tearing down Numba and XGBoost would take longer than a short replay
+
+    def _listen(self) -> None:
+        while self._in.read(1):
+            self.stopping = True
+        self._leave()
+
+    def _leave(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
+        os._exit(0)

@@ -1,0 +1,53 @@
+"""A private folder for each run's sockets, by which a monitor finds the runs on this machine."""
+
+import os
+import tempfile
+import time
+from pathlib import Path
+
+from .errors import InputError
+
+_PREFIX = "seastare-"
+FIND_S = 5.0
+
+
+def run_folder() -> tempfile.TemporaryDirectory[str]:
+    """Only its owner can enter it, so only they can reach the sockets."""
+    return tempfile.TemporaryDirectory(
+        prefix=f"{_PREFIX}{os.getpid()}-", ignore_cleanup_errors=True
+    )
+
+
+def endpoint_in(folder: Path, name: str) -> str:
+    return f"ipc://{folder / name}"
+
+
+def _is_live(folder: Path) -> bool:
+    try:
+        os.kill(int(folder.name.split("-")[1]), 0)
+        return folder.stat().st_uid == os.getuid()
+    except (OSError, ValueError):
+        return False
+
+
+def wait_for_endpoint(name: str) -> str:
+    """The endpoint `name` of this user's one run, which may be just starting."""
+    for _ in range(round(FIND_S / 0.05)):
+        folders = Path(tempfile.gettempdir()).glob(f"{_PREFIX}[0-9]*-*")
+        endpoints = sorted(endpoint_in(folder, name) for folder in folders if _is_live(folder))
+        if len(endpoints) > 1:
+            raise InputError(f"several runs are going; name one of: {' '.join(endpoints)}")
+        if endpoints:
+            return endpoints[0]
+        time.sleep(0.05)
+    raise InputError("no run is going on this machine; start one, or name an endpoint")
+
+
+def has_gone(endpoint: str) -> bool:
+    """Whether `endpoint` was in the folder of a run that is over."""
+    folder = Path(endpoint.removeprefix("ipc://")).parent
+    return (
+        folder.name.startswith(_PREFIX)
+        and folder.name[len(_PREFIX)].isdigit()
+        and not _is_live(folder)
+    )

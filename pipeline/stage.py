@@ -1,0 +1,111 @@
+"""The loop that every stage runs.
+
+Each stage binds one inbox, named after it, and connects to the inboxes of those it sends to.
+A `hello` goes down the chain and comes back as `ready` before any pulse is read. An `end` follows
+the last pulse, and the last stage answers with `exit`, so that none leaves with data in flight.
+"""
+
+import os
+import time
+from collections.abc import Callable
+from typing import Any, Protocol
+
+import zmq
+
+from .links import DEPTH, Link, Links
+from .wire import MalformedError, Message
+
+HEALTH_S = 0.5
+# Every stage reports its health to this one.
+LAST_STAGE = "publish"
+
+
+class Parent(Protocol):
+    """Whoever started the stage: the supervisor, or a person."""
+
+    stopping: bool
+
+    def tell(self, kind: str, value: Any = None) -> None: ...
+
+
+class Stage:
+    """Subclasses handle a topic in a method named `on_<topic>`."""
+
+    def __init__(self, name: str, endpoints: dict[str, str], links: Links, parent: Parent) -> None:
+        self.name, self.endpoints, self.links, self.parent = name, endpoints, links, parent
+        self.finished = False
+        self.pulses = self.malformed = 0
+        self._poller = zmq.Poller()
+        self._readers: dict[Any, Callable[[], object]] = {}
+        self._health = self.outbox(LAST_STAGE)
+        self._health.socket.linger = 0
+        self._checked = (time.monotonic(), time.process_time(), 0)
+        links.waiting = self.report_health
+        inbox = links.bind(zmq.PULL, endpoints[name])
+        self.watch(inbox.socket, lambda: self._read(inbox))
+
+    def outbox(self, name: str, depth: int = DEPTH) -> Link:
+        return self.links.connect(zmq.PUSH, self.endpoints[name], depth)
+
+    def watch(self, socket: Any, read: Callable[[], object]) -> None:
+        """Call `read` whenever a ZeroMQ socket or a file descriptor has input."""
+        self._readers[socket] = read
+        self._poller.register(socket, zmq.POLLIN)
+
+    def unwatch(self, socket: Any) -> None:
+        del self._readers[socket]
+        self._poller.unregister(socket)
+
+    def say(self, text: str) -> None:
+        self.parent.tell("notice", text)
+
+    def tick(self) -> float:
+        """Do work that no message asked for. Returns the seconds until there may be more."""
+        return HEALTH_S
+
+    def health(self) -> dict[str, Any]:
+        return {}
+
+    def on_exit(self, message: Message) -> None:
+        self.finished = True
+
+    def close(self) -> None:
+        pass
+
+    def run(self) -> None:
+        try:
+            while not self.finished:
+                wait_s = min(self.tick(), HEALTH_S / 2)
+                for socket, _ in self._poller.poll(round(1000 * max(wait_s, 0))):
+                    if socket in self._readers and not self.finished:
+                        self._readers[socket]()
+                self.report_health()
+        finally:
+            self.close()
+
+    def report_health(self) -> None:
+        now, (then, cpu_s, pulses) = time.monotonic(), self._checked
+        if now - then < HEALTH_S:
+            return
+        self._checked = (now, time.process_time(), self.pulses)
+        body = {
+            "stage": self.name,
+            "pid": os.getpid(),
+            "pulses": self.pulses,
+            "pulses_per_s": round((self.pulses - pulses) / (now - then), 1),
+            "load": round((self._checked[1] - cpu_s) / (now - then), 3),
+            "malformed": self.malformed,
+        }
+        self._health.offer(Message("health", body=body | self.health()))
+
+    def _read(self, inbox: Link) -> None:
+        try:
+            message = inbox.receive()
+        except MalformedError:
+            self.malformed += 1
+            return
+        if message is not None:
+            if handle := getattr(self, f"on_{message.topic}", None):
+                handle(message)
+            else:
+                self.malformed += 1

@@ -1,0 +1,61 @@
+"""Delimited text as people save it."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+
+from .errors import InputError
+
+# In order of preference: a semicolon or tab file may well have commas in its numbers.
+SEPARATORS = "\t;|,"
+SAMPLE_LINES = 200
+
+
+def separator_of(lines: list[str]) -> str:
+    """The first separator that most of the lines have, or else a space."""
+    filled = [re.sub(r'"[^"]*"', "", line).strip("\r\n") for line in lines if line.strip()]
+    counts = Counter(mark for line in filled for mark in SEPARATORS if mark in line.strip())
+    return next((mark for mark in SEPARATORS if counts[mark] > len(filled) / 2), " ")
+
+
+def split_rows(lines: Iterable[str], origin: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row that holds anything, with its line number; cells are stripped."""
+    try:
+        lines = iter(lines)
+        sample = list(islice(lines, SAMPLE_LINES))
+        mark = separator_of(sample)
+        lines = chain(sample, lines)
+        if mark == " ":
+            lines = (" ".join(line.split()) for line in lines)
+        reader = csv.reader(lines, delimiter=mark, skipinitialspace=True)
+        for row in reader:
+            cells = [cell.strip() for cell in row]
+            while cells and not cells[-1]:
+                cells.pop()
+            if cells and not cells[0].startswith("#"):
+                yield reader.line_num, cells
+    except UnicodeDecodeError:
+        raise InputError(f"{origin}: not UTF-8 text; save it as UTF-8") from None
+    except csv.Error as error:
+        raise InputError(f"{origin}: not a table ({error})") from None
+
+
+def read_rows(path: Path) -> Iterator[tuple[int, list[str]]]:
+    with path.open(encoding="utf-8-sig") as file:
+        yield from split_rows(file, str(path))
+
+
+def number(text: str) -> float:
+    """With a decimal point or a decimal comma."""
+    try:
+        return float(text.replace(",", ".").replace("\u2212", "-"))
+    except ValueError:
+        raise ValueError(f"{text!r} is not a number") from None
+
+
+def as_text(value: str) -> str:
+    """For a CSV cell: a spreadsheet would run one that starts like a formula."""
+    return f"'{value}" if value.startswith(("=", "+", "-", "@", "\t", "\r")) else value

@@ -1,0 +1,67 @@
+"""Choosing between the CPU and a GPU."""
+
+import importlib.util
+import time
+from collections.abc import Callable
+
+import numpy as np
+
+from ...pipeline.errors import InputError
+from ...pipeline.stream import Samples, Stream
+from .extractor import Device, Extractor, Features
+from .settings import FeatureSettings
+
+TRIAL_CELLS = 512
+# Rounding can tip a near tie between two peaks, so a few cells may differ outright.
+AGREEING_SHARE, TOLERANCE = 0.97, 1e-2
+
+
+def trial_window(settings: FeatureSettings, cells: int) -> Samples:
+    """Noise of unequal powers, with a chirp in every eighth cell."""
+    rng = np.random.default_rng(0)
+    noise = rng.standard_normal((settings.window, cells, 2)) @ [1, 1j] * rng.uniform(1, 3, cells)
+    pulse = np.arange(settings.window)[:, None]
+    chirps = np.exp(2j * np.pi * (pulse * rng.random(cells) + 1e-5 * pulse**2))
+    return (noise + chirps * (np.arange(cells) % 8 == 0)).astype(np.complex64)
+
+
+def warm_up(settings: FeatureSettings) -> None:
+    """Load or compile the kernels now, and not in the middle of a stream."""
+    Extractor(settings, Stream(16, 1000.0))(trial_window(settings, 16))
+
+
+def agreement(one: Features, other: Features) -> float:
+    """The share of cells whose features all agree."""
+    return float(np.isclose(one.values, other.values, TOLERANCE, TOLERANCE).all(1).mean())
+
+
+def _trial(settings: FeatureSettings, device: Device) -> tuple[Features, float]:
+    extractor = Extractor(settings, Stream(TRIAL_CELLS, 1000.0), device)
+    window = trial_window(settings, TRIAL_CELLS)
+    extractor(window)
+    start = time.perf_counter()
+    return extractor(window), time.perf_counter() - start
+
+
+def _gpu_fault(settings: FeatureSettings, must_be_faster: bool) -> str | None:
+    try:
+        on_gpu, gpu_s = _trial(settings, "cuda")
+    except Exception as error:  # CuPy has an error class for each of its libraries
+        return f"no usable GPU ({str(error).strip().splitlines()[0]})"
+    on_cpu, cpu_s = _trial(settings, "cpu")
+    if (share := agreement(on_gpu, on_cpu)) < AGREEING_SHARE:
+        return f"the GPU's features agree with the CPU's in only {share:.0%} of cells"
+    return "the GPU is no faster than the CPU" if must_be_faster and gpu_s >= cpu_s else None
+
+
+def choose_device(wanted: str, settings: FeatureSettings, say: Callable[[str], object]) -> Device:
+    """A GPU is taken only after it has matched the CPU on a trial window."""
+    installed = importlib.util.find_spec("cupy") is not None
+    if wanted == "cpu" or (wanted == "auto" and not installed):
+        return "cpu"
+    fault = _gpu_fault(settings, wanted == "auto") if installed else "CuPy is not installed"
+    if fault and wanted == "cuda":
+        raise InputError(f"--device cuda: {fault}. It needs an NVIDIA GPU and the extra `gpu`")
+    if fault and not fault.startswith("no usable"):
+        say(f"Using the CPU: {fault}.")
+    return "cpu" if fault else "cuda"

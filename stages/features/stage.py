@@ -1,0 +1,45 @@
+"""A feature worker: one shard's pulses in, its windows' features out."""
+
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from ...pipeline.stream import Block, Stream
+from ...pipeline.wire import Message
+from ..task import RadarStage, Task
+from .devices import choose_device, warm_up
+from .layout import Shard
+from .swath import Swath
+
+
+class FeaturesStage(RadarStage):
+    def __init__(self, name: str, task: Task, *connections: Any) -> None:
+        super().__init__(name, task, *connections)
+        self.announce_compiling()
+        self._detect = self.outbox("detect")
+        self._swath: Swath | None = None
+        warm_up(task.settings.features)
+        self._device = choose_device(task.settings.run.device, task.settings.features, self.say)
+
+    def health(self) -> dict[str, Any]:
+        return {"device": self._device}
+
+    def on_hello(self, message: Message) -> None:
+        self._detect.send(message)
+
+    on_end = on_hello
+
+    def on_pulses(self, message: Message) -> None:
+        body, samples = message.body, message.arrays["samples"]
+        if self._swath is None:
+            stream, shard = msgspec.convert(body["header"], Stream), Shard(*body["shard"])
+            self._swath = Swath(self.task.settings, stream, self._device, shard)
+        windows = list(self._swath.push(Block(message.pulse, samples)))
+        arrays = {f"patch{each.pulse}": each.patch for each in windows if each.patch is not None}
+        if windows:
+            arrays["values"] = np.stack([each.features.values for each in windows])
+            arrays["echo"] = np.stack([each.features.echo for each in windows])
+        body |= {"length": len(samples), "windows": [each.pulse for each in windows]}
+        self._detect.send(Message("features", message.pulse, body, arrays))
+        self.pulses += len(samples)

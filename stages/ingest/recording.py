@@ -1,0 +1,110 @@
+"""One model of a recording, which every format's reader fills."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from datetime import timedelta
+from functools import cached_property
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from ...pipeline.errors import InputError
+from ...pipeline.stream import Block, Samples, Stream
+from .iq import IqCorrection
+from .source import Source
+from .truth import Presence
+
+# Blocks of about this size keep the cost of a message small, and the queues too.
+BLOCK_BYTES, MAX_BLOCK_PULSES = 4 << 20, 4096
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What a reader found. `read(start, stop, size)` gives blocks of any complex type.
+
+    `facts` are fields of `Stream`; `details` and `notes` are for the user.
+    """
+
+    format: str
+    pulses: int
+    cells: int
+    read: Callable[[int, int, int], Iterator[Block]]
+    facts: dict[str, Any] = field(default_factory=dict)
+    details: dict[str, Any] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    raw_counts: bool = False
+    truth: Callable[[], list[Presence]] | None = None
+
+
+def sliced(rows: Callable[[slice], Any]) -> Callable[[int, int, int], Iterator[Block]]:
+    """A `read` for a format that can give any slice of its pulses."""
+
+    def read(start: int, stop: int, size: int) -> Iterator[Block]:
+        for pulse in range(start, stop, size):
+            yield Block(pulse, rows(slice(pulse, min(pulse + size, stop))))
+
+    return read
+
+
+def chosen_pulses(source: Source, pulses: int, prf_hz: float) -> range:
+    """Those from `start_s` to `stop_s`."""
+    start = round((source.start_s or 0) * prf_hz)
+    stop = pulses if source.stop_s is None else min(round(source.stop_s * prf_hz), pulses)
+    if pulses and start >= stop:
+        raise InputError(
+            f"{source.location}: --start and --stop leave nothing of its {pulses / prf_hz:g} s."
+            " They are in seconds"
+        )
+    return range(start, stop)
+
+
+class Recording:
+    """The chosen part of a file, as corrected complex64 whose pulses count from 0."""
+
+    def __init__(self, source: Source, contents: Contents) -> None:
+        self.source, self.contents = source, contents
+
+    @cached_property
+    def _whole(self) -> Stream:
+        return self.source.stream(self.contents.facts | {"cells": self.contents.cells})
+
+    @cached_property
+    def _chosen(self) -> range:
+        return chosen_pulses(self.source, self.contents.pulses, self._whole.prf_hz)
+
+    @property
+    def pulses(self) -> int:
+        return len(self._chosen)
+
+    @cached_property
+    def stream(self) -> Stream:
+        whole, skipped = self._whole, timedelta(seconds=self._chosen.start / self._whole.prf_hz)
+        start_time = whole.start_time and whole.start_time + skipped
+        return msgspec.structs.replace(whole, start_time=start_time)
+
+    def require_window(self, window: int) -> None:
+        if self.pulses < window:
+            turned = self.contents.cells >= window
+            raise InputError(
+                f"{self.source.location} has {self.pulses} pulses, shorter than a window of {window}."
+                + (" If its rows are cells, give --axes cells,pulses" if turned else "")
+            )
+
+    def blocks(self, size: int = 0) -> Iterator[Block]:
+        """In blocks of at most `size` pulses; by default, some megabytes."""
+        chosen, cells = self._chosen, self.contents.cells
+        size = size or min(max(BLOCK_BYTES // (8 * cells), 1), MAX_BLOCK_PULSES)
+        raw = self.contents.raw_counts or self.source.correct_iq
+        correct = IqCorrection(cells) if raw else None
+        for pulse, samples in self.contents.read(chosen.start, chosen.stop, size):
+            with np.errstate(over="ignore"):  # too large for float32 is infinite, so a dead cell
+                samples = np.asarray(samples, np.complex64)
+            yield Block(pulse - chosen.start, correct(samples) if correct else samples)
+
+    def read(self) -> Samples:
+        """All of it in memory, (pulses, cells), with zeros in any gap."""
+        whole = np.zeros((self.pulses, self.contents.cells), np.complex64)
+        for block in self.blocks():
+            whole[block.pulse : block.stop] = block.samples
+        return whole

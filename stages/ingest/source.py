@@ -1,0 +1,33 @@
+"""Where pulses come from, and what the user says about them."""
+
+from typing import Any, Literal
+
+import msgspec
+
+from ...pipeline.config import NonNegative, Positive, Section, convert
+from ...pipeline.errors import InputError
+from ...pipeline.stream import Stream
+
+
+class Source(Section, frozen=True):
+    """A file, a scenario or an endpoint. `overrides` are fields of `Stream` that beat its own."""
+
+    location: str
+    live: bool = False
+    overrides: dict[str, Any] = msgspec.field(default_factory=dict)
+    pol: Literal["hh", "hv", "vh", "vv"] | None = None
+    adc_order: tuple[int, ...] | None = None
+    variable: str | None = None
+    axes: Literal["pulses,cells", "cells,pulses"] | None = None
+    correct_iq: bool = False
+    start_s: NonNegative | None = None
+    stop_s: Positive | None = None
+    # A recording is paced at this many times real time; None is as fast as it goes.
+    speed: Positive | None = None
+
+    def stream(self, facts: dict[str, Any]) -> Stream:
+        """The stream's header, from what the source says and the overrides."""
+        known = {key: value for key, value in facts.items() if value is not None} | self.overrides
+        if "prf_hz" not in known:
+            raise InputError(f"{self.location} does not say its PRF: give --prf HZ")
+        return convert(known, Stream, self.location)

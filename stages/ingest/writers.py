@@ -1,0 +1,38 @@
+"""Writing a recording to a file, a block at a time."""
+
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from ...pipeline.errors import InputError
+from ...pipeline.files import replacing, write_npy_header
+from .recording import Recording
+
+Advance = Callable[[int], object]
+
+
+def _write_samples(recording: Recording, file: IO[bytes], advance: Advance) -> None:
+    write_npy_header(file, np.dtype(np.complex64), (recording.pulses, recording.stream.cells))
+    for block in recording.blocks():
+        file.write(np.ascontiguousarray(block.samples).data)
+        advance(len(block.samples))
+
+
+def write_recording(recording: Recording, path: Path, advance: Advance) -> None:
+    """An .npz keeps the stream's header beside `samples`; an .npy has the samples alone."""
+    if path.suffix.lower() not in (".npy", ".npz"):
+        raise InputError(f"{path}: the name must end in .npz or .npy")
+    with replacing(path) as file:
+        if path.suffix.lower() == ".npy":
+            _write_samples(recording, file, advance)
+            return
+        with zipfile.ZipFile(file, "w") as archive:
+            with archive.open("samples.npy", "w", force_zip64=True) as member:
+                _write_samples(recording, member, advance)
+            for name, value in recording.stream.as_dict().items():
+                if value is not None:
+                    with archive.open(f"{name}.npy", "w") as member:
+                        np.save(member, value)

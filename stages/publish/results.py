@@ -1,0 +1,67 @@
+"""The files in a run's output folder."""
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from ...pipeline.errors import InputError
+from ...pipeline.files import GrowingNpz, replacing
+
+LINE_FILES = ("detections", "tracks", "classifications", "events")
+_OURS = (*(f"{name}.jsonl" for name in LINE_FILES), "summary.json", "scores.npz")
+# The newest models are kept, which are more than can be rolled back to.
+KEPT_MODELS = 32
+
+
+def earlier_results(folder: Path) -> list[Path]:
+    return [folder / name for name in _OURS if (folder / name).exists()]
+
+
+def check_folder(folder: Path, overwrite: bool) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"--out {folder} is a file, not a folder")
+    if not overwrite and earlier_results(folder):
+        raise InputError(
+            f"{folder} holds earlier results. Choose another --out, or give --overwrite"
+        )
+
+
+class ResultFiles:
+    def __init__(self, folder: Path, overwrite: bool, scores: bool) -> None:
+        check_folder(folder, overwrite)
+        for path in earlier_results(folder):
+            path.unlink()
+        folder.mkdir(parents=True, exist_ok=True)
+        self._folder, self._encoder = folder, msgspec.json.Encoder()
+        self._files = {name: (folder / f"{name}.jsonl").open("xb") for name in LINE_FILES}
+        self._scores = GrowingNpz(folder / "scores.npz") if scores else None
+        self._models: list[Path] = []
+
+    def add_lines(self, name: str, records: list[dict[str, Any]]) -> None:
+        self._files[name].write(self._encoder.encode_lines(records))
+        self._files[name].flush()
+
+    def add_scores(self, pulse: NDArray[np.int64], score: NDArray[np.float32]) -> None:
+        if self._scores:
+            self._scores.append(pulse=pulse, score=score)
+
+    def add_model(self, name: str, data: bytes) -> None:
+        path = self._folder / "models" / f"{name}.json"
+        with replacing(path) as file:
+            file.write(data)
+        self._models = [*(kept for kept in self._models if kept != path), path]
+        if len(self._models) > KEPT_MODELS:
+            self._models.pop(0).unlink(missing_ok=True)
+
+    def finish(self, summary: dict[str, Any], cells: int) -> None:
+        """The summary comes last, so a folder that has one is complete."""
+        for file in self._files.values():
+            file.close()
+        self.add_scores(np.empty(0, np.int64), np.empty((0, max(cells, 1)), np.float32))
+        if self._scores:
+            self._scores.save()
+        with replacing(self._folder / "summary.json") as file:
+            file.write(msgspec.json.format(self._encoder.encode(summary)) + b"\n")

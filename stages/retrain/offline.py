@@ -1,0 +1,125 @@
+"""Training from recordings."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...pipeline.errors import InputError
+from ..detect.examples import Examples, Patch, make_examples
+from ..detect.general import general_model
+from ..detect.model import Model
+from ..detect.persistence import SUSPECT_SHARE, widened
+from ..detect.training import Trainer
+from ..features.extractor import Extractor
+from ..features.layout import guard_cells
+from ..features.windows import Windows
+from ..ingest.recording import Recording
+from ..settings import Settings
+from ..task import cores
+from .job import MAX_DRAWS, TARGETS
+
+Mask = NDArray[np.bool_]
+# Longer recordings are sampled evenly, to this many windows in all.
+MAX_WINDOWS = 300_000
+MIN_WINDOWS = 40
+# The paper overlaps its training windows by three quarters.
+OVERLAP = 4
+
+
+class _Study:
+    """One recording's windows, and which of its cells are clutter."""
+
+    def __init__(self, recording: Recording, settings: Settings, windows: float) -> None:
+        self.recording, self.extractor = recording, Extractor(settings.features, recording.stream)
+        self._window, cells = settings.features.window, recording.stream.cells
+        self._hop = max(self._window // OVERLAP, math.ceil(recording.pulses * cells / windows))
+        self.repeats = max(self._window / self._hop, 1)
+        self.clutter = np.ones(cells, bool)
+        self.barred: Mask | None = None
+
+    def patches(
+        self, start: float, stop: float, advance: Callable[[int], object]
+    ) -> Iterator[Patch]:
+        """Windows wholly within a share of the recording: it is split before it is windowed."""
+        layout, pulses = self.extractor.layout, self.recording.pulses
+        columns = np.zeros(len(self.clutter) * (layout.group or 1), bool)
+        columns[:: layout.group or 1] = self.clutter
+        cutter = Windows(self._window, self._hop, layout)
+        for block in self.recording.blocks():
+            if block.pulse >= stop * pulses:
+                return
+            advance(len(block.samples) * (block.pulse >= start * pulses))
+            for window in cutter.push(block):
+                if start * pulses <= window.pulse and window.stop <= stop * pulses:
+                    yield Patch(window.samples, columns, None if layout.group else self.barred)
+
+    def suspects(self, model: Model) -> Mask:
+        """Cells that favour a target for much of the recording, and far more than the others."""
+        hits, count = np.zeros(len(self.clutter)), 0
+        for patch in self.patches(0, 1, lambda pulses: None):
+            features = self.extractor(patch.samples)
+            hits += features.live & (model.score(features.values) > model.neutral)
+            count += 1
+        return hits > max(SUSPECT_SHARE * count, 3 * float(np.median(hits)))
+
+
+def train_model(
+    recordings: Sequence[Recording],
+    settings: Settings,
+    target_cells: Sequence[int] | None = None,
+    say: Callable[[str], object] = lambda text: None,
+    advance: Callable[[int], object] = lambda pulses: None,
+) -> Model:
+    """Fit the first half of each recording's clutter, and set both controls on the second half.
+
+    `target_cells` are never clutter or references. Unless they are given, cells that persistently
+    look like a target are left out.
+    """
+    training, prf_hz = settings.training, recordings[0].stream.prf_hz
+    if others := {each.stream.prf_hz for each in recordings} - {prf_hz}:
+        raise InputError(
+            f"one model serves one PRF, but these have {prf_hz:g} and {min(others):g} Hz"
+        )
+    base = general_model(settings, prf_hz, say) if training.local_trees else None
+    rng, split = np.random.default_rng(training.seed), 0.5 if training.held_out else 1.0
+    fits, controls, repeats = [], [], 1.0
+    for recording in recordings:
+        recording.require_window(settings.features.window)
+        study = _Study(recording, settings, MAX_WINDOWS / len(recordings))
+        _leave_out_targets(study, settings, target_cells, base, say)
+        windows = split * recording.pulses / settings.features.window * study.clutter.sum()
+        draws = int(np.clip(TARGETS // max(windows, 1), 1, MAX_DRAWS)) if training.held_out else 1
+        kind, extractor = training.targets, study.extractor
+        fits.append(make_examples(study.patches(0, split, advance), extractor, kind, rng, draws))
+        late = study.patches(split, 1, advance) if training.held_out else ()
+        controls.append(make_examples(late, extractor, kind, rng, draws=0).clutter)
+        repeats = max(repeats, study.repeats * training.held_out)
+    fit, control = Examples(*map(np.concatenate, zip(*fits, strict=True))), np.concatenate(controls)
+    if (fewest := len(control) if training.held_out else len(fit.clutter)) < MIN_WINDOWS:
+        raise InputError(
+            f"too little clutter to train on: {fewest} windows could set the threshold,"
+            f" and {MIN_WINDOWS} are needed"
+        )
+    trainer = Trainer(settings.features, training, prf_hz, settings.pfa, cores())
+    return trainer.train(fit, control, "recordings", base, repeats)
+
+
+def _leave_out_targets(
+    study: _Study,
+    settings: Settings,
+    target_cells: Sequence[int] | None,
+    base: Model | None,
+    say: Callable[[str], object],
+) -> None:
+    stream, name = study.recording.stream, study.recording.source.location
+    if target_cells is not None:
+        if beyond := [cell for cell in target_cells if not 0 <= cell < stream.cells]:
+            raise InputError(f"{name} has cells 0 to {stream.cells - 1}, so no cell {beyond[0]}")
+        study.barred = np.isin(np.arange(stream.cells), target_cells)
+        study.clutter = ~study.barred
+    elif base is not None and (suspects := study.suspects(base)).any():
+        study.clutter = ~widened(suspects, guard_cells(settings.features, stream.cell_spacing_m))
+        cells = ", ".join(map(str, np.flatnonzero(suspects)[:20]))
+        say(f"{name}: cells that look like targets are left out, with their neighbours: {cells}.")

@@ -1,0 +1,74 @@
+"""What every stage of a run is told."""
+
+import os
+from typing import Any
+
+import msgspec
+
+from ..pipeline.links import Links
+from ..pipeline.stage import Parent, Stage
+from .features.layout import FEW_CELLS
+from .ingest.source import Source
+from .settings import Settings
+
+# A shard narrower than this spends too much on the cells that it shares with its neighbours.
+CELLS_PER_WORKER = 256
+MAX_DEFAULT_WORKERS = 16
+# Sockets besides the stages' own inboxes.
+EXTRA_ENDPOINTS = ("verdicts", "monitor", "commands")
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def useful_workers(settings: Settings, cells: int | None) -> int:
+    """`cells` is None for a live feed that has yet to say."""
+    if cells is not None and cells < FEW_CELLS:
+        return 1
+    if settings.run.workers:
+        return min(settings.run.workers, cells or settings.run.workers)
+    wanted = -(-cells // CELLS_PER_WORKER) if cells else MAX_DEFAULT_WORKERS
+    # Beyond two cores, one is left to the other stages.
+    return min(wanted, max(cores() - 1, min(cores(), 2)), MAX_DEFAULT_WORKERS)
+
+
+class Task(msgspec.Struct, frozen=True):
+    settings: Settings
+    source: Source
+    workers: int
+    out: str | None = None
+    overwrite: bool = False
+    # Further endpoints for the PUB socket.
+    publish: tuple[str, ...] = ()
+    stream_id: str = ""
+    endpoints: dict[str, str] = msgspec.field(default_factory=dict)
+
+    @property
+    def worker_names(self) -> list[str]:
+        return [f"features-{index}" for index in range(self.workers)]
+
+    @property
+    def stage_names(self) -> list[str]:
+        retrain = ["retrain"] * self.settings.retraining
+        return ["ingest", *self.worker_names, "detect", *retrain, "publish"]
+
+
+class RadarStage(Stage):
+    def __init__(self, name: str, task: Task, links: Links, parent: Parent) -> None:
+        super().__init__(name, task.endpoints, links, parent)
+        self.task = task
+
+    def announce_compiling(self) -> None:
+        from ..pipeline.jit import first_compile
+
+        first_compile.say = self.say
+
+
+def stage_class(name: str, task: Task) -> Any:
+    """Imported on demand: each process loads only what its own stage needs."""
+    from importlib import import_module
+
+    package = name.split("-")[0]
+    title = package.title() if package != "ingest" else "Live" if task.source.live else "Replay"
+    return getattr(import_module(f".{package}.stage", __package__), f"{title}Stage")

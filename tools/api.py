@@ -1,0 +1,147 @@
+"""seastare from Python. docs/python.md shows each call."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..pipeline.errors import InputError, RunError
+from ..pipeline.stream import Block, Stream
+from ..stages.detect.detector import Detector, Results
+from ..stages.detect.general import general_model, starting_model
+from ..stages.detect.model import Model, load_model, save_model
+from ..stages.features.devices import choose_device
+from ..stages.features.swath import Described, Swath
+from ..stages.ingest.formats import open_source
+from ..stages.ingest.readers.variables import Variable, contents_of
+from ..stages.ingest.recording import Recording
+from ..stages.retrain.job import InlineRetrainer
+from ..stages.retrain.offline import train_model
+from ..stages.settings import Settings, load_settings
+from .console import say
+from .launch import Pipeline
+from .options import make_source
+
+__all__ = [
+    "Block",
+    "Detections",
+    "FeatureTable",
+    "InputError",
+    "Model",
+    "Recording",
+    "RunError",
+    "Settings",
+    "Stream",
+    "detect",
+    "features",
+    "from_array",
+    "general_model",
+    "load_model",
+    "load_settings",
+    "open_recording",
+    "replay",
+    "save_model",
+    "train",
+]
+Advance = Callable[[int], object]
+
+
+class FeatureTable(NamedTuple):
+    """`values` is (windows, cells, features), and zero where `live` (windows, cells) is False."""
+
+    pulse: NDArray[np.int64]
+    values: NDArray[np.float32]
+    live: NDArray[np.bool_]
+    names: tuple[str, ...]
+
+
+class Detections(NamedTuple):
+    """What a replay would write. `score` is (windows, cells), and `threshold` (windows,)."""
+
+    pulse: NDArray[np.int64]
+    score: NDArray[np.float32]
+    threshold: NDArray[np.float32]
+    detections: list[dict[str, Any]]
+    tracks: list[dict[str, Any]]
+    events: list[dict[str, Any]]
+    model: Model
+
+
+def open_recording(path: str | Path, **options: Any) -> Recording:
+    """A file or a scenario. Options are the command line's, such as `prf_hz=1000` or `pol="vv"`."""
+    return open_source(make_source(path, **options))
+
+
+def from_array(samples: NDArray[Any], prf_hz: float, **options: Any) -> Recording:
+    """Complex samples (pulses, cells) that are already in memory."""
+    source = make_source("the array", prf_hz=prf_hz, **options)
+    variable = Variable(samples.shape, samples.dtype.kind, samples.__getitem__)
+    return Recording(source, contents_of("array", {"array": variable}, source, by_convention=True))
+
+
+def describe(recording: Recording, settings: Settings, advance: Advance) -> Iterator[Described]:
+    recording.require_window(settings.features.window)
+    device = choose_device(settings.run.device, settings.features, say)
+    swath = Swath(settings, recording.stream, device)
+    for block in recording.blocks(settings.run.block):
+        yield from swath.push(block)
+        advance(len(block.samples))
+
+
+def _stacked(rows: list[Any], shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
+    return np.array(rows, dtype).reshape(len(rows), *shape)
+
+
+def features(recording: Recording, settings: Settings | None = None) -> FeatureTable:
+    settings, cells = settings or Settings(), recording.stream.cells
+    windows = [each[:2] for each in describe(recording, settings, lambda pulses: None)]
+    names = settings.features.names
+    return FeatureTable(
+        _stacked([pulse for pulse, _ in windows], (), np.int64),
+        _stacked([found.values for _, found in windows], (cells, len(names)), np.float32),
+        _stacked([found.live for _, found in windows], (cells,), bool),
+        names,
+    )
+
+
+def train(
+    recordings: Sequence[Recording],
+    settings: Settings | None = None,
+    target_cells: Sequence[int] | None = None,
+) -> Model:
+    return train_model(recordings, settings or Settings(), target_cells, say)
+
+
+def detect(
+    recording: Recording, settings: Settings | None = None, advance: Advance = lambda pulses: None
+) -> Detections:
+    """The whole detector in this process, with the same results as `replay`."""
+    settings, stream = settings or Settings(), recording.stream
+    model = starting_model(settings, stream.prf_hz, say)
+    detector = Detector(settings, stream, model, InlineRetrainer(settings))
+    pulses, scores, thresholds = [], [], []
+    for window in describe(recording, settings, advance):
+        pulses.append(window.pulse)
+        scores.append(detector.step(*window))
+        thresholds.append(detector.applied_threshold)
+    detector.finish()
+    results: Results = detector.take_results()
+    return Detections(
+        _stacked(pulses, (), np.int64),
+        _stacked(scores, (stream.cells,), np.float32),
+        _stacked(thresholds, (), np.float32),
+        results.detections,
+        results.tracks,
+        results.events,
+        detector.model,
+    )
+
+
+def replay(
+    path: str | Path, out: str | Path, settings: Settings | None = None, **options: Any
+) -> dict[str, Any]:
+    """Run the stages as processes and write the result files. Returns the summary."""
+    with Pipeline(settings or Settings(), make_source(path, **options), out) as pipeline:
+        return pipeline.wait()

@@ -1,0 +1,44 @@
+import argparse
+import tempfile
+from pathlib import Path
+
+import msgspec
+
+from ...pipeline.links import Links
+from ...stages.ingest.formats import open_source
+from ..console import say
+from ..launch import Pipeline, summary_text
+from ..options import add_pipeline_options, settings_from, source_from
+from ..watching import REFRESH_S, Subscriber, terminal_view
+
+SCENARIO = "demo"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--seconds", dest="stop_s", type=float, default=90, metavar="S", help="of sea (90)")
+    add("--speed", type=float, default=3, metavar="X", help="times real time (3)")
+    add_pipeline_options(parser)
+
+
+def main(arguments: argparse.Namespace) -> None:
+    settings, source = settings_from(arguments), source_from(arguments, SCENARIO)
+    with tempfile.TemporaryDirectory() as scratch:
+        out, publish = Path(arguments.out or scratch), tuple(arguments.publish or ())
+        pipeline = Pipeline(settings, source, out, arguments.overwrite, publish=publish)
+        say("Simulating a floater and two boats, on a sea that gets up after 40 s.")
+        with pipeline, Links() as links:
+            pipeline.wait_until_ready()
+            with terminal_view() as show:
+                subscriber = Subscriber(links, pipeline.task.endpoints["monitor"], show)
+                while pipeline.supervisor.running(REFRESH_S * subscriber.ended):
+                    subscriber.read(REFRESH_S / 4)
+                subscriber.read(REFRESH_S)
+        lines = {
+            name: msgspec.json.Decoder().decode_lines((out / f"{name}.jsonl").read_bytes())
+            for name in ("detections", "tracks")
+        }
+    from ..evaluate.against_truth import truth_report
+
+    print(summary_text(pipeline.summary))
+    print(truth_report(open_source(source), settings, pipeline.summary["pulses_in"], **lines))

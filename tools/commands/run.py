@@ -1,0 +1,29 @@
+import argparse
+
+from ...pipeline.errors import InputError
+from ..console import say
+from ..launch import Pipeline, summary_text
+from ..options import add_pipeline_options, add_stream_options, settings_from, source_from
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("endpoint", help="where the feed is served, such as tcp://127.0.0.1:5600")
+    add_pipeline_options(parser)
+    add_stream_options(parser)
+
+
+def main(arguments: argparse.Namespace) -> None:
+    if arguments.out is None:
+        raise InputError("give --out DIR for the results")
+    settings = settings_from(arguments)
+    source = source_from(arguments, arguments.endpoint, live=True)
+    publish = tuple(arguments.publish or ())
+    with Pipeline(
+        settings, source, arguments.out, arguments.overwrite, publish=publish
+    ) as pipeline:
+        pipeline.wait_until_ready()
+        say(
+            f"Ready for pulses from {source.location}. `seastare monitor` shows the run; Ctrl-C ends it."
+        )
+        summary = pipeline.wait()
+    print(summary_text(summary))

@@ -1,0 +1,69 @@
+"""A finished run's detections and tracks, set against a simulation's truth."""
+
+from typing import Any
+
+import numpy as np
+
+from ...stages.features.layout import guard_cells
+from ...stages.ingest.recording import Recording
+from ...stages.ingest.truth import Presence
+from ...stages.settings import Settings
+from .labels import label
+from .rates import measure, rate_text
+
+Record = dict[str, Any]
+
+
+def tracks_by_target(
+    tracks: list[Record], truth: list[Presence], guard: int
+) -> dict[str, dict[int, float]]:
+    """For each target, its confirmed tracks and when each was confirmed. False ones go under ''."""
+    found: dict[str, dict[int, float]] = {}
+    seen: set[int] = set()
+    for line in tracks:
+        if line["state"] == "confirmed" and line["track"] not in seen:
+            seen.add(line["track"])
+            distances = [
+                (abs(line["cell"] - cell), row.target)
+                for row in truth
+                if row.start_s - 1 <= line["time_s"] <= row.stop_s + 1
+                for cell in row.cells
+            ]
+            distance, name = min(distances, default=(guard + 1, ""))
+            found.setdefault(name if distance <= guard else "", {})[line["track"]] = line["time_s"]
+    return found
+
+
+def truth_report(
+    recording: Recording,
+    settings: Settings,
+    pulses: int,
+    detections: list[Record],
+    tracks: list[Record],
+) -> str:
+    stream, window, hop = recording.stream, settings.features.window, settings.hop_pulses
+    truth = recording.contents.truth() if recording.contents.truth else []
+    guard, pulse = (
+        guard_cells(settings.features, stream.cell_spacing_m),
+        np.arange(0, pulses - window + 1, hop),
+    )
+    passed = np.zeros((len(pulse), stream.cells), np.float32)
+    for line in detections:
+        passed[line["pulse"] // hop, line["cell"]] = 1
+    labels, counted = label(truth, pulse, stream, window, guard), np.ones(len(pulse), bool)
+    result = measure(
+        passed, 0.5, labels, counted, pulse / stream.prf_hz, max(window / hop, 1), settings.pfa
+    )
+    matched = tracks_by_target(tracks, truth, guard)
+    lines = [
+        f"Against the simulator's truth, from a cold start: Pfa {rate_text(result['pfa'], '.2g')}."
+    ]
+    for name, pd in result["pd_by_target"].items():
+        appeared = min(row.start_s for row in truth if row.target == name)
+        ids = matched.get(name, {})
+        tracked = (
+            ids
+            and f"confirmed after {max(min(ids.values()) - appeared, 0):.1f} s as track {', '.join(map(str, ids))}"
+        )
+        lines.append(f"  {name}: Pd {pd:.2f}, {tracked or 'not confirmed'}")
+    return "\n".join([*lines, f"  false confirmed tracks: {len(matched.get('', {}))}"])

@@ -1,0 +1,63 @@
+"""The truth, laid on a run's windows."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...pipeline.errors import InputError
+from ...pipeline.stream import Stream
+from ...stages.ingest.truth import Presence
+
+
+class Labels(NamedTuple):
+    """`clutter` (windows, cells) marks windows that no target touches.
+
+    A look is one target in one window: `looks` (n, 2) holds the window and the target, as an index
+    into `targets`. Each row of `places` (m, 2) is a look and a cell that the target is in.
+    """
+
+    clutter: NDArray[np.bool_]
+    looks: NDArray[np.int64]
+    places: NDArray[np.int64]
+    targets: list[str]
+
+    def best(self, values: NDArray[np.float32]) -> NDArray[np.float32]:
+        """For each look, the highest of `values` (windows, cells) over the target's cells."""
+        best = np.full(len(self.looks), -np.inf, np.float32)
+        look, cell = self.places.T
+        np.maximum.at(best, look, values[self.looks[look, 0], cell])
+        return best
+
+
+def label(
+    truth: list[Presence], pulse: NDArray[np.int64], stream: Stream, window: int, guard: int
+) -> Labels:
+    """A target is looked for in the cells that it is in at the middle of a window."""
+    start_s = pulse / stream.prf_hz
+    middle_s, stop_s = (start_s + share * window / stream.prf_hz for share in (0.5, 1))
+    clutter = np.ones((len(pulse), stream.cells), bool)
+    names = [row.target or f"cells {' '.join(map(str, row.cells))}" for row in truth]
+    targets = list(dict.fromkeys(names))
+    looks, places, count = [np.empty((0, 2), int)], [np.empty((0, 2), int)], 0
+    for row, name in zip(truth, names, strict=True):
+        cells = np.array(row.cells, int)
+        if (beyond := max((*row.cells, *(row.affected or ())), default=0)) >= stream.cells:
+            raise InputError(
+                f"the truth names cell {beyond}, but cells go from 0 to {stream.cells - 1}"
+            )
+        around = (cells[:, None] + np.arange(-guard, guard + 1)).clip(0, stream.cells - 1).ravel()
+        touched = np.r_[cells, around if row.affected is None else row.affected].astype(int)
+        first, stop = (
+            np.searchsorted(stop_s, row.start_s, "right"),
+            np.searchsorted(start_s, row.stop_s),
+        )
+        clutter[first:stop, touched] = False
+        windows = np.arange(*np.searchsorted(middle_s, [row.start_s, row.stop_s]))[
+            : len(cells) and None
+        ]
+        looks.append(np.column_stack([windows, np.full(len(windows), targets.index(name))]))
+        grid = np.meshgrid(count + np.arange(len(windows)), cells, indexing="ij")
+        places.append(np.reshape(grid, (2, -1)).T)
+        count += len(windows)
+    return Labels(clutter, np.concatenate(looks), np.concatenate(places), targets)

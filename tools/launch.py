@@ -1,0 +1,137 @@
+"""Running the stages as processes on this machine."""
+
+import signal
+import threading
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from ..pipeline.runs import endpoint_in, run_folder
+from ..pipeline.supervisor import Supervisor
+from ..stages.ingest.formats import open_source
+from ..stages.ingest.recording import Recording
+from ..stages.ingest.source import Source
+from ..stages.publish.results import check_folder
+from ..stages.settings import Settings
+from ..stages.task import EXTRA_ENDPOINTS, Task, useful_workers
+from .console import progress, say
+
+Summary = dict[str, Any]
+
+
+@contextmanager
+def on_interrupt(handle: Callable[[], object]) -> Iterator[None]:
+    """The first Ctrl-C or SIGTERM calls `handle`; a second gives up."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+
+    def first(*_: object) -> None:
+        for number in before:
+            signal.signal(number, signal.default_int_handler)
+        handle()
+
+    before = {number: signal.signal(number, first) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def checked_recording(source: Source, window: int) -> Recording:
+    recording = open_source(source)
+    recording.require_window(window)
+    for note in recording.contents.notes:
+        say(note)
+    return recording
+
+
+class Pipeline:
+    """The stages of one run, started on entry and gone on exit."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        source: Source,
+        out: str | Path | None = None,
+        overwrite: bool = False,
+        **outputs: Any,
+    ) -> None:
+        """Bad input is refused here, before any process starts."""
+        if out is not None:
+            check_folder(Path(out), overwrite)
+        cells = self.pulses = None
+        if not source.live:
+            recording = checked_recording(source, settings.features.window)
+            settings.track.masked(recording.stream)
+            cells, self.pulses = recording.stream.cells, recording.pulses
+        workers = useful_workers(settings, cells)
+        self.task = Task(settings, source, workers, out and str(out), overwrite, **outputs)
+        self.summary: Summary = {}
+        self.ready, self.pulses_in = False, 0
+        self.say: Callable[[str], object] = say
+        self._said: set[str] = set()
+
+    def __enter__(self) -> "Pipeline":
+        with ExitStack() as stack:
+            folder, names = Path(stack.enter_context(run_folder())), self.task.stage_names
+            endpoints = {name: endpoint_in(folder, name) for name in (*names, *EXTRA_ENDPOINTS)}
+            self.task = msgspec.structs.replace(
+                self.task, endpoints=endpoints, stream_id=uuid.uuid4().hex
+            )
+            self.supervisor = Supervisor("seastare.stages", names, self.task, folder, self._hear)
+            stack.callback(self.supervisor.close)
+            stack.enter_context(on_interrupt(self.supervisor.drain))
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._stack.close()
+
+    def wait_until_ready(self) -> None:
+        while not self.ready and self.supervisor.running(0.5):
+            pass
+
+    def wait(self) -> Summary:
+        """Until the stream has drained."""
+        with progress(Path(self.task.source.location).name, self.pulses) as advance:
+            shown = 0
+            while self.supervisor.running(0.5):
+                advance(self.pulses_in - shown)
+                shown = self.pulses_in
+        return self.summary
+
+    def _hear(self, kind: str, value: Any) -> None:
+        if kind == "notice" and value not in self._said:
+            self._said.add(value)
+            self.say(value)
+        elif kind == "progress":
+            self.pulses_in = value
+        elif kind == "summary":
+            self.summary = value
+        self.ready |= kind == "ready"
+
+
+def summary_text(summary: Summary) -> str:
+    lines = [
+        f"{summary['pulses_processed']:,} of {summary['pulses_in']:,} pulses processed"
+        f" ({summary['pulses_dropped']:,} dropped, {summary['pulses_rejected']:,} rejected)"
+        + ("; interrupted." if summary["interrupted"] else "."),
+        f"{summary['detections']:,} detections in {summary['windows_tested']:,} windows;"
+        f" confirmed tracks: {summary['tracks_confirmed']:,}.",
+    ]
+    if summary.get("measured_pfa") is not None:
+        low, high = summary["measured_pfa_interval"]
+        lines.append(
+            f"Pfa set to {summary['pfa']:g}; {summary['measured_pfa']:.2g} measured"
+            f" (95%: {low:.2g} to {high:.2g}) on the latest {summary['measured_windows']:,} windows"
+            " that were taken for clutter."
+        )
+    if summary.get("provisional"):
+        lines.append("The threshold is provisional: it was not calibrated on this clutter.")
+    return "\n".join(lines)

@@ -1,0 +1,179 @@
+"""Options that several commands share."""
+
+import argparse
+import re
+from collections.abc import Callable
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from ..pipeline.config import convert
+from ..pipeline.errors import InputError
+from ..stages.ingest.source import Source
+from ..stages.ingest.truth import parse_cells
+from ..stages.settings import Settings, load_settings
+
+Parser = argparse.ArgumentParser
+_HEADER_FIELDS = (
+    "prf_hz",
+    "rf_ghz",
+    "first_range_m",
+    "cell_spacing_m",
+    "bearing_deg",
+    "site",
+    "start_time",
+)
+
+
+def typed(parse: Callable[[str], Any], example: str) -> Callable[[str], Any]:
+    def checked(text: str) -> Any:
+        try:
+            return parse(text)
+        except ValueError:
+            raise argparse.ArgumentTypeError(f"{text!r} is not like {example}") from None
+
+    return checked
+
+
+def _pair(text: str, marks: str) -> tuple[float, float]:
+    first, second = re.split(f"[{marks}]", text)
+    return float(first), float(second)
+
+
+cells_option = typed(parse_cells, "6 or 5-8,12")
+span_option = typed(
+    lambda text: _pair(text if re.search("[-:,]", text) else f"{text}-{text}", "-:,"), "2500-2620"
+)
+numbers_option = typed(lambda text: [float(part) for part in text.split(",")], "-10,-5,0")
+integers_option = typed(lambda text: [int(part) for part in text.split(",")], "14,256")
+
+
+def add_stream_options(parser: Parser) -> None:
+    group = parser.add_argument_group("the radar (these override what the source says)")
+    add = group.add_argument
+    add("--prf", dest="prf_hz", type=float, metavar="HZ", help="pulses a second")
+    add("--rf-ghz", type=float, metavar="GHZ", help="carrier frequency")
+    add("--first-range-m", type=float, metavar="M", help="range of cell 0")
+    add("--cell-spacing-m", type=float, metavar="M", help="distance between cells")
+    add("--bearing-deg", type=float, metavar="DEG", help="true bearing of the beam")
+    site = typed(lambda text: _pair(text, ","), "44.62,-63.43")
+    add("--site", type=site, metavar="LAT,LON", help="degrees north and east")
+    time = typed(lambda text: datetime.fromisoformat(text).isoformat(), "2027-01-31T12:00:00Z")
+    add("--start-time", type=time, metavar="ISO", help="of the first pulse; UTC unless it says")
+    add("--correct-iq", action="store_true", help="correct the receiver's offset and imbalance")
+
+
+def add_file_options(parser: Parser, trimming: bool = True) -> None:
+    add_stream_options(parser)
+    add = parser.add_argument_group("reading the file").add_argument
+    add(
+        "--pol", type=str.lower, choices=("hh", "hv", "vh", "vv"), help="default: hh if it is there"
+    )
+    add("--variable", metavar="NAME", help="the array of samples, or two as I,Q")
+    add(
+        "--axes",
+        choices=("pulses,cells", "cells,pulses"),
+        metavar="ORDER",
+        help="pulses,cells or cells,pulses",
+    )
+    add(
+        "--adc-order",
+        type=integers_option,
+        metavar="A,B,C,D",
+        help="IPIX: like I, like Q, cross I, cross Q",
+    )
+    if trimming:
+        add("--start", dest="start_s", type=float, metavar="S", help="skip to this many seconds")
+        add("--stop", dest="stop_s", type=float, metavar="S", help="end at this many seconds")
+
+
+def add_feature_options(parser: Parser) -> Any:
+    group = parser.add_argument_group("the detector")
+    add = group.add_argument
+    add(
+        "--config",
+        default="default",
+        metavar="PRESET_OR_PATH",
+        help="default, paper or a TOML file",
+    )
+    add("--window", type=int, metavar="N", help="pulses in a window, 128 to 2048 (512)")
+    add("--hop", type=int, metavar="N", help="pulses between windows (half a window)")
+    return group
+
+
+def add_pfa_option(group: Any) -> None:
+    group.add_argument("--pfa", type=float, metavar="P", help="false-alarm rate of a window (1e-3)")
+
+
+def add_mask_options(group: Any) -> None:
+    for name, unit in (("--mask", "metres"), ("--mask-cells", "cells")):
+        described = f"ignore these ranges, in {unit}; may be repeated"
+        group.add_argument(
+            name, type=span_option, action="append", metavar="FROM-TO", help=described
+        )
+
+
+def add_detector_options(parser: Parser) -> None:
+    group = add_feature_options(parser)
+    add_pfa_option(group)
+    add = group.add_argument
+    add("--model", help="from `seastare train`; default: trained on simulated seas")
+    add("--frozen", action="store_true", default=None, help="no retraining or recalibration")
+    add("--false-tracks-per-hour", type=float, metavar="N", help="over all cells (1)")
+    add_mask_options(group)
+
+
+def add_device_option(group: Any) -> None:
+    group.add_argument("--device", choices=("auto", "cpu", "cuda"), help="for the features (auto)")
+
+
+def add_pipeline_options(parser: Parser) -> None:
+    add_detector_options(parser)
+    group = parser.add_argument_group("the pipeline")
+    add = group.add_argument
+    add("--out", metavar="DIR", help="folder for the results")
+    add("--overwrite", action="store_true", help="replace earlier results in that folder")
+    add("--scores", action="store_true", default=None, help="write every window's score")
+    add("--workers", type=int, metavar="N", help="feature processes (default: to suit the machine)")
+    add_device_option(group)
+    add("--publish", action="append", metavar="ENDPOINT", help="also publish here")
+
+
+def settings_from(arguments: argparse.Namespace) -> Settings:
+    given = vars(arguments).get
+    return load_settings(
+        given("config", "default"),
+        **{name: given(name) for name in ("pfa", "hop", "frozen", "model")},
+        features={"window": given("window")},
+        track={
+            "false_tracks_per_hour": given("false_tracks_per_hour"),
+            "mask_m": given("mask"),
+            "mask_cells": given("mask_cells"),
+        },
+        run={name: given(name) for name in ("workers", "device", "block", "scores")},
+    )
+
+
+def make_source(location: str | Path, **options: Any) -> Source:
+    """Options are fields of `Source` or of `Stream`; those that are None are left out."""
+    options = {name: value for name, value in options.items() if value is not None}
+    overrides = {name: options.pop(name) for name in _HEADER_FIELDS if name in options}
+    return convert(options | {"location": str(location), "overrides": overrides}, Source, "options")
+
+
+def source_from(arguments: argparse.Namespace, location: str | Path, **more: Any) -> Source:
+    names = (*_HEADER_FIELDS, *Source.__struct_fields__)
+    given = {name: value for name, value in vars(arguments).items() if name in names}
+    return make_source(location, **given | more)
+
+
+def add_out_file(parser: Parser, metavar: str, required: bool = True) -> None:
+    parser.add_argument("--out", type=Path, required=required, metavar=metavar)
+    parser.add_argument("--overwrite", action="store_true", help="replace that file if it exists")
+
+
+def refuse_to_overwrite(path: Path, overwrite: bool) -> None:
+    if path.is_dir():
+        raise InputError(f"{path} is a folder; --out takes a file name here")
+    if path.exists() and not overwrite:
+        raise InputError(f"{path} exists. Choose another --out, or give --overwrite")

@@ -18,8 +18,9 @@ from .model import VERSION, Model, load_model, save_model
 from .training import Trainer
 
 BUNDLED = FOLDER / "models"
-# The general model's own first control. Its tail gives the threshold for any other rate.
-GENERAL_PFA = 1e-3
+# The general model's own first control; its tail gives the threshold for any other rate. A lower
+# one spends the trees on the few simulated seas that are all but coherent, and finds less.
+GENERAL_PFA = 1e-2
 Say = Callable[[str], object]
 
 
@@ -48,7 +49,7 @@ def train_general(
 def general_name(settings: Settings, prf_hz: float) -> str:
     """A file name that stands for everything the general model depends on."""
     training = msgspec.structs.replace(settings.training, local_trees=0)
-    recipe = msgspec.json.encode([VERSION, settings.features, training, f"{prf_hz:.4g}"])
+    recipe = msgspec.json.encode([VERSION, settings.features, settings.features.names, training, f"{prf_hz:.4g}"])
     return f"detector-{hashlib.sha256(recipe).hexdigest()[:12]}.json"
 
 

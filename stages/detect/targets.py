@@ -13,9 +13,12 @@ STRONG_SHARE, STRONG_SCR_DB = 0.08, (10.0, 45.0)
 UNDER_WAY_SHARE = 0.4
 # A floater drifts with wind and current at some tenths of a metre a second.
 DRIFT_HZ = 10.0
-# RMS Doppler from riding the waves, and their periods. Short waves are low, and move it less.
-SWAY_HZ, PERIODS_S, FULL_SWAY_PERIOD_S = (2.0, 28.0), (1.2, 10.0), 3.0
-FADING_NEPERS, FADING_PERIODS_S = 0.4, (0.6, 4.0)
+# Peak Doppler from riding waves in each span of periods, in seconds: swell, wind sea and chop.
+# The faint line in IPIX's recording 17 sways by about this much.
+WAVES = ((35.0, (4.0, 11.0)), (25.0, (1.2, 4.0)), (3.0, (0.4, 1.2)))
+# A hull under way is moved less, down to this share.
+LEAST_RESPONSE = 0.1
+FADING_NEPERS, FADING_PERIODS_S = 0.6, (0.6, 4.0)
 # A hull shows a second scatterer, a little off in Doppler.
 HULL_SHARE, HULL_SPREAD_HZ = 0.2, 8.0
 MAX_ACCELERATION_HZ_PER_S = 60.0
@@ -41,11 +44,11 @@ def _riding(time_s: Floats, count: int, prf_hz: float, rng: np.random.Generator)
         under_way, prf_hz * (rng.random(count) - 0.5), rng.normal(0, DRIFT_HZ, count)
     )
     turns = np.outer(time_s, mean_hz)
-    sway_hz = _log_uniform(rng, SWAY_HZ, count) * (2 / 3) ** 0.5
-    for _ in range(3):
-        period_s = _log_uniform(rng, PERIODS_S, count)
-        peak_hz = sway_hz * np.minimum(period_s / FULL_SWAY_PERIOD_S, 1)
-        turns += _tones(time_s, period_s, rng) * (peak_hz * period_s / (2 * np.pi))
+    response = np.where(under_way, _log_uniform(rng, (LEAST_RESPONSE, 1), count), 1)
+    response *= rng.random(count) ** 0.25  # calm days
+    for most_hz, periods_s in WAVES:
+        period_s, peak_hz = _log_uniform(rng, periods_s, count), most_hz * rng.random(count)
+        turns += _tones(time_s, period_s, rng) * (response * peak_hz * period_s / (2 * np.pi))
     fading = _tones(time_s, _log_uniform(rng, FADING_PERIODS_S, count), rng)
     echo = _phasors(turns) * np.exp(fading * rng.normal(0, FADING_NEPERS, count).astype("f4"))
     hulls = np.flatnonzero(rng.random(count) < HULL_SHARE)

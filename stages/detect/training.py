@@ -16,8 +16,9 @@ from .tail import fit_tail
 # The first control is searched at a rate that at least this many clutter windows pass.
 SEARCH_COUNT = 20
 MAX_SEARCH_STEPS = 8
-# Local trees see little clutter, so they take small steps and large leaves.
-LOCAL_LEARNING_RATE, LOCAL_CAUTION = 0.1, 2.0
+# Local trees take small steps. They have little clutter to fill a leaf with, so their penalties are
+# this share of the general model's.
+LOCAL_LEARNING_RATE, LOCAL_CAUTION = 0.1, 0.05
 
 
 @dataclass(frozen=True)

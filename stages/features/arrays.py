@@ -143,14 +143,18 @@ class ArrayBackend:
         level = self._smooth(xp.abs(spectrum), p.SMOOTH_BINS) + 1e-9
         bins = (tables.bands[:, None] + self._offsets) % plan.segment_size
         bands = self._level_in_time((spectrum * (1 / level))[:, bins])
-        heights, offsets = self._search(bands)
+        coarse = xp.log(level[:, :: plan.segment_size // p.LEVEL_BINS] / len(plan.taper))
+        columns[:, p.LEVELS :] = coarse.reshape(len(cuts), len(series), -1).mean(0)
         rows = xp.arange(len(spectrum))
         for line, first, stop in ((p.SLOW_LINE, 0, 1), (p.FAST_LINE, 1, len(plan.bands))):
-            best = heights[:, first:stop].reshape(len(rows), -1).argmax(1)
-            band, rate = first + best // len(plan.sweeps), best % len(plan.sweeps)
+            chirps = plan.fast_chirps if first else len(plan.chirps)
+            heights, offsets = self._search(bands[:, first:stop], tables.dechirps[:chirps])
+            best = heights.argmax(1)
+            band, offset = first + best // chirps, offsets[rows, best]
             raw = self._fft.ifft(xp.take_along_axis(spectrum, bins[band], 1))
-            offset, sweep = offsets[rows, band, rate], tables.sweeps[rate]
-            found = self._describe(bands[rows, band], raw, offset, sweep)
+            shape = xp.concatenate([offset[:, None], tables.chirps[best % chirps]], 1)
+            found = self._describe(bands[rows, band], raw, shape)
+            found[:, p.RIDGE] = self._ridge(bands[rows, band])
             at = tables.bands[band] + offset
             here = level[rows, xp.floor(at).astype(xp.int64) % plan.segment_size]
             found[:, p.LEVEL] = xp.log(here / level.min(1))
@@ -162,24 +166,36 @@ class ArrayBackend:
             strongest = found[:, :, p.GAIN].argmax(0)
             columns[:, line + p.TURNS] = found[strongest, rows[: len(series)], p.TURNS]
 
-    def _search(self, bands: Array) -> tuple[Array, Array]:
-        """The highest power of each band at each sweep, and its offset in bins."""
+    def _search(self, bands: Array, dechirps: Array) -> tuple[Array, Array]:
+        """The highest power of each band with each chirp in turn, and its offset in bins."""
         xp = self.xp
         core = xp.arange(-CORE, CORE + 1) % BAND
         heights, offsets = [], []
-        for dechirp in self._tables.dechirps:
+        for dechirp in dechirps:
             bins = self._fft.fft(bands * dechirp)[..., core]
             halves = p.INTERBIN * _power(bins[..., :-1] - bins[..., 1:])
             both = xp.concatenate([_power(bins[..., :-1]), halves], -1)
             place = both.argmax(-1)
             heights.append(xp.take_along_axis(both, place[..., None], -1)[..., 0])
             offsets.append(place % (2 * CORE) - CORE + 0.5 * (place >= 2 * CORE))
-        return xp.stack(heights, -1), xp.stack(offsets, -1).astype(xp.float32)
+        flat = (xp.stack(each, -1).reshape(len(bands), -1) for each in (heights, offsets))
+        return next(flat), next(flat).astype(xp.float32)
 
-    def _describe(self, whitened: Array, raw: Array, offset: Array, sweep: Array) -> Array:
+    def _ridge(self, band: Array) -> Array:
+        xp = self.xp
+        frames = xp.arange(0, BAND - p.FRAME + 1, p.FRAME // 4)[:, None] + xp.arange(p.FRAME)
+        spectra = self._fft.fft(band[:, frames] * self._tables.frame_taper, 2 * p.FRAME)
+        gains = xp.log1p(_power(spectra) * p.RIDGE_GAIN)
+        paths = gains[:, 0]
+        for frame in range(1, len(frames)):
+            beside = xp.maximum(xp.roll(paths, 1, 1), xp.roll(paths, -1, 1))
+            paths = xp.maximum(paths, beside) + gains[:, frame]
+        return paths.max(1)
+
+    def _describe(self, whitened: Array, raw: Array, shape: Array) -> Array:
+        """`shape` (lines, 3) holds each line's offset, sweep and bend."""
         xp, templates = self.xp, self._tables.refinements
-        time = xp.arange(BAND, dtype=xp.float32) / BAND - 0.5
-        turn = xp.exp(-2j * np.pi * (offset[:, None] * time + sweep[:, None] * time**2 / 2))
+        turn = xp.exp(-2j * np.pi * (shape @ self._tables.shapes))
         pieces = (whitened * turn).reshape(len(raw), PIECES, -1).sum(2)
         template = templates[_power(pieces @ templates.T).argmax(1)]
         pieces *= template
@@ -197,6 +213,6 @@ class ArrayBackend:
         found[:, p.RAW_STEADINESS] = strength / ((_power(raw_pieces).sum(1) + FLOOR) * PIECES)
         found[:, p.OVER_HIGH] = xp.log(strength / xp.maximum(above, below))
         found[:, p.OVER_LOW] = xp.log(strength / xp.minimum(above, below))
-        found[:, p.SWEEP] = xp.abs(sweep)
+        found[:, p.SWEEP] = xp.abs(shape[:, 1])
         found[:, p.POWER] = xp.log(strength)
         return found

@@ -118,31 +118,58 @@ def _strongest_bin(spectrum: Rows) -> tuple[Real, Real]:
 
 
 @helper
-def _search(first: int, stop: int, plan: Plan, work: Scratch) -> tuple[Real, Real, Real]:
-    """The middle bin, offset in bins and sweep of the strongest chirp in bands first to stop."""
-    best, middle, offset, sweep = spread(-1), spread(0), spread(0), spread(0)
+def _search(first: int, stop: int, plan: Plan, work: Scratch) -> tuple[Real, Real, Real, Real]:
+    """The middle bin, offset, sweep and bend of the strongest chirp in bands `first` to `stop`."""
+    best, middle, offset, sweep, bend = spread(-1), spread(0), spread(0), spread(0), spread(0)
     for band in plan.bands[first:stop]:
         for row in range(BAND):
             source = (band + _signed(row)) & (plan.segment_size - 1)
             put(work.fft_data, -row & (BAND - 1), get(work.spectrum, source))
         _level_in_time(plan, work)
-        for rate in range(len(plan.sweeps)):
+        for chirp in range(plan.fast_chirps if first else len(plan.chirps)):
             for row in range(BAND):
-                put(work.fft_data, row, get(work.band, row) * plan.dechirps[rate, row])
+                put(work.fft_data, row, get(work.band, row) * plan.dechirps[chirp, row])
             fft(work.fft_data, work.fft_spare, BAND, plan.twiddles)
             found, at = _strongest_bin(work.fft_data)
             middle = if_greater(found, best, band, middle)
             offset = if_greater(found, best, at, offset)
-            sweep = if_greater(found, best, plan.sweeps[rate], sweep)
+            sweep = if_greater(found, best, plan.chirps[chirp, 0], sweep)
+            bend = if_greater(found, best, plan.chirps[chirp, 1], bend)
             best = maximum(found, best)
-    return middle, offset, sweep
+    return middle, offset, sweep, bend
 
 
 @helper
-def _demodulate(middle: Real, offset: Real, sweep: Real, plan: Plan, work: Scratch) -> None:
+def _ridge(plan: Plan, work: Scratch) -> Real:
+    """The best path through the spectrogram of `band`, moving at most one bin a frame.
+
+    It needs no coherence between frames, so it holds a line that no chirp fits.
+    """
+    size, paths, best = 2 * p.FRAME, work.smoothed, spread(0)
+    for row in range(size):
+        put(paths, row, 0)
+    for start in range(0, BAND - p.FRAME + 1, p.FRAME // 4):
+        for row in range(p.FRAME):
+            put(work.fft_data, row, get(work.band, start + row) * plan.frame_taper[row])
+            put(work.fft_data, p.FRAME + row, 0j)
+        fft(work.fft_data, work.fft_spare, size, plan.twiddles)
+        below, first = get(paths, size - 1), get(paths, 0)
+        for row in range(size):
+            here, above = get(paths, row), get(paths, row + 1) if row + 1 < size else first
+            gain = log(1 + power(get(work.fft_data, row)) * p.RIDGE_GAIN)
+            put(paths, row, maximum(maximum(below, here), above) + gain)
+            below, best = here, maximum(get(paths, row), best)
+    return best
+
+
+@helper
+def _demodulate(
+    middle: Real, offset: Real, sweep: Real, bend: Real, plan: Plan, work: Scratch
+) -> None:
     """Bring each lane's line to zero frequency, and sum it into `pieces`: whitened, then raw.
 
-    Leaves the spectrum of the raw band in `fft_data`, with the line in bin 0.
+    Leaves the whitened band in `band`, and the raw band's spectrum, with the line in bin 0,
+    in `fft_data`.
     """
     for row in range(BAND):
         put(work.fft_data, -row & (BAND - 1), gather(work.spectrum, middle + _signed(row)))
@@ -151,13 +178,12 @@ def _demodulate(middle: Real, offset: Real, sweep: Real, plan: Plan, work: Scrat
         at = middle + _signed(row)
         put(work.fft_data, -row & (BAND - 1), gather(work.spectrum, at) * gather(work.level, at))
     fft(work.fft_data, work.fft_spare, BAND, plan.twiddles)
-    raw = work.fft_data
     for row in range(2 * PIECES):
         put(work.pieces, row, 0j)
     for row in range(BAND):
-        time, piece = row / BAND - 0.5, row // (BAND // PIECES)
-        turn = phasor(offset * -time - sweep * (time * time / 2))
-        sample = get(raw, row) * turn * (1 / BAND)
+        piece, shapes = row // (BAND // PIECES), plan.shapes
+        turn = phasor(0 - offset * shapes[0, row] - sweep * shapes[1, row] - bend * shapes[2, row])
+        sample = get(work.fft_data, row) * turn * (1 / BAND)
         put(work.fft_data, row, sample)
         put(work.pieces, piece, get(work.pieces, piece) + get(work.band, row) * turn)
         put(work.pieces, PIECES + piece, get(work.pieces, PIECES + piece) + sample)
@@ -211,9 +237,10 @@ def _describe(
     line: int, first: int, stop: int, energy: Real, noise: Real, plan: Plan, work: Scratch
 ) -> tuple[Real, Real]:
     """Add one segment's share of a line's columns to the profile; return its gain and frequency."""
-    middle, offset, sweep = _search(first, stop, plan, work)
-    _demodulate(middle, offset, sweep, plan, work)
+    middle, offset, sweep, bend = _search(first, stop, plan, work)
+    _demodulate(middle, offset, sweep, bend, plan, work)
     above, below = _sides(work.fft_data)
+    ridge = _ridge(plan, work)
     total = _refine(plan, work)
     gain = power(total) + FLOOR
     weakest = spread(1)
@@ -232,6 +259,7 @@ def _describe(
     _add(out, line + p.LEVEL, log(gather(work.level, floor(middle + offset)) / noise), share)
     _add(out, line + p.SHARE, log(strength / energy), share)
     _add(out, line + p.SWEEP, absolute(sweep), share)
+    _add(out, line + p.RIDGE, ridge, share)
     _add(out, line + p.POWER, log(strength) - 2 * log(spread(len(plan.taper))), share)
     turns = (middle + offset) * (1 / plan.segment_size)
     return gain, turns - floor(turns + 0.5)
@@ -243,6 +271,9 @@ def describe_lines(plan: Plan, work: Scratch) -> None:
     slow_best, fast_best = spread(-1), spread(-1)
     for start in plan.segments:
         energy, noise = _whiten(start, plan, work)
+        for row in range(p.LEVEL_BINS):
+            level = get(work.level, row * plan.segment_size // p.LEVEL_BINS) / len(plan.taper)
+            _add(work.profile, p.LEVELS + row, log(level), 1 / len(plan.segments))
         for band in range(2):
             line = p.FAST_LINE if band else p.SLOW_LINE
             stop, best = (len(plan.bands), fast_best) if band else (1, slow_best)

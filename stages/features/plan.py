@@ -16,12 +16,18 @@ TIME_TAPS, LAGS, KAISER_BETA = 31, 32, 5.0
 
 # A wave-riding target follows one smooth curve in Doppler for about this long.
 COHERENT_S = 0.512
-# Half a metre of heave every five seconds, seen at X band.
-MAX_CHIRP_HZ_PER_S = 64.0
+# The fastest change of Doppler searched for: a boat's, and that of a floater tossed by short waves.
+FAST_CHIRP_HZ_PER_S, SLOW_CHIRP_HZ_PER_S = 64.0, 110.0
 # The spectrum is searched in bands of BAND bins, each answering for CORE bins either side of its
 # middle. The rest is room for a chirp's sweep.
 BAND, CORE = 64, 24
-SWEEP_STEP_BINS, MAX_SWEEPS = 4.0, 5
+SWEEP_STEP_BINS, MAX_SWEEPS = 4.0, 7
+# Near zero Doppler the search also tries these bends, in turns of the cubic phase in `_shapes`.
+BENDS = (-1.2, 1.2)
+# The ridge is followed through frames of this many samples of a band, each a quarter of it apart.
+FRAME = 16
+# Its power is compressed as log(1 + RIDGE_GAIN x), which is linear up to twice the mean.
+RIDGE_GAIN = 5.0
 # The clutter spectrum is a triangular average, twice through a box of this half width.
 SMOOTH_BINS = 7
 # The same for the clutter's power in time, in samples of a band.
@@ -40,10 +46,12 @@ SIDE_BINS = (3, 10)
 PEAK, AMPLITUDE, HURST, PEAK_HEIGHT, ENTROPY, PEAK_TURNS, CENTROID_RE, CENTROID_IM = range(8)
 # Columns of each line, from SLOW_LINE and FAST_LINE.
 GAIN, STEADINESS, WEAKEST, RAW_STEADINESS, OVER_HIGH, OVER_LOW, LEVEL, SHARE = range(8)
-SWEEP, POWER, TURNS = range(8, 11)
-LINE_COLUMNS = 11
+SWEEP, RIDGE, POWER, TURNS = range(8, 12)
+LINE_COLUMNS = 12
 SLOW_LINE, FAST_LINE = 8, 8 + LINE_COLUMNS
-PROFILE_COLUMNS = 32
+# From LEVELS on: the logarithm of the smooth clutter spectrum, from zero Doppler upwards.
+LEVELS, LEVEL_BINS = 32, 64
+PROFILE_COLUMNS = LEVELS + LEVEL_BINS
 
 
 class Plan(NamedTuple):
@@ -62,8 +70,11 @@ class Plan(NamedTuple):
     taper: NDArray[np.float32]  # over one segment
     segment_size: int
     bands: NDArray[np.int64]  # middle bins; the first is zero Doppler
-    sweeps: NDArray[np.float32]  # in bins over a segment
-    dechirps: NDArray[np.complex64]  # (sweeps, BAND)
+    chirps: NDArray[np.float32]  # (n, 2): sweep in bins over a segment, and bend
+    fast_chirps: int  # how many of them are tried away from zero Doppler
+    shapes: NDArray[np.float32]  # (3, BAND): phase in turns for one unit of offset, sweep and bend
+    dechirps: NDArray[np.complex64]  # (n, BAND)
+    frame_taper: NDArray[np.float32]
     refinements: NDArray[np.complex64]  # (templates, PIECES)
 
 
@@ -84,12 +95,26 @@ def _edge_taper(length: int) -> NDArray[np.float32]:
     return np.sin(np.pi / 2 * np.minimum(from_edge / (0.06 * length), 1), dtype=np.float32) ** 2
 
 
+def _shapes(samples: int) -> NDArray[np.float64]:
+    time = (np.arange(samples) + 0.5) / samples - 0.5
+    return np.stack([time, time**2 / 2, 8 * time**3 - 1.2 * time])
+
+
+def _chirps(segment_s: float) -> tuple[NDArray[np.float64], int]:
+    """Gentlest first, and how many of them a boat needs."""
+    fast, slow = (
+        min(round(rate * segment_s**2 / SWEEP_STEP_BINS), MAX_SWEEPS)
+        for rate in (FAST_CHIRP_HZ_PER_S, SLOW_CHIRP_HZ_PER_S)
+    )
+    sweeps = sorted(np.arange(-slow, slow + 1) * SWEEP_STEP_BINS, key=abs)
+    bends = (0, *BENDS) if slow > 2 else (0,)
+    return np.array([(sweep, bend) for bend in bends for sweep in sweeps]), 2 * fast + 1
+
+
 def _refinements() -> NDArray[np.complex64]:
-    """Small changes of frequency, sweep and curvature around a line found on the coarse grid."""
-    time = (np.arange(PIECES) + 0.5) / PIECES * 2 - 1
-    shapes = np.stack([np.pi * time, np.pi / 4 * time**2, 1.9 * (time**3 - 0.6 * time)])
-    grid = np.meshgrid([-1 / 3, 0, 1 / 3], [-2, 0, 2], [-2, -1, 0, 1, 2])
-    return np.exp(-1j * np.einsum("pn,pt->nt", np.reshape(grid, (3, -1)), shapes)).astype("c8")
+    """Small changes of offset, sweep and bend around a line found on the coarse grid."""
+    grid = np.meshgrid([-1 / 3, 0, 1 / 3], [-2, 0, 2], [-0.6, -0.3, 0, 0.3, 0.6])
+    return np.exp(-2j * np.pi * np.reshape(grid, (3, -1)).T @ _shapes(PIECES)).astype("c8")
 
 
 def make_plan(settings: FeatureSettings, prf_hz: float) -> Plan:
@@ -101,9 +126,7 @@ def make_plan(settings: FeatureSettings, prf_hz: float) -> Plan:
     segment_size = _power_of_two(length)
     segments = round(window / length + 0.25) if settings.chirps else 0
     bands = -(-segment_size // (2 * CORE))
-    widest = MAX_CHIRP_HZ_PER_S * (segment_size / prf_hz) ** 2
-    steps = min(round(widest / SWEEP_STEP_BINS), MAX_SWEEPS)
-    sweeps = np.arange(-steps, steps + 1) * SWEEP_STEP_BINS
+    chirps, fast_chirps = _chirps(segment_size / prf_hz)
     circle = max(size, settings.frequencies)
     return Plan(
         window=window,
@@ -121,9 +144,10 @@ def make_plan(settings: FeatureSettings, prf_hz: float) -> Plan:
         taper=_edge_taper(length),
         segment_size=segment_size,
         bands=(np.arange(bands) * segment_size / bands).round().astype(np.int64),
-        sweeps=sweeps.astype("f4"),
-        dechirps=np.exp(-1j * np.pi * np.outer(sweeps, (np.arange(BAND) / BAND - 0.5) ** 2)).astype(
-            "c8"
-        ),
+        chirps=chirps.astype("f4"),
+        fast_chirps=fast_chirps,
+        shapes=_shapes(BAND).astype("f4"),
+        dechirps=np.exp(-2j * np.pi * chirps @ _shapes(BAND)[1:]).astype("c8"),
+        frame_taper=np.hanning(FRAME + 2)[1:-1].astype("f4"),
         refinements=_refinements(),
     )

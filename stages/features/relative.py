@@ -6,10 +6,10 @@ from numpy.typing import NDArray
 from ...pipeline.jit import helper, kernel
 from . import plan as p
 from .references import CENSOR_GAIN, CENSORED, CLEAN, DEAD
-from .settings import LINE_NAMES, PAPER_NAMES
+from .settings import LINE_NAMES, PAPER_NAMES, SEA_NAMES
 
 Columns = NDArray[np.float32]
-_PAPER, _PER_LINE = len(PAPER_NAMES), len(LINE_NAMES)
+_PAPER, _SEA, _PER_LINE = len(PAPER_NAMES), len(SEA_NAMES), len(LINE_NAMES)
 # Squares of images scaled by more than this would overflow float32.
 _MAX_GAIN = 1e12
 # A line within this many turns a pulse of a reference's line is a spur common to both.
@@ -38,18 +38,33 @@ def _line_features(
 ) -> None:
     """`loudness` is the references' mean amplitude, on the cell's own scale."""
     sea = np.arctan2(own[p.CENTROID_IM], own[p.CENTROID_RE]) / (2 * np.pi)
+    centroid, length, gain, log_scale = 0j, 0.0, 0.0, 0.0
+    for other in near:
+        theirs = complex(others[other, p.CENTROID_RE], others[other, p.CENTROID_IM])
+        centroid, length = centroid + theirs, length + np.sqrt(theirs.real**2 + theirs.imag**2)
+        gain += others[other, p.SLOW_LINE + p.GAIN]
+        log_scale += np.log(np.float64(others[other, p.PEAK]) / own[p.PEAK])
     out[_PAPER] = abs(sea) * prf_hz
     out[_PAPER + 1] = 1 - np.hypot(own[p.CENTROID_RE], own[p.CENTROID_IM])
+    out[_PAPER + 2] = abs(np.angle(centroid)) / (2 * np.pi) * prf_hz
+    out[_PAPER + 3] = 1 - length / len(near)
+    out[_PAPER + 4] = gain / len(near)
     for index, line in enumerate((p.SLOW_LINE, p.FAST_LINE)):
-        at, turns, common = _PAPER + 2 + index * _PER_LINE, own[line + p.TURNS], 0
+        at, turns = _PAPER + _SEA + index * _PER_LINE, own[line + p.TURNS]
         for column in range(p.POWER):
             out[at + column] = own[line + column]
+        place = p.LEVELS + int(np.floor(turns * p.LEVEL_BINS + 0.5)) % p.LEVEL_BINS
+        common, level = 0, log_scale
         for other in near:
             common += abs(others[other, line + p.TURNS] - turns) < _SAME_LINE
-        out[at + p.POWER] = own[line + p.POWER] - 2 * np.log(loudness)
-        out[at + p.POWER + 1] = abs(turns) * prf_hz
-        out[at + p.POWER + 2] = _wrapped(turns - sea) * (prf_hz if sea >= 0 else -prf_hz)
-        out[at + p.POWER + 3] = common / len(near)
+            level += others[other, place]
+        at += p.POWER
+        out[at] = own[line + p.POWER] - 2 * np.log(loudness)
+        out[at + 1] = abs(turns) * prf_hz
+        out[at + 2] = _wrapped(turns - sea) * (prf_hz if sea >= 0 else -prf_hz)
+        out[at + 3] = common / len(near)
+        out[at + 4] = own[line + p.POWER] - 2 * level / len(near)
+        out[at + 5] = own[place] - level / len(near)
 
 
 @kernel

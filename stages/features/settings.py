@@ -17,14 +17,17 @@ LINE_NAMES = (
     "level",
     "share",
     "sweep",
+    "ridge",
     "power",
     "doppler",
     "offset",
     "common",
+    "over_references",
+    "level_over_references",
 )
+SEA_NAMES = ("sea_doppler", "sea_spread", "around_doppler", "around_spread", "around_gain")
 CHIRP_NAMES = (
-    "sea_doppler",
-    "sea_spread",
+    *SEA_NAMES,
     *(f"{line}_{name}" for line in ("slow", "fast") for name in LINE_NAMES),
 )
 

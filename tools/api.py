@@ -12,7 +12,7 @@ from ..pipeline.stream import Block, Stream
 from ..stages.detect.detector import Detector, Results
 from ..stages.detect.general import general_model, starting_model
 from ..stages.detect.model import Model, load_model, save_model
-from ..stages.features.devices import choose_device
+from ..stages.features.devices import choose_device, device_for
 from ..stages.features.swath import Described, Swath
 from ..stages.ingest.formats import open_source
 from ..stages.ingest.readers.variables import Variable, contents_of
@@ -84,6 +84,7 @@ def from_array(samples: NDArray[Any], prf_hz: float, **options: Any) -> Recordin
 def describe(recording: Recording, settings: Settings, advance: Advance) -> Iterator[Described]:
     recording.require_window(settings.features.window)
     device = choose_device(settings.run.device, settings.features, say)
+    device = device_for(settings.run.device, device, recording.stream.cells)
     swath = Swath(settings, recording.stream, device)
     for block in recording.blocks(settings.run.block):
         yield from swath.push(block)

@@ -40,7 +40,7 @@ def _pair(text: str, marks: str) -> tuple[float, float]:
     return float(first), float(second)
 
 
-cells_option = typed(parse_cells, "6 or 5-8,12")
+cells_option = typed(lambda text: () if text == "none" else parse_cells(text), "6 or 5-8,12")
 span_option = typed(
     lambda text: _pair(text if re.search("[-:,]", text) else f"{text}-{text}", "-:,"), "2500-2620"
 )

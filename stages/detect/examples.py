@@ -43,6 +43,25 @@ def _local_amplitude(patch: Patch, tested: NDArray[np.int64], group: int) -> NDA
     return np.sqrt(np.maximum(total, 0) / np.maximum(count, 1))
 
 
+def with_targets(
+    patch: Patch,
+    tested: NDArray[np.int64],
+    scr_db: float | NDArray[np.float64],
+    kind: str,
+    prf_hz: float,
+    group: int,
+    rng: np.random.Generator,
+) -> Samples:
+    """The patch's samples, with a simulated target in each tested column."""
+    amplitude = _local_amplitude(patch, tested, group) * 10 ** (scr_db / 20)
+    added = echoes(kind, amplitude, len(patch.samples), prf_hz, rng)
+    if len(tested) == patch.samples.shape[1]:
+        return patch.samples + added
+    mixed = patch.samples.copy()
+    mixed[:, tested] += added
+    return mixed
+
+
 def make_examples(
     patches: Iterable[Patch],
     extractor: Extractor,
@@ -62,11 +81,9 @@ def make_examples(
         clutter.append(found.values[found.live])
         if not draws:
             continue
-        around = _local_amplitude(patch, tested, extractor.layout.group)
         for _ in range(draws):
-            amplitude = around * 10 ** (draw_scr_db(len(tested), rng) / 20)
-            mixed = patch.samples.copy()
-            mixed[:, tested] += echoes(kind, amplitude, len(mixed), extractor.prf_hz, rng)
+            scr_db, group = draw_scr_db(len(tested), rng), extractor.layout.group
+            mixed = with_targets(patch, tested, scr_db, kind, extractor.prf_hz, group, rng)
             own = extractor.profile(mixed, slot=1)
             targets.append(extractor.compare(own, tested, clean, patch.barred).values)
     return Examples(np.concatenate(clutter), np.concatenate(targets))

@@ -49,7 +49,9 @@ def train_general(
 def general_name(settings: Settings, prf_hz: float) -> str:
     """A file name that stands for everything the general model depends on."""
     training = msgspec.structs.replace(settings.training, local_trees=0)
-    recipe = msgspec.json.encode([VERSION, settings.features, settings.features.names, training, f"{prf_hz:.4g}"])
+    recipe = msgspec.json.encode(
+        [VERSION, settings.features, settings.features.names, training, f"{prf_hz:.4g}"]
+    )
     return f"detector-{hashlib.sha256(recipe).hexdigest()[:12]}.json"
 
 

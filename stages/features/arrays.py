@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import plan as p
-from .backend import Profile
+from .backend import WORKING_BYTES, Profile
 from .plan import BAND, CORE, FLOOR, LAGS, PIECES, TIME_TAPS, Plan
 
 Array = Any  # of NumPy or of CuPy
@@ -19,6 +19,9 @@ def _power(values: Array) -> Array:
 class ArrayBackend:
     """`xp`, `fft` and `ndimage` are NumPy's and SciPy's modules, or CuPy's matches for them."""
 
+    # Images are compared a few at a time, to stay in the cache.
+    working_bytes, pass_bytes = WORKING_BYTES, 1 << 18
+
     def __init__(self, plan: Plan, xp: Any, fft: Any, ndimage: Any) -> None:
         self.xp, self._fft, self._ndimage = xp, fft, ndimage
         self._plan = plan
@@ -30,25 +33,14 @@ class ArrayBackend:
         taps = np.arange(plan.window) - plan.centres[:, None] + TIME_TAPS // 2
         inside = (taps >= 0) & (taps < TIME_TAPS)
         self._smoother = xp.asarray(plan.time_taper[taps.clip(0, TIME_TAPS - 1)] * inside)
-        self.bytes_per_cell = 8 * LAGS * plan.window + 24 * len(plan.centres) * plan.frequencies
-
-    def upload(self, samples: NDArray[Any]) -> Array:
-        return samples
+        bytes_per_cell = 384 * plan.window + 24 * len(plan.centres) * plan.frequencies
+        self.max_cells = self.working_bytes // bytes_per_cell
 
     def download(self, values: Array) -> NDArray[Any]:
         return values
 
     def profile(self, samples: NDArray[np.complex64], slot: int = 0) -> Profile:
-        xp = self.xp
-        series, peak = self._normalise(xp.ascontiguousarray(self.upload(samples).T))
-        columns = xp.zeros((len(series), p.PROFILE_COLUMNS), xp.float32)
-        columns[:, p.PEAK] = peak
-        self._amplitude_features(xp.abs(series), columns)
-        self._doppler_features(series, columns)
-        if len(self._plan.segments):
-            self._lines(series, columns)
-        images = self._images(series)
-        return Profile(self.download(columns), images)
+        return Profile(*self._profile(samples))
 
     def ridges(
         self,
@@ -58,24 +50,55 @@ class ArrayBackend:
         references: NDArray[np.int64],
         gains: NDArray[np.float32],
     ) -> NDArray[np.float32]:
-        xp, points = self.xp, self._plan.points
-        table, scale = xp.asarray(references.T), xp.asarray(gains.T)[..., None, None]
+        xp = self.xp
+        tables = [xp.asarray(each) for each in (tested, references, gains)]
+        step = max(self.pass_bytes // own.images[0].nbytes, 1)
+        parts = [
+            self._ridges(
+                self._z_scores(own.images, others.images, *(t[at : at + step] for t in tables))
+            )
+            for at in range(0, len(tested), step)
+        ]
+        result = self.download(xp.concatenate(parts)) if parts else np.empty((0, 3), np.float32)
+        return result * (references[:, 1:2] >= 0)
+
+    def _ridges(self, score: Array) -> Array:
+        xp = self.xp
+        intensity = score.max(2).sum(1)
+        rows = score.reshape(-1, score.shape[2])
+        for _ in range(self._plan.points):
+            rows[xp.arange(len(rows)), rows.argmax(1)] = -xp.inf
+        regions = self._regions(xp.isneginf(rows).reshape(score.shape))
+        return xp.stack([intensity, *regions], 1).astype(xp.float32)
+
+    def _profile(self, samples: Array) -> tuple[Array, Array]:
+        xp = self.xp
+        series, peak = self._normalise(xp.ascontiguousarray(samples.T))
+        columns = xp.zeros((len(series), p.PROFILE_COLUMNS), xp.float32)
+        columns[:, p.PEAK] = peak
+        self._amplitude_features(xp.abs(series), columns)
+        self._doppler_features(series, columns)
+        if len(self._plan.segments):
+            self._lines(series, columns)
+        # Alternating signs put zero Doppler in the middle.
+        taper = self._tables.lag_taper * (1 - 2 * (xp.arange(LAGS) % 2)).astype(xp.float32)
+        return columns, self._fft.hfft(self._lag_products(series) * taper, self._plan.frequencies)
+
+    def _z_scores(
+        self, images: Array, others: Array, tested: Array, references: Array, gains: Array
+    ) -> Array:
+        xp = self.xp
+        table, scale = references.T, gains.T[..., None, None]
         used = (table >= 0).astype(xp.float32)[..., None, None]
         count = xp.maximum(used.sum(0), 2)
-        origin = others.images[table[0]] * scale[0]
+        origin = others[table[0]] * scale[0]
         total, squares = xp.zeros_like(origin), xp.zeros_like(origin)
         for rank in range(1, len(table)):
-            difference = (others.images[table[rank]] * scale[rank] - origin) * used[rank]
+            difference = (others[table[rank]] * scale[rank] - origin) * used[rank]
             total += difference
             squares += difference**2
         variance = xp.maximum((squares - total**2 / count) / (count - 1), FLOOR)
-        score = (own.images[xp.asarray(tested)] - origin - total / count) / xp.sqrt(variance)
-        intensity = score.max(2).sum(1)
-        for _ in range(points):
-            rows = score.reshape(-1, score.shape[2])
-            rows[xp.arange(len(rows)), rows.argmax(1)] = -xp.inf
-        result = xp.stack([intensity, *self._regions(xp.isneginf(score))], 1).astype(xp.float32)
-        return self.download(result * used[1, :, 0])
+        return (images[tested] - origin - total / count) / xp.sqrt(variance)
 
     def _regions(self, marked: Array) -> tuple[Array, Array]:
         xp = self.xp
@@ -111,8 +134,8 @@ class ArrayBackend:
         columns[:, p.PEAK_TURNS] = (peak_bin / size + 0.5) % 1 - 0.5
         columns[:, p.CENTROID_RE], columns[:, p.CENTROID_IM] = centroid.real, centroid.imag
 
-    def _images(self, series: Array) -> Array:
-        """(cells, slices, frequencies), with zero Doppler in the middle."""
+    def _lag_products(self, series: Array) -> Array:
+        """x(t + lag) x*(t - lag), smoothed in time: (cells, slices, lags)."""
         xp, plan = self.xp, self._plan
         pulses = xp.ascontiguousarray(series.T)
         conjugates = pulses.conj()
@@ -120,8 +143,8 @@ class ArrayBackend:
         for lag in range(LAGS):
             products = (pulses[2 * lag :] * conjugates[: plan.window - 2 * lag]).view(xp.float32)
             sums = self._smoother[:, lag : plan.window - lag] @ products
-            smoothed[:, :, lag] = sums.view(xp.complex64).T * (plan.lag_taper[lag] * (-1) ** lag)
-        return self._fft.hfft(smoothed, plan.frequencies)
+            smoothed[:, :, lag] = sums.view(xp.complex64).T
+        return smoothed
 
     def _smooth(self, values: Array, half: int) -> Array:
         box = np.ones(2 * half + 1, np.float32) / (2 * half + 1)
@@ -170,16 +193,12 @@ class ArrayBackend:
         """The highest power of each band with each chirp in turn, and its offset in bins."""
         xp = self.xp
         core = xp.arange(-CORE, CORE + 1) % BAND
-        heights, offsets = [], []
-        for dechirp in dechirps:
-            bins = self._fft.fft(bands * dechirp)[..., core]
-            halves = p.INTERBIN * _power(bins[..., :-1] - bins[..., 1:])
-            both = xp.concatenate([_power(bins[..., :-1]), halves], -1)
-            place = both.argmax(-1)
-            heights.append(xp.take_along_axis(both, place[..., None], -1)[..., 0])
-            offsets.append(place % (2 * CORE) - CORE + 0.5 * (place >= 2 * CORE))
-        flat = (xp.stack(each, -1).reshape(len(bands), -1) for each in (heights, offsets))
-        return next(flat), next(flat).astype(xp.float32)
+        bins = self._fft.fft(bands[:, :, None] * dechirps)[..., core]
+        halves = p.INTERBIN * _power(bins[..., :-1] - bins[..., 1:])
+        both = xp.concatenate([_power(bins[..., :-1]), halves], -1)
+        place = both.argmax(-1).reshape(len(bands), -1)
+        offsets = place % (2 * CORE) - CORE + 0.5 * (place >= 2 * CORE)
+        return both.max(-1).reshape(place.shape), offsets.astype(xp.float32)
 
     def _ridge(self, band: Array) -> Array:
         xp = self.xp

@@ -5,6 +5,9 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+# A swath that would take more memory than this is done in pieces.
+WORKING_BYTES = 160 << 20
+
 
 class Profile(NamedTuple):
     """`columns` (cells, PROFILE_COLUMNS) on the host; `images` in the back end's own form."""
@@ -14,7 +17,7 @@ class Profile(NamedTuple):
 
 
 class Backend(Protocol):
-    bytes_per_cell: int
+    max_cells: int
 
     def profile(self, samples: NDArray[np.complex64], slot: int = 0) -> Profile:
         """Describe each cell of (pulses, cells) alone. Good until the next call for that `slot`."""

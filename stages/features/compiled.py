@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...pipeline.lanes import LANES, Rows, rows
-from .backend import Profile
+from .backend import WORKING_BYTES, Profile
 from .image_kernel import ridges
 from .plan import PROFILE_COLUMNS, Plan
 from .profile_kernel import profile_cells
@@ -16,7 +16,7 @@ class CompiledBackend:
         self._plan, self._scratch = plan, make_scratch(plan)
         self._rows_per_cell = -(-len(plan.centres) // LANES) * plan.frequencies
         self._images: dict[int, Rows] = {}
-        self.bytes_per_cell = 4 * LANES * self._rows_per_cell
+        self.max_cells = WORKING_BYTES // (4 * LANES * self._rows_per_cell)
 
     def profile(self, samples: NDArray[np.complex64], slot: int = 0) -> Profile:
         cells = samples.shape[1]

@@ -1,17 +1,18 @@
 """Choosing between the CPU and a GPU."""
 
+import ctypes
 import importlib.util
 import time
 from collections.abc import Callable
 
 import numpy as np
 
-from ...pipeline.errors import InputError
+from ...pipeline.errors import InputError, describe
 from ...pipeline.stream import Samples, Stream
 from .extractor import Device, Extractor, Features
 from .settings import FeatureSettings
 
-TRIAL_CELLS = 512
+TRIAL_CELLS = 2048
 # Rounding can tip a near tie between two peaks, so a few cells may differ outright.
 AGREEING_SHARE, TOLERANCE = 0.97, 1e-2
 
@@ -47,21 +48,36 @@ def _gpu_fault(settings: FeatureSettings, must_be_faster: bool) -> str | None:
     try:
         on_gpu, gpu_s = _trial(settings, "cuda")
     except Exception as error:  # CuPy has an error class for each of its libraries
-        return f"no usable GPU ({str(error).strip().splitlines()[0]})"
+        return f"no usable GPU ({describe(error).splitlines()[0]})"
     on_cpu, cpu_s = _trial(settings, "cpu")
     if (share := agreement(on_gpu, on_cpu)) < AGREEING_SHARE:
         return f"the GPU's features agree with the CPU's in only {share:.0%} of cells"
     return "the GPU is no faster than the CPU" if must_be_faster and gpu_s >= cpu_s else None
 
 
+def _missing() -> str | None:
+    """Checked without importing CuPy, which takes a second."""
+    if importlib.util.find_spec("cupy") is None:
+        return "CuPy is not installed"
+    try:
+        ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return "no NVIDIA driver was found"
+    return None
+
+
 def choose_device(wanted: str, settings: FeatureSettings, say: Callable[[str], object]) -> Device:
     """A GPU is taken only after it has matched the CPU on a trial window."""
-    installed = importlib.util.find_spec("cupy") is not None
-    if wanted == "cpu" or (wanted == "auto" and not installed):
+    if wanted == "cpu" or (wanted == "auto" and _missing()):
         return "cpu"
-    fault = _gpu_fault(settings, wanted == "auto") if installed else "CuPy is not installed"
+    fault = _missing() or _gpu_fault(settings, must_be_faster=wanted == "auto")
     if fault and wanted == "cuda":
         raise InputError(f"--device cuda: {fault}. It needs an NVIDIA GPU and the extra `gpu`")
-    if fault and not fault.startswith("no usable"):
+    if fault:
         say(f"Using the CPU: {fault}.")
     return "cpu" if fault else "cuda"
+
+
+def device_for(wanted: str, usable: Device, cells: int) -> Device:
+    """A narrow swath cannot pay for a GPU's cost per call, so `auto` keeps it on the CPU."""
+    return "cpu" if wanted == "auto" and cells < TRIAL_CELLS // 2 else usable

@@ -15,8 +15,6 @@ from .relative import grade_cells, relate
 from .settings import FeatureSettings
 
 Device = Literal["cpu", "numpy", "cuda"]
-# A swath whose images would take more than this is done in pieces.
-WORKING_BYTES = 160 << 20
 
 
 class Features(NamedTuple):
@@ -77,7 +75,7 @@ class Extractor:
         if self.layout.group:
             return self.compare(self.profile(window), self.layout.tested(columns))
         stop = columns if stop is None else stop
-        widest = max(WORKING_BYTES // self._backend.bytes_per_cell, 4 * self.layout.reach)
+        widest = max(self._backend.max_cells, 4 * self.layout.reach)
         pieces = -(-(stop - first) // widest)
         return join(
             [
@@ -91,6 +89,20 @@ class Extractor:
             raise ValueError(f"a window is ({self.settings.window}, cells), not {window.shape}")
         return self._backend.profile(window.astype(np.complex64, copy=False), slot)
 
+    def references(
+        self, clutter: Profile, tested: NDArray[np.int64], barred: NDArray[np.bool_] | None = None
+    ) -> NDArray[np.int64]:
+        """Columns (tested, references), padded with -1.
+
+        `barred` cells are never references, and the guard gives way to find the full number.
+        """
+        grade, amplitude = grade_cells(clutter.columns)
+        wanted, least = self.settings.references, MIN_REFERENCES
+        if barred is not None:
+            grade[barred], least = DEAD, wanted
+        censor = self.settings.censor
+        return choose_references(tested, grade, amplitude, self.layout, wanted, least, censor)
+
     def compare(
         self,
         own: Profile,
@@ -98,18 +110,9 @@ class Extractor:
         clutter: Profile | None = None,
         barred: NDArray[np.bool_] | None = None,
     ) -> Features:
-        """Set the `tested` cells against references from `clutter`, by default their own window.
-
-        `barred` cells are never references, and the guard gives way to find the full number.
-        """
+        """Set the `tested` cells against references from `clutter`, by default their own window."""
         settings, others = self.settings, own if clutter is None else clutter
-        grade, amplitude = grade_cells(others.columns)
-        least = MIN_REFERENCES
-        if barred is not None:
-            grade[barred], least = DEAD, settings.references
-        references = choose_references(
-            tested, grade, amplitude, self.layout, settings.references, least, settings.censor
-        )
+        references = self.references(others, tested, barred)
         values = np.zeros((len(tested), len(settings.names)), np.float32)
         echo = np.zeros((len(tested), 3), np.float32)
         gains = relate(own.columns, tested, others.columns, references, self.prf_hz, values, echo)

@@ -8,7 +8,7 @@ import numpy as np
 from ...pipeline.stream import Block, Stream
 from ...pipeline.wire import Message
 from ..task import RadarStage, Task
-from .devices import choose_device, warm_up
+from .devices import choose_device, device_for, warm_up
 from .layout import Shard
 from .swath import Swath
 
@@ -34,6 +34,7 @@ class FeaturesStage(RadarStage):
         body, samples = message.body, message.arrays["samples"]
         if self._swath is None:
             stream, shard = msgspec.convert(body["header"], Stream), Shard(*body["shard"])
+            self._device = device_for(self.task.settings.run.device, self._device, samples.shape[1])
             self._swath = Swath(self.task.settings, stream, self._device, shard)
         windows = list(self._swath.push(Block(message.pulse, samples)))
         arrays = {f"patch{each.pulse}": each.patch for each in windows if each.patch is not None}

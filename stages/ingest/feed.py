@@ -44,7 +44,7 @@ def send_feed(
     stream: Stream,
     endpoint: str,
     speed: float | None = 1.0,
-    sent: Callable[[Block], object] = lambda block: None,
+    sending: Callable[[Block], object] = lambda block: None,
 ) -> int:
     """Serve `blocks` to one `seastare run`, from when it connects. Returns the pulses dropped.
 
@@ -58,13 +58,13 @@ def send_feed(
         try:
             for block in blocks:
                 time.sleep(max(pace.wait_s(block), 0))
+                sending(block)
                 message = Message("pulses", block.pulse, {"header": header}, {"samples": block[1]})
                 if speed is None:
                     link.send(message)
                 elif not link.offer(message):
                     dropped += len(block.samples)
                 stop = block.stop
-                sent(block)
         finally:
             if link.socket.poll(round(1000 * END_WAIT_S), zmq.POLLOUT):
                 link.offer(Message("end", stop))

@@ -1,0 +1,1 @@
+"""Speed, delay and memory, measured as users would see them."""

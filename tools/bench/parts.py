@@ -1,0 +1,93 @@
+"""The kernel and each stage's maths alone, on one core, in windows a second."""
+
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...pipeline.errors import InputError
+from ...pipeline.stream import Stream
+from ...stages.detect.detector import Detector
+from ...stages.detect.general import general_model
+from ...stages.features.devices import choose_device, device_for, trial_window
+from ...stages.features.extractor import Device, Extractor
+from ...stages.features.swath import Swath
+from ...stages.ingest.recording import Recording
+from ...stages.settings import Settings, load_settings
+
+BASELINE_CELLS, NUMPY_CELLS = 28, (32, 128, 512)
+# Each stage is timed on at most this many windows.
+STAGE_WINDOWS = 150_000
+
+
+def best_seconds(work: Callable[[], object], budget_s: float = 0.6) -> float:
+    """The best of at least five runs, after one to warm up."""
+    work()
+    times, deadline = [], time.perf_counter() + budget_s
+    while len(times) < 5 or time.perf_counter() < deadline:
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def kernel_rate(preset: str, cells: int, device: Device = "cpu") -> float:
+    features = load_settings(preset).features
+    extractor, window = (
+        Extractor(features, Stream(cells, 1000.0), device),
+        trial_window(features, cells),
+    )
+    return cells / best_seconds(lambda: extractor(window))
+
+
+def yardstick_rate(script: Path) -> float:
+    """An outside baseline: a script that prints its windows a second."""
+    output = subprocess.run([sys.executable, script], capture_output=True, text=True)
+    if not (match := re.match(r"[\d.]+", output.stdout)):
+        raise InputError(f"{script} did not print a rate: {output.stderr.strip()[-200:]}")
+    return float(match[0])
+
+
+def reference_rates(yardstick: Path | None) -> dict[str, float]:
+    """The baseline is the seven features in plain NumPy and SciPy, on the paper's full grid."""
+    rates = {
+        "baseline": kernel_rate("paper", BASELINE_CELLS, "numpy"),
+        "paper_kernel": kernel_rate("paper", BASELINE_CELLS),
+        "batched_numpy": max(kernel_rate("default", cells, "numpy") for cells in NUMPY_CELLS),
+    }
+    return rates | ({"yardstick": yardstick_rate(yardstick)} if yardstick else {})
+
+
+def kernel_rates(cells: int, wanted: str) -> dict[str, float | None]:
+    """The GPU's rate includes the transfers both ways."""
+    device = device_for(wanted, choose_device(wanted, Settings().features, print), cells)
+    on_gpu = kernel_rate("default", cells, device) if device == "cuda" else None
+    return {"kernel": kernel_rate("default", cells), "kernel_gpu": on_gpu}
+
+
+def stage_rates(recording: Recording) -> dict[str, Any]:
+    """Reading, features and detection with tracking, timed apart in one pass."""
+    settings, stream = Settings(), recording.stream
+    swath, detector = (
+        Swath(settings, stream),
+        Detector(settings, stream, general_model(settings, stream.prf_hz)),
+    )
+    seconds, windows, blocks = np.zeros(3), 0, recording.blocks()
+    while windows < max(STAGE_WINDOWS, 40 * stream.cells):
+        marks = [time.perf_counter()]
+        if (block := next(blocks, None)) is None:
+            break
+        block = block._replace(samples=block.samples.copy())  # a mapped file is read only now
+        marks.append(time.perf_counter())
+        described = list(swath.push(block))
+        marks.append(time.perf_counter())
+        for each in described:
+            detector.step(*each)
+        seconds += np.diff([*marks, time.perf_counter()])
+        windows += len(described) * stream.cells
+    return dict(zip(("read", "features", "detect"), (windows / seconds).tolist(), strict=True))

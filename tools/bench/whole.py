@@ -1,0 +1,117 @@
+"""The commands as whole processes: time, memory, and the delay of a live run."""
+
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import psutil
+
+from ...pipeline.errors import RunError
+from ...pipeline.links import Links
+from ...pipeline.runs import endpoint_in
+from ...pipeline.wire import Message
+from ...stages.ingest.feed import paced_block_pulses, send_feed
+from ...stages.ingest.recording import Recording
+from ...stages.settings import Settings
+from ..watching import Subscriber
+
+MEMORY_POLL_S = 0.1
+
+
+class Command:
+    def __init__(self, *arguments: Any) -> None:
+        self._start = time.perf_counter()
+        words = [sys.executable, "-P", "-m", "seastare.tools", *map(str, arguments)]
+        self.process = psutil.Popen(
+            words, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+        )
+        self.peak_bytes = 0
+
+    def finish(self) -> float:
+        """Wait for it, and return its seconds. Memory is summed over all its processes."""
+        watcher = threading.Thread(target=self._watch_memory, daemon=True)
+        watcher.start()
+        errors = self.process.communicate()[1]
+        seconds = time.perf_counter() - self._start
+        if self.process.returncode:
+            raise RunError(f"a benchmark run failed: {errors.strip()}")
+        return seconds
+
+    def _watch_memory(self) -> None:
+        while self.process.returncode is None:
+            with suppress(psutil.Error):
+                family = [self.process, *self.process.children()]
+                self.peak_bytes = max(
+                    self.peak_bytes, sum(each.memory_info().rss for each in family)
+                )
+            time.sleep(MEMORY_POLL_S)
+
+
+def _summary(out: Path) -> dict[str, Any]:
+    return msgspec.json.decode((out / "summary.json").read_bytes())
+
+
+def _retrains(out: Path) -> int:
+    return (out / "events.jsonl").read_text().count('"retrain_triggered"')
+
+
+def replay_figures(path: Path, out: Path, *options: Any) -> dict[str, Any]:
+    command = Command("replay", path, "--out", out, "--overwrite", *options)
+    seconds = command.finish()
+    return {
+        "pipeline": _summary(out)["windows_tested"] / seconds,
+        "replay_s": seconds,
+        "peak_mb": command.peak_bytes / 1e6,
+        "replay_retrains": _retrains(out),
+    }
+
+
+def startup_figures(path: Path, out: Path) -> dict[str, float]:
+    """The best of three each. The replay is of a single window."""
+    commands = {
+        "help_s": ["--help"],
+        "info_s": ["info", path],
+        "replay_s": ["replay", path, "--out", out, "--overwrite", "--stop", 0.6],
+    }
+    return {
+        name: min(Command(*words).finish() for _ in range(3)) for name, words in commands.items()
+    }
+
+
+def live_figures(recording: Recording, folder: Path, *options: Any) -> dict[str, Any]:
+    """From just before a window's last pulse is sent until a subscriber has that window's results."""
+    feed, monitor, out = endpoint_in(folder, "feed"), endpoint_in(folder, "watch"), folder / "live"
+    stream, window = recording.stream, Settings().features.window
+    size = paced_block_pulses(stream.prf_hz, 1)
+    sent_s: dict[int, float] = {}
+    delays: list[float] = []
+
+    def take(message: Message) -> None:
+        if message.topic == "strip":
+            last_blocks = (message.arrays["pulse"] + window - 1) // size
+            delays.extend(time.perf_counter() - sent_s[block] for block in last_blocks.tolist())
+
+    def note(block: Any) -> None:
+        sent_s[block.pulse // size] = time.perf_counter()
+
+    command = Command("run", feed, "--out", out, "--overwrite", "--publish", monitor, *options)
+    arguments = recording.blocks(size), stream, feed, 1.0, note
+    with Links() as links:
+        subscriber = Subscriber(links, monitor, take)
+        threading.Thread(target=send_feed, args=arguments, daemon=True).start()
+        while not subscriber.ended and command.process.poll() is None:
+            subscriber.read(0.5)
+    command.finish()
+    median, worst = np.quantile(delays, [0.5, 0.99]) * 1000
+    return {
+        "delay_median_ms": float(median),
+        "delay_p99_ms": float(worst),
+        "live_dropped": _summary(out)["pulses_dropped"],
+        "live_retrains": _retrains(out),
+    }

@@ -1,0 +1,161 @@
+import argparse
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from ...pipeline.errors import InputError, RunError
+from ...pipeline.files import replacing
+from ...stages.ingest.truth import read_truth
+from ..console import progress
+from ..evaluate.mcmaster import known_truth
+from ..evaluate.trials import cells_truth, listed_truth, own_truth, recordings_in
+from ..launch import checked_recording
+from ..options import (
+    add_detector_options,
+    add_file_options,
+    cells_option,
+    integers_option,
+    numbers_option,
+    refuse_to_overwrite,
+    settings_from,
+    source_from,
+)
+
+SCRS_DB = [-20, -15, -10, -5, 0, 5]
+WINDOWS = [128, 256, 512, 1024]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("files", nargs="+", metavar="FILE", help="recordings, scenarios, or folders of recordings")
+    add("--out", type=Path, metavar="DIR", help="write evaluation.json and the plots here")
+    add("--overwrite", action="store_true")
+    add("--json", action="store_true", help="print JSON instead of tables")
+    add = parser.add_argument_group("the truth (a simulation's is found by itself)").add_argument
+    add("--target-cells", type=cells_option, metavar="CELLS", help="such as 6, or none")
+    add(
+        "--affected-cells",
+        type=cells_option,
+        metavar="CELLS",
+        help="not clutter either (default: the guard)",
+    )
+    add("--truth", type=Path, metavar="CSV", help="columns: file, start, stop (seconds), cells")
+    add = parser.add_argument_group("what to measure").add_argument
+    add(
+        "--compare",
+        nargs="?",
+        const="all",
+        metavar="NAMES",
+        help="other detectors; bare, all of them",
+    )
+    add("--protocol", choices=("held-out", "paper", "both"), help="for those (held-out)")
+    add(
+        "--sweep-scr",
+        nargs="?",
+        const=SCRS_DB,
+        type=numbers_option,
+        metavar="DB,..",
+        help="Pd against SCR",
+    )
+    add(
+        "--sweep-window",
+        nargs="?",
+        const=WINDOWS,
+        type=integers_option,
+        metavar="N,..",
+        help="Pd against window",
+    )
+    add("--skip", type=float, metavar="S", help="seconds not counted (30, or 0 with --frozen)")
+    add("--min-pd", type=float, metavar="P", help="exit 1 if any recording's Pd is lower")
+    add("--max-pfa", type=float, metavar="P", help="exit 1 if any recording's Pfa is higher")
+    add_detector_options(parser)
+    add_file_options(parser, trimming=False)
+
+
+def _rivals(compare: str | None) -> tuple[str, ...]:
+    from ..evaluate.rivals import RIVALS
+
+    known = {name.lower(): name for name in ("paper", *RIVALS)}
+    names = list(known) if compare == "all" else compare.lower().split(",") if compare else []
+    if unknown := [name for name in names if name not in known]:
+        raise InputError(f"--compare knows no {unknown[0]!r}; it knows {', '.join(known.values())}")
+    return tuple(known[name] for name in names)
+
+
+def _trials(arguments: argparse.Namespace) -> list[tuple[Any, int]]:
+    """Each with the pulses that it will go through."""
+    from ..evaluate.assess import Trial
+
+    listed = arguments.truth and read_truth(arguments.truth)
+    trials, in_folder = [], any(Path(each).is_dir() for each in arguments.files)
+    for location in recordings_in(arguments.files):
+        recording = checked_recording(source_from(arguments, location), 1)
+        if arguments.target_cells is not None:
+            truth = cells_truth(arguments.target_cells, arguments.affected_cells)
+        elif (
+            truth := listed_truth(listed, location) if arguments.truth else own_truth(recording)
+        ) is None:
+            raise InputError(
+                f"{arguments.truth} has no row for {location}; for clutter alone, add one with no cells"
+            )
+        as_paper = in_folder and known_truth(Path(location)) is not None
+        rivals = _rivals(arguments.compare or ("all" if as_paper else None))
+        protocol = arguments.protocol or ("both" if as_paper else "held-out")
+        protocols = ("held-out", "paper") if protocol == "both" else (protocol,)
+        pols = (
+            recording.contents.details["pols"]
+            if as_paper and not arguments.pol
+            else [arguments.pol]
+        )
+        for window in arguments.sweep_window or [arguments.window]:
+            settings = settings_from(argparse.Namespace(**vars(arguments) | {"window": window}))
+            recording.require_window(settings.features.window)
+            scrs_db = tuple(arguments.sweep_scr or ())
+            for pol in pols:
+                source = msgspec.structs.replace(recording.source, pol=pol)
+                trial = Trial(source, settings, truth, rivals, protocols, scrs_db, arguments.skip)
+                trials.append((trial, recording.pulses * (2 if rivals or scrs_db else 1)))
+    return trials
+
+
+def _failures(
+    results: list[dict[str, Any]], min_pd: float | None, max_pfa: float | None
+) -> list[str]:
+    """A figure that could not be measured anywhere fails its gate."""
+    failures = []
+    for key, name, limit, sign in (("pd", "Pd", min_pd, 1), ("pfa", "Pfa", max_pfa, -1)):
+        rates = [
+            (each["file"], next(iter(each["protocols"].values()))["seastare"][key]["rate"])
+            for each in results
+        ]
+        rates = [(file, rate) for file, rate in rates if rate is not None]
+        if limit is not None:
+            failures += [
+                f"{file}: {name} is {rate:.3g}, against a limit of {limit:g}"
+                for file, rate in rates
+                if sign * rate < sign * limit
+            ]
+            failures += [] if rates else [f"no recording has the windows to measure {name}"]
+    return failures
+
+
+def main(arguments: argparse.Namespace) -> None:
+    if arguments.out:
+        refuse_to_overwrite(arguments.out / "evaluation.json", arguments.overwrite)
+    trials = _trials(arguments)
+    from ..evaluate.assess import assess
+    from ..evaluate.report import means, report_text, write_plots
+
+    with progress("evaluating", sum(pulses for _, pulses in trials)) as advance:
+        results = [assess(trial, advance) for trial, _ in trials]
+    document = msgspec.json.format(
+        msgspec.json.encode({"results": results, "means": means(results)})
+    )
+    print(document.decode() if arguments.json else report_text(results))
+    if arguments.out:
+        with replacing(arguments.out / "evaluation.json") as file:
+            file.write(document + b"\n")
+        write_plots(results, arguments.out)
+    if failures := _failures(results, arguments.min_pd, arguments.max_pfa):
+        raise RunError("; ".join(failures))

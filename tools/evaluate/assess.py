@@ -1,0 +1,174 @@
+"""One recording, scored by seastare and its rivals against the truth."""
+
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from ...pipeline.errors import InputError
+from ...stages.detect.examples import Examples
+from ...stages.detect.training import Trainer
+from ...stages.features.layout import guard_cells
+from ...stages.ingest.formats import open_source
+from ...stages.ingest.source import Source
+from ...stages.ingest.truth import Presence
+from ...stages.settings import Settings, load_settings
+from ..api import detect
+from .against_truth import tracks_by_target
+from .labels import Labels, label
+from .rates import measure
+from .rivals import RIVALS, Score
+from .survey import Survey, survey
+
+Record = dict[str, Any]
+Mask = NDArray[np.bool_]
+OURS, PAPER = "seastare", "paper"
+# An adaptive run is counted from here, or from half-way if that is sooner.
+WARM_UP_S = 30.0
+# Rivals keep every window's statistics in memory, and take half a millisecond for each.
+MAX_COMPARED_WINDOWS = 2_000_000
+MIN_ROWS = 40
+
+
+class Trial(msgspec.Struct, frozen=True):
+    """`protocols` are `held-out` and `paper`; they matter only with `rivals`."""
+
+    source: Source
+    settings: Settings
+    truth: list[Presence]
+    rivals: tuple[str, ...] = ()
+    protocols: tuple[str, ...] = ("held-out",)
+    scrs_db: tuple[float, ...] = ()
+    skip_s: float | None = None
+
+
+def _parts(protocol: str, pulse: NDArray[np.int64], window: int) -> tuple[Mask, Mask, Mask]:
+    """The windows that fit a rival, set its threshold, and test it. None straddles a split."""
+    if protocol == PAPER:
+        return (np.ones(len(pulse), bool),) * 3
+    quarter, half = (pulse[-1] + window) * np.array([0.25, 0.5])
+    return pulse + window <= quarter, (pulse >= quarter) & (pulse + window <= half), pulse >= half
+
+
+def _rows(table: NDArray[Any], chosen: Mask) -> NDArray[Any]:
+    rows = table[chosen]
+    return rows[~np.isnan(rows[:, 0])]
+
+
+def _fitted(
+    name: str, found: Survey, fit: Mask, control: Mask, paper: Settings, prf_hz: float
+) -> tuple[Score, float] | None:
+    """A rival's score and threshold; None if the recording lacks what it needs."""
+    if name == PAPER:  # it keeps no clutter back, whatever the protocol
+        examples = Examples(*(_rows(each[..., :7], fit | control) for each in found[:2]))
+        trainer = Trainer(paper.features, paper.training, prf_hz, paper.pfa)
+        model = trainer.train(examples, examples.clutter, "recordings")
+        return lambda table: model.score(table[:, :7]), model.threshold()
+    rival = RIVALS[name]
+    clutter, targets = (_rows(rival.pick(each), fit) for each in found[:2])
+    if not len(clutter):
+        return None
+    score = rival.fit(clutter, targets, paper.pfa)
+    threshold = np.quantile(score(_rows(rival.pick(found.table), control)), 1 - paper.pfa)
+    return lambda table: score(rival.pick(table)), float(np.float32(threshold))
+
+
+def _scored(score: Score, table: NDArray[Any], chosen: Mask) -> NDArray[np.float32]:
+    chosen = chosen & ~np.isnan(table[..., 0])
+    scores = np.full(chosen.shape, -np.inf, np.float32)
+    scores[chosen] = np.concatenate(
+        [score(part) for part in np.array_split(table[chosen], chosen.sum() // 20_000 + 1)]
+    )
+    return scores
+
+
+def _swept(
+    scrs_db: tuple[float, ...], scores: list[NDArray[Any]], threshold: float
+) -> list[list[float]]:
+    return [
+        [scr, float(np.mean(each > threshold))] for scr, each in zip(scrs_db, scores, strict=False)
+    ]
+
+
+def assess(trial: Trial, advance: Callable[[int], object] = lambda pulses: None) -> Record:
+    """seastare starts cold and is told nothing; rivals are told where the targets are."""
+    recording, settings = open_source(trial.source), trial.settings
+    stream, window = recording.stream, settings.features.window
+    if (
+        trial.rivals
+        and recording.pulses // settings.hop_pulses * stream.cells > MAX_COMPARED_WINDOWS
+    ):
+        raise InputError(
+            f"{trial.source.location}: --compare takes at most {MAX_COMPARED_WINDOWS:,} windows"
+        )
+    run, guard = (
+        detect(recording, settings, advance),
+        guard_cells(settings.features, stream.cell_spacing_m),
+    )
+    labels, time_s = label(trial.truth, run.pulse, stream, window, guard), run.pulse / stream.prf_hz
+    masked = settings.track.masked(stream)
+    labels.clutter[:, masked], run.score[:, masked] = False, -np.inf
+    warm_up_s = 0 if settings.frozen else min(WARM_UP_S, recording.pulses / stream.prf_hz / 2)
+    warm = time_s >= (warm_up_s if trial.skip_s is None else trial.skip_s)
+    if not warm.any():
+        raise InputError(f"{trial.source.location}: no window is left to count after the warm-up")
+    splits = {name: _parts(name, run.pulse, window) for name in trial.protocols if trial.rivals}
+    paper = load_settings(PAPER, pfa=settings.pfa, features={"window": window}) if splits else None
+    found = Survey(np.empty(0, "f4"), np.empty(0, "f4"), [], [])
+    if splits or trial.scrs_db:
+        training = np.any([fit | control for fit, control, _ in splits.values()] or [~warm], 0)
+        testing = np.all([warm, *(test for *_, test in splits.values())], 0)
+        found = survey(
+            recording,
+            settings,
+            paper,
+            run.model,
+            labels.clutter,
+            training,
+            testing,
+            trial.scrs_db,
+            advance,
+        )
+
+    def row(
+        score: NDArray[Any], threshold: Any, counted: Mask, swept: list[NDArray[Any]]
+    ) -> Record:
+        overlap = max(window / settings.hop_pulses, 1)
+        measured = measure(score, threshold, labels, counted, time_s, overlap, settings.pfa)
+        curve = _swept(trial.scrs_db, swept, float(np.ravel(threshold)[-1]))
+        return measured | {"from_s": float(time_s[counted][0]), "pd_by_scr": curve}
+
+    results = {"held-out": {OURS: row(run.score, run.threshold, warm, found.swept_scores)}}
+    for protocol, (fit, control, test) in splits.items():
+        assert paper is not None
+        _require_clutter(trial, labels, fit, control)
+        rows = {OURS: row(run.score, run.threshold, test & warm, found.swept_scores)}
+        for name in trial.rivals:
+            parts = (labels.clutter & each[:, None] for each in (fit, control))
+            if fitted := _fitted(name, found, *parts, paper, stream.prf_hz):
+                score, threshold = fitted
+                swept = [score(each) for each in found.swept if name != "hull-pol"]
+                rows[name] = row(_scored(score, found.table, test[:, None]), threshold, test, swept)
+        results[protocol] = rows
+    tracks = tracks_by_target(run.tracks, trial.truth, guard)
+    return {
+        "file": trial.source.location,
+        "data": "simulated" if recording.contents.truth else "recorded",
+        "pol": recording.contents.details.get("pol"),
+        "window": window,
+        "pfa": settings.pfa,
+        "seconds": stream.time_s(recording.pulses),
+        "false_tracks": len(tracks.pop("", {})),
+        "tracks_by_target": {name: len(ids) for name, ids in tracks.items()},
+        "protocols": {name: results[name] for name in (trial.protocols if splits else results)},
+    }
+
+
+def _require_clutter(trial: Trial, labels: Labels, *parts: Mask) -> None:
+    if (fewest := min(int(labels.clutter[part].sum()) for part in parts)) < MIN_ROWS:
+        raise InputError(
+            f"{trial.source.location}: too little clutter to train the other detectors on;"
+            f" a quarter of it has {fewest} windows, and {MIN_ROWS} are needed"
+        )

@@ -1,0 +1,106 @@
+"""The detectors that seastare is set beside. Each is fitted to tables, and then scores tables."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...stages.features.settings import PAPER_NAMES
+from .statistics import COLUMNS, Table
+
+Score = Callable[[Table], NDArray[Any]]
+# An SVM's cost grows as the square of its training set.
+MAX_ROWS, SVM_ROWS = 10_000, 3000
+NEIGHBOURS = 9
+# A hull gives up at most this many of its corners, one at a time.
+MAX_PEELED = 30
+
+
+class Rival(NamedTuple):
+    """`fit(clutter, targets, pfa)` sees only `columns`. Higher scores are more like a target."""
+
+    columns: tuple[str, ...]
+    fit: Callable[[Table, Table, float], Score]
+
+    def pick(self, table: Table) -> Table:
+        return table[..., [COLUMNS.index(name) for name in self.columns]]
+
+
+def _as_it_is(clutter: Table, targets: Table, pfa: float) -> Score:
+    return lambda table: table[:, 0]
+
+
+def _signed_sum(clutter: Table, targets: Table, pfa: float) -> Score:
+    """Each column is standardised on clutter, and turned so that targets lie on its high side."""
+    low, high = np.quantile(clutter, [0.01, 0.99], 0)
+    weights = np.where((targets > high).mean(0) >= (targets < low).mean(0), 1, -1) / (
+        clutter.std(0) + 1e-12
+    )
+    return lambda table: table @ weights
+
+
+def _hull(clutter: Table, targets: Table, pfa: float) -> Score:
+    """How many times farther from the middle than the hull, which has shed its costliest corners."""
+    from scipy.spatial import ConvexHull
+
+    def corners(points: NDArray[Any]) -> Any:
+        return ConvexHull(points, qhull_options="QJ")  # joggled, since NR and MS are whole numbers
+
+    middle, scale = np.median(clutter, 0), clutter.std(0) + 1e-12
+    points = ((clutter - middle) / scale).astype(float)
+    for _ in range(min(int(pfa * len(points)), MAX_PEELED)):
+        outer = corners(points).vertices
+        inner = np.delete(points, outer, 0)
+        shell = np.concatenate([points[outer], inner[corners(inner).vertices]])
+        volumes = [corners(np.delete(shell, index, 0)).volume for index in range(len(outer))]
+        points = np.delete(points, outer[np.argmin(volumes)], 0)
+    faces = corners(points).equations
+    normals = (faces[:, :3] / np.maximum(-faces[:, 3:], 1e-6)).T
+    return lambda table: ((table - middle) / scale @ normals).max(1)
+
+
+def _thinned(rows: Table, most: int) -> Table:
+    return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(int)]
+
+
+def _learner(kind: str, clutter: Table, targets: Table, pfa: float) -> Score:
+    from sklearn.ensemble import RandomForestClassifier
+    from sklearn.neighbors import NearestNeighbors
+    from sklearn.svm import SVC
+
+    mean, deviation = clutter.mean(0), clutter.std(0) + 1e-12
+
+    def scaled(table: Table) -> Table:
+        # Strong targets lie thousands of deviations out, where an RBF kernel knows nothing.
+        return np.arcsinh((table - mean) / deviation)
+
+    classes = [
+        scaled(_thinned(each, SVM_ROWS if kind == "svm" else MAX_ROWS))
+        for each in (clutter, targets)
+    ]
+    if kind == "knn":  # a ratio of distances, since a vote has too few levels to set a rate by
+        to_clutter, to_targets = (NearestNeighbors(n_neighbors=NEIGHBOURS).fit(c) for c in classes)
+        return lambda table: np.log(
+            (to_clutter.kneighbors(scaled(table))[0].mean(1) + 1e-6)
+            / (to_targets.kneighbors(scaled(table))[0].mean(1) + 1e-6)
+        )
+    values, labels = np.concatenate(classes), np.repeat([0, 1], list(map(len, classes)))
+    if kind == "svm":
+        svm = SVC(class_weight="balanced").fit(values, labels)
+        return lambda table: svm.decision_function(scaled(table))
+    forest: Any = RandomForestClassifier(min_samples_leaf=3, random_state=0).fit(values, labels)
+    return lambda table: forest.predict_proba(scaled(table))[:, 1]
+
+
+RIVALS = {
+    **{name: Rival((name,), _signed_sum) for name in PAPER_NAMES},
+    "hurst-all": Rival(("HE", "HE_complex", "HE_phase"), _signed_sum),
+    "hull-tri": Rival(("RAA", "RDPH", "RVE"), _hull),
+    "hull-tf": Rival(("RI", "NR", "MS"), _hull),
+    "hull-pol": Rival(("surface", "dihedral", "volume"), _hull),
+    **{kind: Rival(PAPER_NAMES, partial(_learner, kind)) for kind in ("knn", "svm", "forest")},
+    "cfar": Rival(("power",), _as_it_is),
+    "anmf": Rival(("ANMF",), _as_it_is),
+}

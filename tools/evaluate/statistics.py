@@ -1,0 +1,93 @@
+"""What the other detectors measure in a window: the paper's seven features, and classic statistics."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...pipeline.stream import Samples, Stream
+from ...stages.features.extractor import Extractor
+from ...stages.features.settings import PAPER_NAMES, FeatureSettings
+
+COLUMNS = (*PAPER_NAMES, "HE_complex", "HE_phase", "power", "ANMF", "surface", "dihedral", "volume")
+# The matched filter works on bursts this long: nine references then hold 18 times as many bursts as
+# it has weights.
+BURST = 16
+STEERING = np.exp(2j * np.pi * np.outer(np.arange(BURST), np.arange(2 * BURST)) / (2 * BURST))
+Table = NDArray[np.float32]
+
+
+def _hurst(series: NDArray[Any]) -> NDArray[Any]:
+    lags = len(series) // np.array([32, 16, 8, 4])
+    steps = [np.mean(np.abs(series[lag:] - series[:-lag]) ** 2, 0) + 1e-30 for lag in lags]
+    return np.polyfit(np.log(lags), np.log(steps) / 2, 1)[0]
+
+
+def _over_references(
+    own: NDArray[Any], clutter: NDArray[Any], table: NDArray[np.int64]
+) -> NDArray[Any]:
+    used = table >= 0
+    return own / ((clutter[table] * used).sum(1) / np.maximum(used.sum(1), 1) + 1e-30)
+
+
+def _unit_bursts(samples: Samples) -> Samples:
+    bursts = samples[: len(samples) // BURST * BURST].T.reshape(samples.shape[1], -1, BURST)
+    return bursts / (np.linalg.norm(bursts, axis=2, keepdims=True) + 1e-30)
+
+
+def _anmf(own: Samples, clutter: Samples, table: NDArray[np.int64]) -> NDArray[Any]:
+    """The adaptive normalised matched filter, summed over bursts, at the best Doppler.
+
+    The covariance is the references' normalised sample covariance.
+    """
+    bursts = _unit_bursts(clutter)
+    scatter = bursts.transpose(0, 2, 1) @ bursts.conj()
+    covariance = (scatter[table] * (table >= 0)[..., None, None]).sum(1) + 1e-5 * np.eye(BURST)
+    whiten = np.linalg.inv(np.linalg.cholesky(covariance))
+    data, steering = whiten @ _unit_bursts(own).transpose(0, 2, 1), whiten @ STEERING
+    data, steering = (
+        each / (np.linalg.norm(each, axis=1, keepdims=True) + 1e-30) for each in (data, steering)
+    )
+    return np.mean(np.abs(steering.conj().transpose(0, 2, 1) @ data) ** 2, 2).max(1)
+
+
+def _power(samples: Samples) -> NDArray[Any]:
+    return np.mean(np.abs(samples) ** 2, 0, dtype=float)
+
+
+class Statistics:
+    def __init__(self, features: FeatureSettings, stream: Stream) -> None:
+        self.extractor = Extractor(features, stream)
+
+    def __call__(
+        self,
+        clutter: Samples,
+        barred: NDArray[np.bool_] | None,
+        mixed: list[Samples],
+        pols: list[Samples],
+    ) -> list[Table]:
+        """A table (cells, COLUMNS) for the window `clutter`, then one for each of `mixed`.
+
+        Those are the window with targets added, and take their references from `clutter`. Dead
+        cells are NaN, as are the polarimetric columns without `pols`: hh, hv, vh and vv.
+        """
+        extractor, tables = self.extractor, []
+        clean, tested = extractor.profile(clutter), extractor.layout.tested(clutter.shape[1])
+        references = extractor.references(clean, tested, barred)
+        sound = np.nan_to_num(clutter, posinf=0, neginf=0)
+        for samples in (clutter, *mixed):
+            own = clean if samples is clutter else extractor.profile(samples, slot=1)
+            found = extractor.compare(own, tested, clean, barred)
+            series = np.nan_to_num(samples[:, tested], posinf=0, neginf=0)
+            table = np.full((len(tested), len(COLUMNS)), np.nan, np.float32)
+            table[:, :7] = found.values[:, :7]
+            table[:, 7], table[:, 8] = _hurst(series), _hurst(np.unwrap(np.angle(series), axis=0))
+            table[:, 9] = _over_references(_power(series), _power(sound), references)
+            table[:, 10] = _anmf(series, sound, references)
+            if pols and samples is clutter:
+                hh, hv, vh, vv = pols
+                for column, pauli in enumerate(map(_power, (hh + vv, hh - vv, hv + vh)), 11):
+                    table[:, column] = _over_references(pauli[tested], pauli, references)
+            table[~found.live] = np.nan
+            tables.append(table)
+        return tables

@@ -1,0 +1,84 @@
+"""One pass over a recording, to gather what the rivals are trained and tested on."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from ...pipeline.stream import Samples
+from ...stages.detect.examples import Patch, with_targets
+from ...stages.detect.model import Model
+from ...stages.detect.targets import draw_scr_db
+from ...stages.features.extractor import Extractor
+from ...stages.features.windows import Windows
+from ...stages.ingest.formats import open_source
+from ...stages.ingest.recording import Recording
+from ...stages.settings import Settings
+from .statistics import Statistics, Table
+
+POLS = ("hh", "hv", "vh", "vv")
+# Windows of clutter that get a target at each SCR of a sweep.
+SWEEP_WINDOWS = 800
+
+
+class Survey(NamedTuple):
+    """`table` and `trained` are (windows, cells, COLUMNS): as recorded, and with training targets.
+
+    For each SCR of a sweep, `swept` has rows of COLUMNS and `swept_scores` the model's scores.
+    """
+
+    table: Table
+    trained: Table
+    swept: list[Table]
+    swept_scores: list[NDArray[np.float32]]
+
+
+def _windows(recording: Recording, settings: Settings, extractor: Extractor) -> Iterator[Samples]:
+    cutter = Windows(settings.features.window, settings.hop_pulses, extractor.layout)
+    return (samples for block in recording.blocks() for _, samples in cutter.push(block))
+
+
+def survey(
+    recording: Recording,
+    settings: Settings,
+    paper: Settings | None,
+    model: Model,
+    clutter: NDArray[np.bool_],
+    training: NDArray[np.bool_],
+    testing: NDArray[np.bool_],
+    scrs_db: Sequence[float],
+    advance: Callable[[int], object],
+) -> Survey:
+    """Without `paper`, only the model is swept. Rivals are told which cells are not `clutter`."""
+    own, rng = Extractor(settings.features, recording.stream), np.random.default_rng(0)
+    statistics = paper and Statistics(paper.features, recording.stream)
+    group, prf_hz = own.layout.group, recording.stream.prf_hz
+    streams = [_windows(recording, settings, own)]
+    if paper and set(recording.contents.details.get("pols", ())) == set(POLS):
+        sources = (msgspec.structs.replace(recording.source, pol=pol) for pol in POLS)
+        streams += [_windows(open_source(source), settings, own) for source in sources]
+    stride = max(int(clutter[testing].sum()) // SWEEP_WINDOWS, 1)
+    tables, trained, swept, swept_scores = [], [], [[] for _ in scrs_db], [[] for _ in scrs_db]
+    for index, (samples, *pols) in enumerate(zip(*streams, strict=True)):
+        columns = np.zeros(samples.shape[1], bool)
+        columns[:: group or 1] = clutter[index]
+        patch, tested = Patch(samples, columns), np.flatnonzero(columns)
+        levels = scrs_db if testing[index] and index % stride == 0 and len(tested) else ()
+        mixed = [with_targets(patch, tested, scr, "riding", prf_hz, group, rng) for scr in levels]
+        for each, scores in zip(mixed, swept_scores, strict=False):
+            found = own.compare(own.profile(each, slot=1), tested, own.profile(samples))
+            scores.append(model.score(found.values)[found.live])
+        if paper and statistics:
+            if training[index]:
+                scr_db, kind = draw_scr_db(len(tested), rng), paper.training.targets
+                mixed.append(with_targets(patch, tested, scr_db, kind, prf_hz, group, rng))
+            table, *others = statistics(samples, None if group else ~columns, mixed, pols)
+            tables.append(table)
+            trained.append(others.pop() if training[index] else np.full_like(table, np.nan))
+            for other, rows in zip(others, swept, strict=False):
+                rows.append(other[clutter[index]])
+        advance(settings.hop_pulses)
+    joined = ([np.concatenate(parts) for parts in each if parts] for each in (swept, swept_scores))
+    return Survey(np.array(tables), np.array(trained), *joined)

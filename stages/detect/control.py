@@ -35,6 +35,8 @@ HIT_SHARE, HIT_OVER_MEDIAN = 0.05, 1.5
 TOTALS_SHARE, TOTALS_SCALE = 0.03, 0.5
 # The confirmation level starts this much higher, and halves that margin after so many windows.
 EARLY_MARGIN, EARLY_WINDOWS = 4.0, 2000
+# Targets too weak to be barred lengthen the measured tail, and must not hide the others.
+MAX_RAISE = 1.4
 MEASURED_S = 600.0
 
 
@@ -78,7 +80,7 @@ class FalseAlarmControl:
         if self._totals is None:
             return level + EARLY_MARGIN
         margin = EARLY_MARGIN * EARLY_WINDOWS / (EARLY_WINDOWS + self._totals.windows)
-        return max(level, self._totals.threshold(rate)) + margin
+        return min(max(level, self._totals.threshold(rate)), MAX_RAISE * level) + margin
 
     def observe(
         self,

@@ -25,9 +25,11 @@ EVIDENCE_LIMITS = (-2.0, 4.0)
 # Shares of the confirmation level at which a tentative track starts, and is given up.
 TENTATIVE, ABANDONED = 0.75, 0.25
 # A confirmed track gains its plots' evidence less this cost, pays it for a miss, and ends at zero.
-WINDOW_COST = 1.0
+WINDOW_COST = 0.4
 # It can save up for a fade this long, such as a swell's shadow.
 COAST_S = 8.0
+# Clutter keeps a path above zero for less than this.
+LINGERING_S, LINGERING_WINDOWS = 4.0, 8
 MAX_GATE_CELLS = 40.0
 # A hard echo, such as land, stays within this of zero Doppler. Nothing afloat does.
 STATIONARY_HZ = 1.0
@@ -44,6 +46,7 @@ class Tracker:
         # Overlapping windows repeat each other's evidence.
         self._weight = min(hop / window, 1.0)
         self._reserve = max(COAST_S / self._step_s * self._weight, 4) * WINDOW_COST
+        self._lingering_steps = max(LINGERING_S / self._step_s, LINGERING_WINDOWS / self._weight)
         self._reach = min(math.ceil(self._max_rate * self._step_s), int(MAX_GATE_CELLS))
         self.accumulator = Accumulator(stream.cells, self._reach)
         self.tracks: list[Track] = []
@@ -52,7 +55,7 @@ class Tracker:
         self._step, self._pulse = 0, 0
 
     def step(self, pulse: int, looks: Looks, level: float) -> list[Record]:
-        """Take one window; `level` confirms. `occupied` then marks cells near confirmed tracks."""
+        """Take one window; `level` confirms. `occupied` then marks the cells near targets."""
         seconds, self._pulse = (pulse - self._pulse) / self._stream.prf_hz, pulse
         self._step += 1
         records = []
@@ -68,6 +71,7 @@ class Tracker:
         for track in self.tracks:
             self._judge(track, plots.get(track.id), level, held)
         self._start_tracks(looks, level, held)
+        self._mark_lingering()
         return records + self._report()
 
     def end_all(self) -> list[Record]:
@@ -121,7 +125,8 @@ class Tracker:
             if best < ABANDONED * level:
                 track.state = "ended"
             elif best >= level:
-                track.state, track.health, track.reported_s = "confirmed", best, -math.inf
+                track.state, track.reported_s = "confirmed", -math.inf
+                track.health = 0.75 * self._reserve
                 self.confirmed += 1
         else:
             gain = (0 if plot is None else plot.evidence) - WINDOW_COST
@@ -159,6 +164,14 @@ class Tracker:
             self.next_id += 1
             self.tracks.append(track)
             self._judge(track, plot, level, held)
+
+    def _mark_lingering(self) -> None:
+        """A path that outlasts any wave is a target too weak to confirm yet, and not clutter."""
+        total, origin = self.accumulator.total, self.accumulator.origin
+        old = origin[:, 0] <= self._step - self._lingering_steps
+        for cell in np.flatnonzero(old & (total > 0)).tolist():
+            first, last = sorted((cell, origin[cell, 1]))
+            self.occupied[max(first - self._guard, 0) : last + self._guard + 1] = True
 
     def _report(self) -> list[Record]:
         """A line for each change of state, and at least one a second."""

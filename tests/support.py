@@ -11,7 +11,6 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
-
 from seastare.stages.ingest.readers.simulated import simulated_recording
 from seastare.stages.ingest.simulator.scenario import make_scenario
 

@@ -6,6 +6,11 @@ All go through `seastare replay` with default settings, and count from the resul
 import numpy as np
 import pytest
 from scipy import stats
+from seastare.stages.ingest.truth import Presence
+from seastare.tools import api
+from seastare.tools.evaluate.against_truth import tracks_by_target
+from seastare.tools.evaluate.labels import label
+from seastare.tools.evaluate.rates import measure, rate_text
 from support import (
     boat,
     confirmed,
@@ -17,12 +22,6 @@ from support import (
     summary,
     write_scenario,
 )
-
-from seastare.stages.ingest.truth import Presence
-from seastare.tools import api
-from seastare.tools.evaluate.against_truth import tracks_by_target
-from seastare.tools.evaluate.labels import label
-from seastare.tools.evaluate.rates import measure, rate_text
 
 pytestmark = pytest.mark.figures
 SEAS = ["calm", "swell", "moderate", "rough", "spiky"]

@@ -61,7 +61,7 @@ class ClutterRecord:
 
     def bar(self, cells: Mask, steps: int = 0) -> None:
         """Leave `cells` out of all that is in quarantine, the coming step, and `steps` more."""
-        np.maximum(self._barred_until, np.where(cells, self.steps + steps, -1), self._barred_until)
+        self._barred_until[cells] = np.maximum(self._barred_until[cells], self.steps + steps)
 
     def unbar_all(self) -> None:
         self._barred_until[:] = -1

@@ -15,8 +15,7 @@ class Ledger:
             return events
         if self._first is None:
             self._first = self._stop = tally["first"]
-        # Ingest's counts run ahead of its queue, so rejections are taken as their gaps arrive.
-        rejected = min(tally["rejected"] - self._rejected, pulse - self._stop)
+        rejected = tally["rejected"] - self._rejected
         if lost := pulse - self._stop - rejected:
             cause = "dropped under overload" if news.get("overloaded") else "missing from the feed"
             reason = f"{lost} pulses {cause}"

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...pipeline.config import Finite
-from ...pipeline.errors import InputError
+from ...pipeline.errors import InputError, describe
 from ...pipeline.files import replacing
 from ...pipeline.stream import Prf
 from ..features.settings import FeatureSettings
@@ -162,8 +162,11 @@ def decode_model(data: bytes, origin: str = "model") -> Model:
 
 
 def load_model(path: str | Path) -> Model:
-    with Path(path).open("rb") as file:
-        return decode_model(file.read(MAX_FILE_BYTES), str(path))
+    try:
+        with Path(path).open("rb") as file:
+            return decode_model(file.read(MAX_FILE_BYTES), str(path))
+    except OSError as error:
+        raise InputError(describe(error)) from None
 
 
 def save_model(model: Model, path: str | Path) -> None:

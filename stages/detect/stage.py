@@ -19,7 +19,7 @@ from .detector import Detector, warm_up
 from .exchange import job_message, verdict_of
 from .general import starting_model
 from .ledger import Ledger
-from .model import encode_model
+from .model import encode_model, load_model
 from .sample import Job, Verdict
 
 STATUS_S = 0.1
@@ -54,6 +54,8 @@ class DetectStage(RadarStage):
         self._detector: Detector | None = None
         self._header: dict[str, Any] | None = None
         self._ledger, self._status_sent = Ledger(), 0.0
+        if task.settings.model:  # a live run should not wait for its feed to find a bad file
+            load_model(task.settings.model)
         warm_up()
 
     def on_hello(self, message: Message) -> None:

@@ -20,8 +20,9 @@ def _running(values: NDArray[np.float64], carried: NDArray[np.float64]) -> NDArr
 class IqCorrection:
     """Each pulse is corrected from the pulses up to it, and all cells alike.
 
-    The errors belong to the receiver, so the contrast between cells is kept. The offset is the
-    median over cells, which a steady echo cannot pull.
+    The errors belong to the receiver, so the contrast between cells is kept. A steady echo moves
+    neither estimate: the offset is the median over cells, and the imbalance is that of each cell's
+    samples about their own mean.
     """
 
     def __init__(self, cells: int) -> None:
@@ -32,12 +33,15 @@ class IqCorrection:
         finite = np.isfinite(parts)
         count = np.arange(self._pulses + 1, self._pulses + len(parts) + 1)[:, None]
         self._pulses += len(parts)
-        sums = np.sort(_running(np.where(finite, parts, 0), self._sums), 2)
-        cells = sums.shape[2]
-        parts -= ((sums[..., cells // 2] + sums[..., (cells - 1) // 2]) / (2 * count))[..., None]
-        i, q = np.where(finite, parts, 0).transpose(1, 0, 2)
-        products = np.column_stack([(i * i).sum(1), (q * q).sum(1), (i * q).sum(1)])
-        moments = _running(products, self._moments)
+        sound = np.where(finite, parts, 0)
+        products = np.sum(sound[:, [0, 1, 0]] * sound[:, [0, 1, 1]], 2)
+        means = _running(sound, self._sums) / count[..., None]
+        steady = np.sum(means[:, [0, 1, 0]] * means[:, [0, 1, 1]], 2)
+        moments = _running(products, self._moments) - count * steady
+        moments[:, :2] = np.maximum(moments[:, :2], 0)
+        means.sort(2)
+        cells = means.shape[2]
+        parts -= (means[..., cells // 2, None] + means[..., (cells - 1) // 2, None]) / 2
         prior = PRIOR_PULSES * moments[:, :2].mean(1, keepdims=True) / count + 1e-300
         ii, qq, iq = moments[:, :1] + prior, moments[:, 1:2] + prior, moments[:, 2:]
         gain = np.sqrt(ii / qq)

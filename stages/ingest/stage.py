@@ -96,7 +96,7 @@ class LiveStage(_Ingest):
         super().__init__(name, task, *connections)
         self._sequencer = Sequencer(task.source)
         self.tally = self._sequencer.tally
-        self._queue: deque[tuple[Block, float]] = deque()
+        self._queue: deque[tuple[Block, float, dict[str, Any]]] = deque()
         self._queued_bytes, self._overloaded = 0, False
         self._feed: Link | None = None
         self._closed = False
@@ -118,8 +118,8 @@ class LiveStage(_Ingest):
             self._close_feed()
         while self._queue and self.has_room():
             assert self._sequencer.stream is not None
-            block, received_s = self._take()
-            self.forward(block, self._sequencer.stream, received_s, **self._news())
+            block, received_s, tally = self._take()
+            self.forward(block, self._sequencer.stream, received_s, tally=tally, **self._news())
         if self._closed and not self._queue and not self.ended:
             self.end(**self._news())
         return RETRY_S if self._queue else HEALTH_S
@@ -134,7 +134,7 @@ class LiveStage(_Ingest):
             self.unwatch(self._feed.socket)
         self._closed = True
 
-    def _take(self) -> tuple[Block, float]:
+    def _take(self) -> tuple[Block, float, dict[str, Any]]:
         self._queued_bytes -= self._queue[0][0].samples.nbytes
         return self._queue.popleft()
 
@@ -162,7 +162,7 @@ class LiveStage(_Ingest):
             self._correct = self._correct or IqCorrection(stream.cells)
             block = Block(block.pulse, self._correct(block.samples))
         self._heard = time.monotonic()
-        self._queue.append((block, time.time()))
+        self._queue.append((block, time.time(), self.tally.as_dict()))
         self._queued_bytes += block.samples.nbytes
         wanted = self.task.settings.run.queue_s * stream.prf_hz * stream.cells * 8
         limit = min(max(wanted, MIN_QUEUE_BYTES), MAX_QUEUE_BYTES)

@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+
+.PHONY: demo test lint setup figures bench model constraints
+
+demo: .venv/has-base
+	$(BIN)/seastare demo
+
+test: .venv/has-dev
+	$(BIN)/pytest
+
+lint: .venv/has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/basedpyright
+
+setup: .venv/has-all
+
+# The long runs behind docs/figures.md.
+figures: .venv/has-dev
+	$(BIN)/pytest -m figures -s -q
+
+bench: .venv/has-base
+	$(BIN)/seastare bench
+
+model: .venv/has-base
+	rm -f configs/models/detector-*.json
+	$(BIN)/seastare train --simulated --out configs/models
+
+constraints: .venv/has-all
+	$(BIN)/python -m pip list --format=freeze --exclude-editable --exclude pip > constraints.txt
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "seastare needs Python 3.11 or later: try make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+EXTRAS_dev := [dev]
+EXTRAS_all := [dev,gpu]
+.venv/has-%: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable '.$(EXTRAS_$*)'
+	touch $@

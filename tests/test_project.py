@@ -1,0 +1,147 @@
+"""The package as a whole: its layout, its installs, its benchmark and its docs."""
+
+import ast
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+import venv
+from graphlib import TopologicalSorter
+
+import pytest
+from support import ROOT, seastare
+
+PACKAGES = ("pipeline", "stages", "tools", "configs")
+
+
+def imports(path):
+    here = path.relative_to(ROOT).parts
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.ImportFrom) and node.level:
+            yield (*here[: -node.level], *(node.module or "").split("."))
+
+
+def test_imports_run_one_way():
+    allowed = {"pipeline": {"pipeline"}, "stages": {"pipeline", "stages", "configs"}}
+    between_stages = {}
+    for package, may in allowed.items():
+        for path in (ROOT / package).rglob("*.py"):
+            own = path.relative_to(ROOT).parts
+            for other in imports(path):
+                assert other[0] in may, path
+                if other[0] == "stages" and len(own) > 2 and len(other) > 2 and other[1] != own[1]:
+                    assert other[-1] != "stage", path
+                    if own[-1] != "stage.py":
+                        between_stages.setdefault(own[1], set()).add(other[1])
+    assert list(TopologicalSorter(between_stages).static_order())
+
+
+def test_help_and_info_import_nothing_slow(harbour):
+    code = f"from seastare.tools.cli import main; import sys; main(['info', {str(harbour)!r}]); print(*sys.modules)"
+    loaded = subprocess.run(
+        [sys.executable, "-P", "-c", code], capture_output=True, text=True
+    ).stdout.split()
+    assert "numpy" in loaded and not {"numba", "xgboost", "sklearn", "matplotlib", "zmq"} & {
+        *loaded
+    }
+
+
+@pytest.mark.parametrize("way", ["wheel", "git"])
+def test_the_demo_runs_from_an_install(tmp_path, way):
+    def run(*words, cwd=tmp_path):
+        done = subprocess.run(list(map(str, words)), cwd=cwd, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    source = tmp_path / "source"
+    for name in PACKAGES:
+        shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, source)
+    if way == "wheel":
+        run(sys.executable, "-m", "build", "--wheel", "--no-isolation", source)
+        [what] = (source / "dist").iterdir()
+    else:
+        for words in (["init"], ["add", "."], ["commit", "-m", "all"]):
+            run(
+                "git", "-c", "user.name=test", "-c", "user.email=test@localhost", *words, cwd=source
+            )
+        what = f"git+{source.as_uri()}"
+    # The dependencies are borrowed as a plain path, which leaves out the editable install's hook.
+    venv.create(tmp_path / "env")
+    python = tmp_path / "env/bin/python"
+    [packages] = (tmp_path / "env/lib").glob("*/site-packages")
+    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    run(
+        python,
+        "-m",
+        "pip",
+        "install",
+        "--no-deps",
+        "--no-build-isolation",
+        "--ignore-installed",
+        what,
+    )
+    shutil.rmtree(source)
+    assert str(packages) in run(python, "-c", "import seastare.stages as s; print(s.__file__)")
+    assert "floater-0: Pd" in run(
+        tmp_path / "env/bin/seastare", "demo", "--seconds", 8, "--speed", 20
+    )
+
+
+def test_bench_reports_every_figure():
+    output = seastare("bench", "--cells", 16, "--seconds", 2, "--live-seconds", 2, "--json").stdout
+    report = json.loads(output)
+    [size] = report["sizes"]
+    assert all(
+        size[key] > 0
+        for key in ("kernel", "read", "features", "detect", "pipeline", "peak_mb", "delay_p99_ms")
+    )
+    assert size["pipeline"] * size["replay_s"] == pytest.approx(6 * 16)
+    assert report["reference"]["baseline"] > 0 and "live_cells" in report
+
+
+def snippets(page, language):
+    return re.findall(f"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)
+
+
+def test_the_python_page_runs(tmp_path):
+    code = "\n".join(snippets("python.md", "python"))
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert "(14, 44)" in done.stdout
+
+
+def test_the_wire_pages_source_and_client_run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("w")
+    client, source = (
+        code.replace("tcp://127.0.0.1:", f"ipc://{folder}/")
+        for code in snippets("wire-format.md", "python")
+    )
+    assert len([line for line in client.splitlines() if line]) <= 10
+    processes = [
+        subprocess.Popen(
+            [sys.executable, "-c", code], stdout=subprocess.PIPE, text=True, env=os.environ
+        )
+        for code in (client, source)
+    ]
+    try:
+        seastare(
+            "run",
+            f"ipc://{folder}/5600",
+            "--publish",
+            f"ipc://{folder}/5601",
+            "--out",
+            folder / "out",
+        )
+        printed = processes[0].communicate(timeout=30)[0]
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+    assert re.search(r"^[\d.]+ 7 ", printed, re.M)

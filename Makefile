@@ -35,8 +35,8 @@ $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "seastare needs Python 3.11 or later: try make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 
-EXTRAS_dev := [dev]
-EXTRAS_all := [dev,gpu]
+EXTRAS_dev := [dev,cluster]
+EXTRAS_all := [dev,cluster,gpu]
 .venv/has-%: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --editable '.$(EXTRAS_$*)'
 	touch $@

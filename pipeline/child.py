@@ -22,9 +22,9 @@ class Child:
     def __init__(self) -> None:
         self._out = os.fdopen(os.dup(1), "wb", buffering=0)
         os.dup2(2, 1)  # a library that prints must not break the protocol
-        self._in = os.fdopen(os.dup(0), "rb", buffering=0)
+        self._in = os.fdopen(os.dup(0), "rb")
         start = msgspec.json.decode(self._in.readline())
-        self.name, self.task, self._folder = start["name"], start["task"], start["folder"]
+        self.name, self.task, self.folder = start["name"], start["task"], start["folder"]
         self.stopping = False
         threading.Thread(target=self._listen, daemon=True).start()
 
@@ -55,5 +55,5 @@ class Child:
         self._leave()
 
     def _leave(self) -> None:
-        shutil.rmtree(self._folder, ignore_errors=True)
+        shutil.rmtree(self.folder, ignore_errors=True)
         os._exit(0)

@@ -1,4 +1,4 @@
-"""Files that appear whole or not at all."""
+"""Files that appear whole or not at all, and where the cache is."""
 
 import math
 import os
@@ -11,7 +11,13 @@ from pathlib import Path
 from typing import IO, Any, BinaryIO
 
 import numpy as np
+import platformdirs
 from numpy.typing import NDArray
+
+
+def cache_folder() -> Path:
+    """For what can be made again: compiled kernels, simulator models, a batch's progress."""
+    return Path(os.environ.get("SEASTARE_CACHE") or platformdirs.user_cache_dir("seastare"))
 
 
 @contextmanager

@@ -5,7 +5,6 @@ cache folder is therefore named after the text of every file that a kernel may d
 """
 
 import hashlib
-import os
 import sys
 from collections.abc import Callable
 from functools import cache
@@ -13,15 +12,12 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-import platformdirs
 from numba.core import config, event
+
+from .files import cache_folder
 
 F = TypeVar("F", bound=Callable[..., Any])
 COMPILING = "Compiling kernels for this machine. This happens once and takes some seconds."
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("SEASTARE_CACHE") or platformdirs.user_cache_dir("seastare"))
 
 
 @cache

@@ -250,7 +250,9 @@ def read_samples(_: Any, samples: Any, offset: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         both = ir.VectorType(ir.FloatType(), 2 * LANES)
-        mixed = builder.load(_address(context, builder, samples, *values, both), align=4)
+        mixed = builder.load(
+            _address(context, builder, samples, values[0], values[1], both), align=4
+        )
         picks = (_indices(range(part, 2 * LANES, 2)) for part in range(2))
         return _joined(builder, [builder.shuffle_vector(mixed, mixed, pick) for pick in picks])
 
@@ -269,7 +271,8 @@ def transpose(_: Any, source: Any, first: Any, out: Any, out_first: Any, out_ste
 
         one, half = values[1].type(1), LANES // 2
         square = [
-            builder.load(pointer(source, *values[:2], one, row), align=4) for row in range(LANES)
+            builder.load(pointer(source, values[0], values[1], one, row), align=4)
+            for row in range(LANES)
         ]
         zips = [_indices(base + i // 2 + i % 2 * LANES for i in range(LANES)) for base in (0, half)]
         for _ in range(half.bit_length()):
@@ -279,7 +282,7 @@ def transpose(_: Any, source: Any, first: Any, out: Any, out_first: Any, out_ste
                 for order in zips
             ]
         for row, vector in enumerate(square):
-            builder.store(vector, pointer(out, *values[2:], row), align=4)
+            builder.store(vector, pointer(out, values[2], values[3], values[4], row), align=4)
 
     return types.none(source, types.intp, out, types.intp, types.intp), generate
 

@@ -1,10 +1,13 @@
 """Sockets that carry messages."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from socket import gethostbyname
 
 import zmq
 
 from .errors import InputError
+from .keys import Keys, is_local
 from .wire import MAX_FRAME_BYTES, Message, decode, encode
 
 # Messages that may wait at each end of a link. ZeroMQ's own 1,000 would queue gigabytes.
@@ -12,23 +15,24 @@ DEPTH = 2
 LINGER_MS = 500
 RECONNECT_MS = 20
 PATIENCE_MS = 250
+KEEPALIVE_S = 10
 
 
 class Link:
-    """One socket. `waiting` is called now and then while a send is held up."""
+    """One socket, of those in `links`."""
 
-    def __init__(self, socket: zmq.Socket, stream: str, waiting: Callable[[], object]) -> None:
-        self.socket, self._stream, self._waiting = socket, stream, waiting
+    def __init__(self, socket: zmq.Socket, links: "Links") -> None:
+        self.socket, self._links = socket, links
 
     def send(self, message: Message) -> None:
         """Wait for room: this is the back-pressure."""
         while not self.offer(message):
-            self._waiting()
+            self._links.waiting()
             self.socket.poll(PATIENCE_MS, zmq.POLLOUT)
 
     def offer(self, message: Message) -> bool:
         """Send only if there is room now."""
-        message.stream = self._stream
+        message.stream = self._links.stream
         try:
             self.socket.send_multipart(encode(message), zmq.NOBLOCK, copy=False)
         except zmq.Again:
@@ -50,21 +54,48 @@ class Link:
 
 
 class Links:
-    """A process's sockets. Messages sent through them carry the id `stream`."""
+    """A process's sockets. Messages sent through them carry the id `stream`.
 
-    def __init__(self, stream: str = "") -> None:
-        self._context, self._stream = zmq.Context(), stream
+    With `keys`, every TCP link uses CURVE. Without, none may leave this machine.
+    `waiting` is called now and then while a send is held up.
+    """
+
+    def __init__(self, stream: str = "", keys: Keys | None = None) -> None:
+        self._context, self._keys, self.stream = zmq.Context(), keys, stream
         self._sockets: list[zmq.Socket] = []
         self.waiting: Callable[[], object] = lambda: None
 
     def bind(self, kind: int, endpoint: str, depth: int = DEPTH) -> Link:
-        return self._open(kind, endpoint, depth, bind=True)
+        socket = self._socket(kind, depth)
+        if keys := self._keys_for(endpoint):
+            keys.serve(socket)
+        with _explained("listen on", endpoint):
+            socket.bind(_by_address(endpoint))
+        return Link(socket, self)
 
-    def connect(self, kind: int, endpoint: str, depth: int = DEPTH) -> Link:
-        return self._open(kind, endpoint, depth, bind=False)
+    def connect(self, kind: int, endpoint: str, depth: int = DEPTH, owner: str = "") -> Link:
+        """`owner` names the key of whoever listens there."""
+        socket = self._socket(kind, depth)
+        if keys := self._keys_for(endpoint):
+            keys.call(socket, owner)
+        with _explained("connect to", endpoint):
+            socket.connect(endpoint)
+        return Link(socket, self)
+
+    def connect_plain(self, kind: int, endpoint: str, depth: int, reconnect_ms: int) -> zmq.Socket:
+        """For receiving from a peer that cannot use keys, wherever it is."""
+        socket = self._socket(kind, depth)
+        socket.reconnect_ivl = reconnect_ms
+        with _explained("connect to", endpoint):
+            socket.connect(endpoint)
+        return socket
 
     def close(self) -> None:
-        self._context.destroy()
+        for socket in self._sockets:
+            socket.close()
+        if self._keys:
+            self._keys.close()
+        self._context.destroy(linger=0)
 
     def __enter__(self) -> "Links":
         return self
@@ -72,19 +103,36 @@ class Links:
     def __exit__(self, *error: object) -> None:
         self.close()
 
-    def _open(self, kind: int, endpoint: str, depth: int, bind: bool) -> Link:
+    def _socket(self, kind: int, depth: int) -> zmq.Socket:
         socket = self._context.socket(kind)
         self._sockets.append(socket)
-        socket.hwm, socket.linger, socket.reconnect_ivl = depth, LINGER_MS, RECONNECT_MS
-        socket.maxmsgsize = MAX_FRAME_BYTES
-        try:
-            (socket.bind if bind else socket.connect)(endpoint)
-        except zmq.ZMQError as error:
+        socket.hwm, socket.reconnect_ivl, socket.maxmsgsize = depth, RECONNECT_MS, MAX_FRAME_BYTES
+        socket.linger = 0 if kind in (zmq.SUB, zmq.PULL) else LINGER_MS
+        socket.tcp_keepalive, socket.tcp_keepalive_idle = True, KEEPALIVE_S
+        return socket
+
+    def _keys_for(self, endpoint: str) -> Keys | None:
+        if self._keys is None and not is_local(endpoint):
             raise InputError(
-                f"cannot {'listen on' if bind else 'connect to'} {endpoint}:"
-                f" {zmq.strerror(error.errno or 0)}."
-                " An endpoint looks like tcp://127.0.0.1:5600 or ipc:///tmp/radar"
-            ) from None
-        if kind == zmq.SUB:
-            socket.linger = 0
-        return Link(socket, self._stream, lambda: self.waiting())
+                f"{endpoint} is not on this machine alone, so it needs keys: make them with"
+                " `seastare keys DIR`, and give --keys DIR"
+            )
+        return self._keys if endpoint.startswith("tcp://") else None
+
+
+def _by_address(endpoint: str) -> str:
+    """ZeroMQ can connect to a host's name, but listen only on its address."""
+    host, _, port = endpoint.removeprefix("tcp://").rpartition(":")
+    named = endpoint.startswith("tcp://") and host[:1].isalpha()
+    return f"tcp://{gethostbyname(host)}:{port}" if named else endpoint
+
+
+@contextmanager
+def _explained(action: str, endpoint: str) -> Iterator[None]:
+    try:
+        yield
+    except (zmq.ZMQError, OSError) as error:
+        raise InputError(
+            f"cannot {action} {endpoint}: {str(error.strerror).split(' (addr')[0]}."
+            " An endpoint looks like tcp://127.0.0.1:5600 or ipc:///tmp/radar"
+        ) from None

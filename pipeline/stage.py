@@ -44,8 +44,8 @@ class Stage:
         inbox = links.bind(zmq.PULL, endpoints[name])
         self.watch(inbox.socket, lambda: self._read(inbox))
 
-    def outbox(self, name: str, depth: int = DEPTH) -> Link:
-        return self.links.connect(zmq.PUSH, self.endpoints[name], depth)
+    def outbox(self, name: str, depth: int = DEPTH, owner: str | None = None) -> Link:
+        return self.links.connect(zmq.PUSH, self.endpoints[name], depth, owner or name)
 
     def watch(self, socket: Any, read: Callable[[], object]) -> None:
         """Call `read` whenever a ZeroMQ socket or a file descriptor has input."""
@@ -105,6 +105,8 @@ class Stage:
             self.malformed += 1
             return
         if message is not None:
+            if message.topic == "hello":
+                self.links.stream = message.stream
             if handle := getattr(self, f"on_{message.topic}", None):
                 handle(message)
             else:

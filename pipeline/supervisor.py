@@ -38,7 +38,9 @@ class _Process:
 
     def write(self, line: bytes) -> None:
         with suppress(BrokenPipeError):  # its death is reported when its output closes
-            self.stdin.write(line + b"\n")
+            line += b"\n"
+            while line:
+                line = line[self.stdin.write(line) :]
 
     def read(self) -> list[Any] | None:
         """The reports that have come, or None once the process has gone."""

@@ -12,12 +12,20 @@ from .errors import InputError
 # In order of preference: a semicolon or tab file may well have commas in its numbers.
 SEPARATORS = "\t;|,"
 SAMPLE_LINES = 200
+# A spreadsheet's errors, such as #DIV/0! and #N/A, are values.
+_COMMENT = re.compile(r"%|```|#(?![A-Z/0]+[!?]?$)|#[IQ]$")
 
 
 def separator_of(lines: list[str]) -> str:
     """The first separator that most of the lines have, or else a space."""
     filled = [re.sub(r'"[^"]*"', "", line).strip("\r\n") for line in lines if line.strip()]
-    counts = Counter(mark for line in filled for mark in SEPARATORS if mark in line.strip())
+    counts = Counter(mark for line in filled for mark in SEPARATORS if mark in line.strip(" "))
+    # Spaces between numbers that have commas in them: those commas are decimal.
+    if (
+        sum(bool(re.search(r"\d,\d[-+\deE]* +[-+]?\d+,\d", line)) for line in filled)
+        > len(filled) / 2
+    ):
+        del counts[","]
     return next((mark for mark in SEPARATORS if counts[mark] > len(filled) / 2), " ")
 
 
@@ -35,7 +43,11 @@ def split_rows(lines: Iterable[str], origin: str) -> Iterator[tuple[int, list[st
             cells = [cell.strip() for cell in row]
             while cells and not cells[-1]:
                 cells.pop()
-            if cells and not cells[0].startswith("#"):
+            if cells and _COMMENT.match(cells[0]):  # near the top, it may be NumPy's header
+                cells = [cell for cell in (cells[0].lstrip("#%` "), *cells[1:]) if cell]
+                if reader.line_num > SAMPLE_LINES or any(re.match(r"[-+.]*\d", c) for c in cells):
+                    continue
+            if cells:
                 yield reader.line_num, cells
     except UnicodeDecodeError:
         raise InputError(f"{origin}: not UTF-8 text; save it as UTF-8") from None

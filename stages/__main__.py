@@ -3,16 +3,8 @@
 import msgspec
 
 from ..pipeline.child import Child
-from ..pipeline.links import Links
-from .task import Task, stage_class
-
-
-def _serve(child: Child) -> None:
-    task = msgspec.convert(child.task, Task)
-    with Links(task.stream_id) as links:
-        stage_class(child.name, task)(child.name, task, links, child).run()
-
+from .task import Task, run_stage
 
 if __name__ == "__main__":
     child = Child()
-    child.run(lambda: _serve(child))
+    child.run(lambda: run_stage(child.name, msgspec.convert(child.task, Task), child))

@@ -9,6 +9,8 @@ from ..configs import FOLDER
 from ..pipeline.config import Section, convert, merged, preset_names, read_toml
 from .detect.settings import Pfa, RetrainSettings, TrainingSettings
 from .features.settings import FeatureSettings
+from .ingest.source import Source
+from .publish.settings import OutputSettings
 from .track.settings import TrackSettings
 
 PRESETS = FOLDER / "presets"
@@ -22,6 +24,16 @@ class RunSettings(Section, frozen=True):
     block: Annotated[int, msgspec.Meta(ge=0, le=1 << 20)] = 0
     queue_s: Annotated[float, msgspec.Meta(gt=0, le=600)] = 2.0
     scores: bool = False
+    # The folder of CURVE keys, for links that leave this machine.
+    keys: str | None = None
+
+
+class Network(Section, frozen=True):
+    """A pipeline spread over hosts: its feed, its output folder, and where each socket listens."""
+
+    source: Source
+    out: str
+    endpoints: dict[str, str]
 
 
 class Settings(Section, frozen=True):
@@ -33,6 +45,8 @@ class Settings(Section, frozen=True):
     training: TrainingSettings = msgspec.field(default_factory=TrainingSettings)
     retrain: RetrainSettings = msgspec.field(default_factory=RetrainSettings)
     track: TrackSettings = msgspec.field(default_factory=TrackSettings)
+    output: OutputSettings = msgspec.field(default_factory=OutputSettings)
+    network: Network | None = None
     run: RunSettings = msgspec.field(default_factory=RunSettings)
 
     @property
@@ -44,11 +58,18 @@ class Settings(Section, frozen=True):
         return self.retrain.enabled and not self.frozen
 
 
+def _beside(folder: Path, paths: Any) -> Any:
+    if isinstance(paths, dict):
+        return {key: _beside(folder, path) for key, path in paths.items()}
+    return paths and str(folder / paths)
+
+
 def load_settings(config: str | Path = "default", **changes: Any) -> Settings:
     """A preset or TOML file, with `changes` such as `pfa=1e-4` or `features={"window": 256}`."""
     config = str(config)
     table = read_toml(config, PRESETS)
     in_file = convert(table, Settings, config)
-    if in_file.model and config not in preset_names(PRESETS):
-        table["model"] = str(Path(config).parent / in_file.model)
+    if config not in preset_names(PRESETS):  # paths in a file are relative to it
+        paths = {"model": in_file.model, "run": {"keys": in_file.run.keys}}
+        table = merged(table, _beside(Path(config).parent, paths))
     return convert(merged(table, changes), Settings, "options")

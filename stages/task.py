@@ -1,10 +1,11 @@
 """What every stage of a run is told."""
 
 import os
-from typing import Any
+from importlib import import_module
 
 import msgspec
 
+from ..pipeline.keys import Keys
 from ..pipeline.links import Links
 from ..pipeline.stage import Parent, Stage
 from .features.layout import FEW_CELLS
@@ -37,10 +38,8 @@ class Task(msgspec.Struct, frozen=True):
     settings: Settings
     source: Source
     workers: int
-    out: str | None = None
+    out: str
     overwrite: bool = False
-    # Further endpoints for the PUB socket.
-    publish: tuple[str, ...] = ()
     stream_id: str = ""
     endpoints: dict[str, str] = msgspec.field(default_factory=dict)
 
@@ -50,7 +49,7 @@ class Task(msgspec.Struct, frozen=True):
 
     @property
     def stage_names(self) -> list[str]:
-        retrain = ["retrain"] * self.settings.retraining
+        retrain = ["retrain"] * (self.settings.retraining and not self.source.as_run)
         return ["ingest", *self.worker_names, "detect", *retrain, "publish"]
 
 
@@ -65,10 +64,10 @@ class RadarStage(Stage):
         first_compile.say = self.say
 
 
-def stage_class(name: str, task: Task) -> Any:
-    """Imported on demand: each process loads only what its own stage needs."""
-    from importlib import import_module
-
-    package = name.split("-")[0]
+def run_stage(name: str, task: Task, parent: Parent) -> None:
+    """Until its stream has drained. Each process imports only what its own stage needs."""
+    package, folder = name.split("-")[0], task.settings.run.keys
     title = package.title() if package != "ingest" else "Live" if task.source.live else "Replay"
-    return getattr(import_module(f".{package}.stage", __package__), f"{title}Stage")
+    stage = getattr(import_module(f".{package}.stage", __package__), f"{title}Stage")
+    with Links(task.stream_id, Keys(folder, name) if folder else None) as links:
+        stage(name, task, links, parent).run()

@@ -12,7 +12,7 @@ def through_receiver(samples, zero, rms):
 
 
 def write_ipix(path, channels, campaign="OHGR - Dartmouth", azimuth=128.0, adc_order=(0, 1, 2, 3)):
-    """`channels` maps polarisations to (pulses, cells). One transmit gives the layout without its axis."""
+    """`channels` maps polarisations to (pulses, cells). One transmit has no axis of its own."""
     dartmouth = "Dartmouth" in campaign
     sent = [tx for tx in "hv" if tx + tx in channels]
     pulses, cells = next(iter(channels.values())).shape

@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import subprocess
 import sys
 import time
@@ -42,9 +43,9 @@ def refusal(*words):
 
 
 @contextmanager
-def started(*words, **options):
+def started(*words, command=SEASTARE, **options):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    process = psutil.Popen([*SEASTARE, *map(str, words)], **pipes | options)
+    process = psutil.Popen([*command, *map(str, words)], **pipes | options)
     try:
         yield process
     finally:
@@ -66,6 +67,11 @@ def wait_for(condition, timeout=90):
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.02)
     return value
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
 
 
 def stages_of(process):

@@ -34,7 +34,8 @@ def test_intervals_cover_a_rate_whose_hits_come_in_runs():
     "text",
     [
         "file,start,stop,cells\na.npy,1.5,20,6 7\n",
-        '\ufeffTargets seen\r\n\r\nFile;Start (s);Stop (s);Cells\r\nC:\\x\\a.npy;1,5;20;"6, 7"\r\n;;;\r\n',
+        "\ufeffTargets seen\r\n\r\nFile;Start (s);Stop (s);Cells\r\n"
+        'C:\\x\\a.npy;1,5;20;"6, 7"\r\n;;;\r\n',
         "cells\tfile\tstop\tstart\n6-7\ta.npy\t20\t1.5\ncells\tfile\tstop\tstart\n",
     ],
 )

@@ -40,7 +40,8 @@ def test_imports_run_one_way():
 
 
 def test_help_and_info_import_nothing_slow(harbour):
-    code = f"from seastare.tools.cli import main; import sys; main(['info', {str(harbour)!r}]); print(*sys.modules)"
+    code = "from seastare.tools.cli import main; import sys;"
+    code += f"main(['info', {str(harbour)!r}]); print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-P", "-c", code], capture_output=True, text=True
     ).stdout.split()

@@ -15,7 +15,7 @@ def test_the_default_preset_shows_every_default():
     shown = tomllib.loads((PRESETS / "default.toml").read_text())
     for section, values in msgspec.to_builtins(Settings()).items():
         if isinstance(values, dict):
-            assert set(shown[section]) == set(values)
+            assert set(shown[section]) == {key for key in values if values[key] is not None}
 
 
 @pytest.mark.parametrize(

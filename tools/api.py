@@ -15,7 +15,7 @@ from ..stages.detect.model import Model, load_model, save_model
 from ..stages.features.devices import choose_device, device_for
 from ..stages.features.swath import Described, Swath
 from ..stages.ingest.formats import open_source
-from ..stages.ingest.readers.variables import Variable, contents_of
+from ..stages.ingest.readers.variables import contents_of, in_memory
 from ..stages.ingest.recording import Recording
 from ..stages.retrain.job import InlineRetrainer
 from ..stages.retrain.offline import train_model
@@ -77,7 +77,7 @@ def open_recording(path: str | Path, **options: Any) -> Recording:
 def from_array(samples: NDArray[Any], prf_hz: float, **options: Any) -> Recording:
     """Complex samples (pulses, cells) that are already in memory."""
     source = make_source("the array", prf_hz=prf_hz, **options)
-    variable = Variable(samples.shape, samples.dtype.kind, samples.__getitem__)
+    variable = in_memory(np.asarray(samples))
     return Recording(source, contents_of("array", {"array": variable}, source, by_convention=True))
 
 

@@ -17,10 +17,13 @@ COMMANDS = {
     "simulate": "write or serve a simulated sea, with the truth",
     "monitor": "watch a run",
     "control": "tell a run to retrain, roll back, or change its Pfa or masks",
+    "stage": "run one stage alone, for a pipeline spread over hosts",
+    "keys": "make the keys for links between hosts",
     "info": "describe a recording",
     "features": "compute a recording's features",
     "train": "train a detector on recordings of clutter",
     "evaluate": "measure Pd and Pfa against the truth, beside other detectors",
+    "regress": "compare replays with golden results",
     "bench": "measure speed, delay and memory on this machine",
 }
 
@@ -35,7 +38,7 @@ class _Parser(argparse.ArgumentParser):
         raise InputError(f"{message} (see `{self.prog} --help`)")
 
 
-def _parse(argv: Sequence[str]) -> argparse.Namespace:
+def parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = _Parser(prog="seastare", description="Find small targets in sea clutter.")
     parser.add_argument("--version", action="store_true", help="print the version")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
@@ -60,7 +63,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # NumPy's BLAS would otherwise start a thread for each core, for no work that needs one.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
-        arguments = _parse(sys.argv[1:] if argv is None else argv)
+        arguments = parse(sys.argv[1:] if argv is None else argv)
         return arguments.main(arguments) or 0
     except KeyboardInterrupt:
         return 130

@@ -15,6 +15,7 @@ from ..pipeline.supervisor import Supervisor
 from ..stages.ingest.formats import open_source
 from ..stages.ingest.recording import Recording
 from ..stages.ingest.source import Source
+from ..stages.publish.recorder import check_recording
 from ..stages.publish.results import check_folder
 from ..stages.settings import Settings
 from ..stages.task import EXTRA_ENDPOINTS, Task, useful_workers
@@ -58,20 +59,24 @@ class Pipeline:
         self,
         settings: Settings,
         source: Source,
-        out: str | Path | None = None,
+        out: str | Path,
         overwrite: bool = False,
-        **outputs: Any,
     ) -> None:
         """Bad input is refused here, before any process starts."""
-        if out is not None:
-            check_folder(Path(out), overwrite)
+        check_folder(Path(out), overwrite)
+        if settings.output.record:
+            check_recording(settings.output.record, overwrite, source.location)
         cells = self.pulses = None
         if not source.live:
             recording = checked_recording(source, settings.features.window)
             settings.track.masked(recording.stream)
+            settings.output.check(recording.stream)
             cells, self.pulses = recording.stream.cells, recording.pulses
+        elif source.raw:
+            settings.output.check(source.raw_stream())
+            cells = source.cells
         workers = useful_workers(settings, cells)
-        self.task = Task(settings, source, workers, out and str(out), overwrite, **outputs)
+        self.task = Task(settings, source, workers, str(out), overwrite)
         self.summary: Summary = {}
         self.ready, self.pulses_in = False, 0
         self.say: Callable[[str], object] = say

@@ -11,6 +11,7 @@ from ..pipeline.config import convert
 from ..pipeline.errors import InputError
 from ..stages.ingest.source import Source
 from ..stages.ingest.truth import parse_cells
+from ..stages.publish.settings import OutputSettings
 from ..stages.settings import Settings, load_settings
 
 Parser = argparse.ArgumentParser
@@ -58,8 +59,13 @@ def add_stream_options(parser: Parser) -> None:
     add("--bearing-deg", type=float, metavar="DEG", help="true bearing of the beam")
     site = typed(lambda text: _pair(text, ","), "44.62,-63.43")
     add("--site", type=site, metavar="LAT,LON", help="degrees north and east")
-    time = typed(lambda text: datetime.fromisoformat(text).isoformat(), "2027-01-31T12:00:00Z")
-    add("--start-time", type=time, metavar="ISO", help="of the first pulse; UTC unless it says")
+    time = typed(
+        lambda text: text if text == "now" else datetime.fromisoformat(text).isoformat(),
+        "2027-01-31T12:00:00Z",
+    )
+    add("--start-time", type=time, metavar="ISO", help="of pulse 0, in UTC unless it says; or now")
+    add("--raw", action="store_true", help="bare complex64, as GNU Radio sends and saves it")
+    add("--cells", type=int, metavar="N", help="samples in a pulse, where the source does not say")
     add("--correct-iq", action="store_true", help="correct the receiver's offset and imbalance")
 
 
@@ -69,6 +75,7 @@ def add_file_options(parser: Parser, trimming: bool = True) -> None:
     add(
         "--pol", type=str.lower, choices=("hh", "hv", "vh", "vv"), help="default: hh if it is there"
     )
+    add("--dtype", metavar="TYPE", help="of a raw file: cf32_le, ci16_le, ci16_be, cu8, ...")
     add("--variable", metavar="NAME", help="the array of samples, or two as I,Q")
     add(
         "--axes",
@@ -127,6 +134,18 @@ def add_device_option(group: Any) -> None:
     group.add_argument("--device", choices=("auto", "cpu", "cuda"), help="for the features (auto)")
 
 
+def add_keys_option(group: Any) -> None:
+    group.add_argument(
+        "--keys", metavar="DIR", help="from `seastare keys`, for links between hosts"
+    )
+
+
+def keys_from(arguments: argparse.Namespace, name: str) -> Any:
+    from ..pipeline.keys import Keys
+
+    return Keys(arguments.keys, name) if arguments.keys else None
+
+
 def add_pipeline_options(parser: Parser) -> None:
     add_detector_options(parser)
     group = parser.add_argument_group("the pipeline")
@@ -136,7 +155,25 @@ def add_pipeline_options(parser: Parser) -> None:
     add("--scores", action="store_true", default=None, help="write every window's score")
     add("--workers", type=int, metavar="N", help="feature processes (default: to suit the machine)")
     add_device_option(group)
-    add("--publish", action="append", metavar="ENDPOINT", help="also publish here")
+    add_keys_option(group)
+    add = parser.add_argument_group("other outputs").add_argument
+    add("--publish", action="append", metavar="ENDPOINT", help="also publish to subscribers here")
+    add("--csv", action="store_true", default=None, help="write detections and tracks as CSV too")
+    add(
+        "--nmea",
+        action="append",
+        metavar="URL",
+        help="udp://HOST:PORT sends; tcp://HOST:PORT listens",
+    )
+    add("--sentences", type=lambda text: text.upper().split(","), metavar="TTM,TLL", help="(both)")
+    add("--asterix", action="append", metavar="URL", help="category 062, addressed as for --nmea")
+    add("--sac-sic", type=integers_option, metavar="SAC,SIC", help="ASTERIX data source (0,0)")
+    add("--metrics", metavar="[HOST:]PORT", help="serve Prometheus metrics")
+    add(
+        "--record",
+        metavar="NAME",
+        help="record the pulses and the run as NAME.sigmf-meta and -data",
+    )
 
 
 def settings_from(arguments: argparse.Namespace) -> Settings:
@@ -150,7 +187,8 @@ def settings_from(arguments: argparse.Namespace) -> Settings:
             "mask_m": given("mask"),
             "mask_cells": given("mask_cells"),
         },
-        run={name: given(name) for name in ("workers", "device", "block", "scores")},
+        run={name: given(name) for name in ("workers", "device", "block", "scores", "keys")},
+        output={name: given(name) for name in OutputSettings.__struct_fields__},
     )
 
 
@@ -170,6 +208,19 @@ def source_from(arguments: argparse.Namespace, location: str | Path, **more: Any
 def add_out_file(parser: Parser, metavar: str, required: bool = True) -> None:
     parser.add_argument("--out", type=Path, required=required, metavar=metavar)
     parser.add_argument("--overwrite", action="store_true", help="replace that file if it exists")
+
+
+def add_batch_options(parser: Parser) -> None:
+    add = parser.add_argument_group("many files").add_argument
+    add(
+        "--jobs",
+        type=int,
+        choices=range(1025),
+        default=0,
+        metavar="N",
+        help="files at once (default: one a core)",
+    )
+    add("--scheduler", metavar="ADDRESS", help="a Dask cluster that sees the same files")
 
 
 def refuse_to_overwrite(path: Path, overwrite: bool) -> None:

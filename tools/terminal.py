@@ -107,9 +107,9 @@ class TerminalView:
             header["cell_spacing_m"],
             header["cells"] - 1,
         )
-        known = first is not None and spacing is not None
         near, far = (
-            f"{first + cell * spacing:,.0f} m" if known else f"cell {cell}" for cell in (0, last)
+            f"{first + cell * spacing:,.0f} m" if first is not None and spacing else f"cell {cell}"
+            for cell in (0, last)
         )
         return text.append(near + far.rjust(width - len(near)), "dim")
 

@@ -21,7 +21,7 @@ class Subscriber:
     def __init__(
         self, links: Links, endpoint: str, take: Callable[[Message], object], pictures: bool = True
     ) -> None:
-        self._link, self._take = links.connect(zmq.SUB, endpoint, depth=1000), take
+        self._link, self._take = links.connect(zmq.SUB, endpoint, 1000, "publish"), take
         for topic in (*TOPICS, *["strip"] * pictures)[::-1]:  # the state last, so nothing is missed
             self._link.socket.subscribe(topic)
         self.ended = False

@@ -18,6 +18,7 @@ from ..track.tracker import Tracker
 from .commands import Command, Retrain, RollBack, SetMasks, SetPfa
 from .control import FalseAlarmControl
 from .general import general_model
+from .journal import command_entry, model_entry, verdict_entry
 from .model import Model
 from .renewal import Renewal
 from .sample import Retrainer
@@ -28,12 +29,13 @@ Record = dict[str, Any]
 
 @dataclass
 class Results:
-    """The lines of the result files, and the models that came into use."""
+    """The lines of the result files, the models that came into use, and the run's journal."""
 
     detections: list[Record] = field(default_factory=list)
     tracks: list[Record] = field(default_factory=list)
     events: list[Record] = field(default_factory=list)
     models: list[Model] = field(default_factory=list)
+    journal: list[Record] = field(default_factory=list)
 
 
 class Detector:
@@ -53,7 +55,10 @@ class Detector:
             settings.track.false_tracks_per_hour * step_s / 3600 / stream.cells
         )
         self.results = Results(models=[model])
-        self.pulse = self.windows_tested = self.detections = self._steps = 0
+        self._keeps_journal = settings.output.record is not None
+        if self._keeps_journal:
+            self.results.journal.append(model_entry(model))
+        self.pulse = self.windows_tested = self.detections = self.steps = 0
         self._set_levels()
         self.applied_threshold = self.threshold
 
@@ -76,7 +81,10 @@ class Detector:
         `patch` holds the raw samples of the cells that `patch_cells` names, if there are any.
         """
         self.pulse, control, renewal = pulse, self._control, self._renewal
-        self._note_model(renewal.collect(pulse))
+        if verdict := renewal.verdict(pulse):
+            if self._keeps_journal:
+                self.results.journal.append(verdict_entry(self.steps, verdict))
+            self._note_model(renewal.apply(verdict, pulse))
         live = features.live
         scores = np.where(live, self.model.score(features.values), np.float32(-np.inf))
         usable = live & ~self._masked
@@ -96,18 +104,18 @@ class Detector:
         if patch is not None and renewal.enabled:
             window, hop = self._settings.features.window, self._settings.hop_pulses
             cells = patch_cells(pulse, window, hop, self._stream.cells)
-            renewal.sample.offer(self._steps, cells, patch)
+            renewal.sample.offer(self.steps, cells, patch)
         if admitted:
             renewal.sample.admit(admitted)
         if change:
             self.note("sea_changed", change.reason, trigger=change.trigger)
             renewal.sample.forget_before(change.since)
             renewal.want(change.trigger, change.reason)
-        if self._steps % control.second == 0:
+        if self.steps % control.second == 0:
             self._set_levels()
             if event := renewal.trigger(pulse, control.pfa):
                 self.note(**event)
-        self._steps += 1
+        self.steps += 1
         return scores
 
     def obey(self, command: Command) -> str:
@@ -132,6 +140,8 @@ class Detector:
                 track = msgspec.structs.replace(self._settings.track, **masks)
                 self._masked = track.masked(self._stream)
                 done = f"{self._masked.sum()} cells masked"
+        if self._keeps_journal:
+            self.results.journal.append(command_entry(self.steps, command))
         self.note("command", done, command=msgspec.to_builtins(command))
         return done
 
@@ -178,9 +188,7 @@ class Detector:
         self.threshold = float(np.float32(self._tail.threshold(self._control.pfa)))
         self._confirmation_level = self._control.confirmation_level(self._false_track_share)
 
-    def _note_model(self, event: Record | None) -> None:
-        if event is None:
-            return
+    def _note_model(self, event: Record) -> None:
         if event["event"] == "model_swapped":
             self._control.change_model(*self._renewal.current)
             self._set_levels()

@@ -43,8 +43,8 @@ class Forest(NamedTuple):
 
     def followed_by(self, other: "Forest") -> "Forest":
         """The sum of two forests of one depth."""
-        feature, split, leaf = map(np.concatenate, zip(self[:3], other[:3], strict=True))
-        return Forest(feature, split, leaf, self.bias + other.bias)
+        arrays = map(np.concatenate, zip(self[:3], other[:3], strict=True))
+        return Forest._make([*arrays, self.bias + other.bias])
 
 
 @kernel

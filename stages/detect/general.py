@@ -10,7 +10,7 @@ import numpy as np
 
 from ...configs import FOLDER
 from ...pipeline.errors import InputError
-from ...pipeline.jit import cache_folder
+from ...pipeline.files import cache_folder
 from ..features.extractor import Extractor
 from ..settings import Settings
 from .examples import Patch, make_examples

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from ...pipeline.stream import Stream
 from ..settings import Settings
 from .model import Model
-from .sample import ClutterSample, Job, Retrainer
+from .sample import ClutterSample, Job, Retrainer, Verdict
 
 Record = dict[str, Any]
 ROLLBACK_DEPTH = 8
@@ -60,17 +60,19 @@ class Renewal:
         self._retrainer.submit(Job(pulse, self._stream, pfa, self.current.model, patches))
         return {"event": "retrain_triggered", "trigger": trigger, "reason": reason}
 
-    def collect(self, pulse: int) -> Record | None:
-        """Swap or reject before the window at `pulse`, if the verdict is in. Returns the event."""
+    def verdict(self, pulse: int) -> Verdict | None:
+        """The verdict to apply before the window at `pulse`, if it is in."""
         if self._retrainer is None or self._job is None:
             return None
-        started, steps = self._job
-        verdict = self._retrainer.verdict(
-            pulse - started >= self._settings.delay_s * self._stream.prf_hz
-        )
-        if verdict is None or verdict.pulse != started:
-            return None
-        self._job = None
+        started = self._job[0]
+        due = pulse - started >= self._settings.delay_s * self._stream.prf_hz
+        verdict = self._retrainer.verdict(due)
+        return verdict if verdict and verdict.pulse == started else None
+
+    def apply(self, verdict: Verdict, pulse: int) -> Record:
+        """Swap or reject. Returns the event."""
+        assert self._job is not None
+        (_, steps), self._job = self._job, None
         event = {"event": "model_rejected", "reason": verdict.reason, **verdict.measures}
         if verdict.model is not None:
             self._earlier.append(self.current)

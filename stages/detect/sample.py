@@ -26,7 +26,7 @@ class Job(NamedTuple):
 
 
 class Verdict(NamedTuple):
-    """`model` is None if the candidate was rejected; it was fitted to the first `fitted` patches."""
+    """`model` is None for a rejection. The candidate was fitted to the first `fitted` patches."""
 
     pulse: int
     model: Model | None

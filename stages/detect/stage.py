@@ -13,11 +13,13 @@ from ...pipeline.stage import HEALTH_S
 from ...pipeline.stream import Stream
 from ...pipeline.wire import MalformedError, Message
 from ..features.extractor import Features
+from ..ingest.formats import recorded_run
 from ..task import RadarStage, Task
 from .commands import Command
 from .detector import Detector, warm_up
 from .exchange import job_message, verdict_of
 from .general import starting_model
+from .journal import Playback
 from .ledger import Ledger
 from .model import encode_model, load_model
 from .sample import Job, Verdict
@@ -47,7 +49,10 @@ class DetectStage(RadarStage):
         super().__init__(name, task, *connections)
         self.announce_compiling()
         self._publish = self.outbox("publish", depth=64)
-        self._retrainer = _RemoteRetrainer(self) if task.settings.retraining else None
+        self._retrainer = _RemoteRetrainer(self) if "retrain" in task.stage_names else None
+        self._playback = None
+        if task.source.as_run:
+            self._playback = Playback(recorded_run(task.source.location)["journal"])
         self._commands = self.links.bind(zmq.REP, self.endpoints["commands"])
         self.watch(self._commands.socket, self._answer)
         self._parts: dict[tuple[str, int], list[Message]] = defaultdict(list)
@@ -77,10 +82,11 @@ class DetectStage(RadarStage):
                 return np.concatenate(found, 1) if found else None
 
             values, echo = joined("values"), joined("echo")
-            scores = [
-                detector.step(pulse, Features(values[index], echo[index]), joined(f"patch{pulse}"))
-                for index, pulse in enumerate(windows)
-            ]
+            scores = []
+            for pulse, *features in zip(windows, values, echo, strict=True):
+                for command in self._playback.commands(detector.steps) if self._playback else ():
+                    detector.obey(command)
+                scores.append(detector.step(pulse, Features(*features), joined(f"patch{pulse}")))
             arrays = {"pulse": np.array(windows, np.int64), "score": np.stack(scores)}
         self.pulses += body["length"]
         if arrays or time.monotonic() - self._status_sent > STATUS_S:
@@ -105,8 +111,9 @@ class DetectStage(RadarStage):
 
     def _start(self, header: dict[str, Any]) -> Detector:
         stream, settings = msgspec.convert(header, Stream), self.task.settings
-        model = starting_model(settings, stream.prf_hz, self.say)
-        self._detector, self._header = Detector(settings, stream, model, self._retrainer), header
+        playback, self._header = self._playback, header
+        model = playback.model if playback else starting_model(settings, stream.prf_hz, self.say)
+        self._detector = Detector(settings, stream, model, playback or self._retrainer)
         return self._detector
 
     def _send(self, topic: str, pulse: int, arrays: dict[str, Any], **body: Any) -> None:

@@ -25,7 +25,7 @@ MAX_ACCELERATION_HZ_PER_S = 60.0
 
 
 def _log_uniform(rng: np.random.Generator, limits: tuple[float, float], count: int) -> Floats:
-    return np.exp(rng.uniform(*np.log(limits), count))
+    return np.exp(rng.uniform(*np.log(limits), size=count))
 
 
 def _tones(time_s: Floats, periods_s: Floats, rng: np.random.Generator) -> NDArray[np.float32]:
@@ -35,7 +35,7 @@ def _tones(time_s: Floats, periods_s: Floats, rng: np.random.Generator) -> NDArr
 
 def _phasors(turns: Floats) -> Samples:
     angle = (2 * np.pi * (turns - np.rint(turns))).astype(np.float32)
-    return np.cos(angle) + 1j * np.sin(angle)
+    return np.stack([np.cos(angle), np.sin(angle)], -1).view(np.complex64)[..., 0]
 
 
 def _riding(time_s: Floats, count: int, prf_hz: float, rng: np.random.Generator) -> Samples:
@@ -72,7 +72,7 @@ def echoes(
     kind: str, amplitude: Floats, window: int, prf_hz: float, rng: np.random.Generator
 ) -> Samples:
     """(window, len(amplitude)): targets that ride the waves, or that accelerate steadily."""
-    time_s = (np.arange(window) - window / 2) / prf_hz
+    time_s = np.linspace(-0.5, 0.5, window, endpoint=False) * (window / prf_hz)
     echo = (_riding if kind == "riding" else _accelerating)(time_s, len(amplitude), prf_hz, rng)
     scale = amplitude / np.sqrt(np.mean(echo.real**2 + echo.imag**2, 0))
     return echo * (scale * _phasors(rng.random(len(amplitude)))).astype(np.complex64)

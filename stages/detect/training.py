@@ -58,7 +58,7 @@ class Trainer:
         for _ in range(MAX_SEARCH_STEPS):
             forest = self._boost(fit, log_cost, start, repeats)
             scores = forest(control)
-            tried.append((abs(np.mean(scores > 0) - rate), log_cost, forest))
+            tried.append((abs(float(np.mean(scores > 0)) - rate), log_cost, forest))
             if tried[-1][0] <= tolerance:
                 break
             # Multiplying the cost by e lowers the log-odds by about 1.

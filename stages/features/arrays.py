@@ -25,8 +25,8 @@ class ArrayBackend:
     def __init__(self, plan: Plan, xp: Any, fft: Any, ndimage: Any) -> None:
         self.xp, self._fft, self._ndimage = xp, fft, ndimage
         self._plan = plan
-        self._tables: Any = Plan(
-            *(xp.asarray(item) if isinstance(item, np.ndarray) else item for item in plan)
+        self._tables: Any = Plan._make(
+            xp.asarray(item) if isinstance(item, np.ndarray) else item for item in plan
         )
         self._offsets = xp.asarray(np.fft.fftfreq(BAND, 1 / BAND).round().astype(np.int64))
         # Smoothing in time is a matrix product, with a row for each slice.

@@ -74,7 +74,7 @@ class Extractor:
         columns = window.shape[1]
         if self.layout.group:
             return self.compare(self.profile(window), self.layout.tested(columns))
-        stop = columns if stop is None else stop
+        stop = int(columns if stop is None else stop)
         widest = max(self._backend.max_cells, 4 * self.layout.reach)
         pieces = -(-(stop - first) // widest)
         return join(

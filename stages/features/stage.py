@@ -9,6 +9,7 @@ from ...pipeline.stream import Block, Stream
 from ...pipeline.wire import Message
 from ..task import RadarStage, Task
 from .devices import choose_device, device_for, warm_up
+from .extractor import Device
 from .layout import Shard
 from .swath import Swath
 
@@ -20,7 +21,9 @@ class FeaturesStage(RadarStage):
         self._detect = self.outbox("detect")
         self._swath: Swath | None = None
         warm_up(task.settings.features)
-        self._device = choose_device(task.settings.run.device, task.settings.features, self.say)
+        self._device: Device = choose_device(
+            task.settings.run.device, task.settings.features, self.say
+        )
 
     def health(self) -> dict[str, Any]:
         return {"device": self._device}
@@ -37,7 +40,9 @@ class FeaturesStage(RadarStage):
             self._device = device_for(self.task.settings.run.device, self._device, samples.shape[1])
             self._swath = Swath(self.task.settings, stream, self._device, shard)
         windows = list(self._swath.push(Block(message.pulse, samples)))
-        arrays = {f"patch{each.pulse}": each.patch for each in windows if each.patch is not None}
+        arrays: dict[str, Any] = {
+            f"patch{each.pulse}": each.patch for each in windows if each.patch is not None
+        }
         if windows:
             arrays["values"] = np.stack([each.features.values for each in windows])
             arrays["echo"] = np.stack([each.features.echo for each in windows])

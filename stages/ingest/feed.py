@@ -10,6 +10,7 @@ import numpy as np
 import zmq
 
 from ...pipeline.errors import InputError
+from ...pipeline.keys import Keys
 from ...pipeline.links import Links
 from ...pipeline.stream import Block, Stream
 from ...pipeline.wire import MalformedError, Message
@@ -45,12 +46,13 @@ def send_feed(
     endpoint: str,
     speed: float | None = 1.0,
     sending: Callable[[Block], object] = lambda block: None,
+    keys: Keys | None = None,
 ) -> int:
     """Serve `blocks` to one `seastare run`, from when it connects. Returns the pulses dropped.
 
     With no `speed` it goes as fast as the receiver takes it.
     """
-    with Links(uuid.uuid4().hex) as links:
+    with Links(uuid.uuid4().hex, keys) as links:
         link = links.bind(zmq.PUSH, endpoint, FEED_DEPTH if speed else 2)
         link.socket.poll(None, zmq.POLLOUT)
         link.socket.linger = round(1000 * END_WAIT_S)

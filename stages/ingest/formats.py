@@ -1,12 +1,11 @@
 """Opening a recording in any format."""
 
 import importlib
-import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from ...pipeline.config import preset_names
 from ...pipeline.errors import InputError, describe
@@ -17,37 +16,48 @@ from .source import Source
 
 # By file extension. A reader is imported only when needed, to keep start-up quick.
 READERS = {
-    ".cdf": "ipix",
-    ".nc": "ipix",
-    ".npy": "numpy_files",
-    ".npz": "numpy_files",
-    ".toml": "simulated",
+    extension: reader
+    for reader, extensions in {
+        "ipix": ".cdf .nc",
+        "numpy_files": ".npy .npz",
+        "sigmf_files": ".sigmf-meta .sigmf-data .sigmf",
+        "matlab": ".mat",
+        "hdf5": ".h5 .hdf5 .hdf",
+        "text": ".txt .csv .tsv .dat .zip .gz",
+        "interleaved": ".bin .raw .iq .cfile .cf32 .fc32 .c64 .ci16 .sc16 .cs16 .ci8 .cs8 .cu8",
+        "simulated": ".toml",
+    }.items()
+    for extension in extensions.split()
 }
-# What the formats' libraries raise for a damaged file.
-_DAMAGE = (ValueError, TypeError, LookupError, EOFError, OverflowError, MemoryError, SyntaxError)
 
 
 @contextmanager
 def _reading(path: Path) -> Iterator[None]:
     try:
         yield
-    except (OSError, zipfile.BadZipFile, zlib.error, *_DAMAGE) as error:
+    except InputError:
+        raise
+    except Exception as error:  # each format's library has its own ways to fail on a damaged file
         if isinstance(error, OSError) and error.filename:
             raise InputError(describe(error)) from None
+        cause = describe(error).splitlines()[0]
         raise InputError(
-            f"{path}: truncated, damaged or not really a {path.suffix} file ({error})"
+            f"{path}: truncated, damaged or not really a {path.suffix} file ({cause})"
         ) from None
 
 
 def open_source(source: Source) -> Recording:
     path = Path(source.location)
-    reader = READERS.get(path.suffix.lower())
+    reader = "interleaved" if source.raw or source.dtype else READERS.get(path.suffix.lower())
     if source.location in preset_names(SCENARIOS):
         reader = "simulated"
     elif not path.is_file():
         raise InputError(f"{path}: {'a folder, not a file' if path.is_dir() else 'no such file'}")
     if reader is None:
-        raise InputError(f"{path}: unknown format. These are read: {' '.join(READERS)}")
+        raise InputError(
+            f"{path}: unknown format. These are read: {' '.join(READERS)}."
+            " For raw samples, give --dtype and --cells"
+        )
     with _reading(path):
         contents = importlib.import_module(f".readers.{reader}", __package__).read(path, source)
 
@@ -56,3 +66,41 @@ def open_source(source: Source) -> Recording:
             yield from contents.read(start, stop, size)
 
     return Recording(source, replace(contents, read=read))
+
+
+def recorded_run(location: str) -> dict[str, Any]:
+    """The `settings` and `journal` that `--record` keeps with a run's pulses."""
+    run = None
+    if READERS.get((path := Path(location)).suffix.lower()) == "sigmf_files":
+        from .readers.sigmf_files import open_metadata
+
+        with _reading(path):
+            run = open_metadata(path).get_global_field("seastare:run")
+    if not run or not run.get("journal"):
+        raise InputError(f"{location} was not made by --record, so it cannot be replayed --as-run")
+    return run
+
+
+def files_of(location: str) -> list[Path]:
+    """The files that a recording is read from."""
+    path = Path(location)
+    if location in preset_names(SCENARIOS):
+        return [SCENARIOS / f"{location}.toml"]
+    if path.suffix.lower() in (".sigmf-meta", ".sigmf-data"):
+        return [path.with_suffix(".sigmf-meta"), path.with_suffix(".sigmf-data")]
+    return [path]
+
+
+def recordings_in(folder: Path) -> list[str]:
+    """One name for each recording directly in the folder."""
+    names = [
+        str(path)
+        for path in sorted(folder.iterdir())
+        if path.suffix.lower() in READERS
+        and path.is_file()
+        and not path.name.lower().endswith((".truth.csv", ".sigmf-data"))
+        and not path.name.startswith(".")
+    ]
+    if not names:
+        raise InputError(f"{folder} holds no recordings")
+    return names

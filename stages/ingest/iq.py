@@ -3,18 +3,41 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from ...pipeline.jit import kernel
 from ...pipeline.stream import Samples
 
 # The receiver counts as perfect with the weight of this many pulses, which calms the first ones.
 PRIOR_PULSES = 32
+# The estimates are renewed at every pulse at first, and then this often.
+RENEW_PULSES = 64
 
 
-def _running(values: NDArray[np.float64], carried: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Cumulative sums that go on from `carried`, in one order however the pulses are cut up."""
-    values[0] += carried
-    np.cumsum(values, 0, out=values)
-    carried[:] = values[-1]
-    return values
+@kernel
+def _estimate(sums: NDArray[np.float64], count: int, out: NDArray[np.float64]) -> None:
+    """The offsets of I and Q, Q's gain, and I's share of Q, from sums (5, cells) over pulses."""
+    i, q = sums[0] / count, sums[1] / count
+    ii, qq = (max((sums[2] / count - i * i).sum(), 0.0), max((sums[3] / count - q * q).sum(), 0.0))
+    prior = PRIOR_PULSES * (ii + qq) / (2 * count) + 1e-150
+    out[0], out[1] = np.median(i), np.median(q)
+    out[2] = np.sqrt((ii + prior) / (qq + prior))
+    out[3] = (sums[4] / count - i * q).sum() / np.sqrt((ii + prior) * (qq + prior))
+
+
+@kernel
+def _correct(samples: Samples, before: int, sums: NDArray, errors: NDArray) -> None:
+    for pulse, row in enumerate(samples):
+        for cell, value in enumerate(row):
+            i, q = np.float64(value.real), np.float64(value.imag)
+            if np.isfinite(i + q):
+                for moment, term in enumerate((i, q, i * i, q * q, i * q)):
+                    sums[moment, cell] += term
+        count = before + pulse + 1
+        if count < RENEW_PULSES or count % RENEW_PULSES == 0:
+            _estimate(sums, count, errors)
+        stretch = 1 / np.sqrt(1 - errors[3] ** 2)
+        for cell, value in enumerate(row):
+            q = (value.imag - errors[1]) * errors[2]
+            row[cell] = complex((value.real - errors[0] - errors[3] * q) * stretch, q)
 
 
 class IqCorrection:
@@ -26,28 +49,10 @@ class IqCorrection:
     """
 
     def __init__(self, cells: int) -> None:
-        self._sums, self._moments, self._pulses = np.zeros((2, cells)), np.zeros(3), 0
+        self._sums, self._errors, self._pulses = np.zeros((5, cells)), np.zeros(4), 0
 
     def __call__(self, samples: Samples) -> Samples:
-        parts = np.stack([samples.real, samples.imag], 1, dtype=float)
-        finite = np.isfinite(parts)
-        count = np.arange(self._pulses + 1, self._pulses + len(parts) + 1)[:, None]
-        self._pulses += len(parts)
-        sound = np.where(finite, parts, 0)
-        products = np.sum(sound[:, [0, 1, 0]] * sound[:, [0, 1, 1]], 2)
-        means = _running(sound, self._sums) / count[..., None]
-        steady = np.sum(means[:, [0, 1, 0]] * means[:, [0, 1, 1]], 2)
-        moments = _running(products, self._moments) - count * steady
-        moments[:, :2] = np.maximum(moments[:, :2], 0)
-        means.sort(2)
-        cells = means.shape[2]
-        parts -= (means[..., cells // 2, None] + means[..., (cells - 1) // 2, None]) / 2
-        prior = PRIOR_PULSES * moments[:, :2].mean(1, keepdims=True) / count + 1e-300
-        ii, qq, iq = moments[:, :1] + prior, moments[:, 1:2] + prior, moments[:, 2:]
-        gain = np.sqrt(ii / qq)
-        skew = iq / (np.sqrt(ii) * np.sqrt(qq))
-        out = np.empty(samples.shape, np.complex64)
-        out.imag = parts[:, 1] * gain
-        with np.errstate(invalid="ignore"):
-            out.real = (parts[:, 0] - skew * out.imag) / np.sqrt(1 - skew**2)
-        return out
+        corrected = np.array(samples, np.complex64, order="C")
+        _correct(corrected, self._pulses, self._sums, self._errors)
+        self._pulses += len(samples)
+        return corrected

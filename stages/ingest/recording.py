@@ -11,7 +11,6 @@ import numpy as np
 
 from ...pipeline.errors import InputError
 from ...pipeline.stream import Block, Samples, Stream
-from .iq import IqCorrection
 from .source import Source
 from .truth import Presence
 
@@ -34,6 +33,8 @@ class Contents:
     details: dict[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     raw_counts: bool = False
+    # The index of the first pulse: a recorded run keeps the indices that it had.
+    origin: int = 0
     truth: Callable[[], list[Presence]] | None = None
 
 
@@ -45,6 +46,15 @@ def sliced(rows: Callable[[slice], Any]) -> Callable[[int, int, int], Iterator[B
             yield Block(pulse, rows(slice(pulse, min(pulse + size, stop))))
 
     return read
+
+
+def iq_correction(cells: int, wanted: bool) -> Callable[[Samples], Samples]:
+    """Imported only if wanted, since it takes Numba."""
+    if not wanted:
+        return lambda samples: samples
+    from .iq import IqCorrection
+
+    return IqCorrection(cells)
 
 
 def chosen_pulses(source: Source, pulses: int, prf_hz: float) -> range:
@@ -60,7 +70,7 @@ def chosen_pulses(source: Source, pulses: int, prf_hz: float) -> range:
 
 
 class Recording:
-    """The chosen part of a file, as corrected complex64 whose pulses count from 0."""
+    """The chosen part of a file, as corrected complex64 whose pulses count from `origin`."""
 
     def __init__(self, source: Source, contents: Contents) -> None:
         self.source, self.contents = source, contents
@@ -72,6 +82,10 @@ class Recording:
     @cached_property
     def _chosen(self) -> range:
         return chosen_pulses(self.source, self.contents.pulses, self._whole.prf_hz)
+
+    @property
+    def origin(self) -> int:
+        return self.contents.origin
 
     @property
     def pulses(self) -> int:
@@ -87,7 +101,8 @@ class Recording:
         if self.pulses < window:
             turned = self.contents.cells >= window
             raise InputError(
-                f"{self.source.location} has {self.pulses} pulses, shorter than a window of {window}."
+                f"{self.source.location} has {self.pulses} pulses, so it is"
+                f" shorter than a window of {window}."
                 + (" If its rows are cells, give --axes cells,pulses" if turned else "")
             )
 
@@ -95,16 +110,15 @@ class Recording:
         """In blocks of at most `size` pulses; by default, some megabytes."""
         chosen, cells = self._chosen, self.contents.cells
         size = size or min(max(BLOCK_BYTES // (8 * cells), 1), MAX_BLOCK_PULSES)
-        raw = self.contents.raw_counts or self.source.correct_iq
-        correct = IqCorrection(cells) if raw else None
+        correct = iq_correction(cells, self.contents.raw_counts or self.source.correct_iq)
         for pulse, samples in self.contents.read(chosen.start, chosen.stop, size):
             with np.errstate(over="ignore"):  # too large for float32 is infinite, so a dead cell
                 samples = np.asarray(samples, np.complex64)
-            yield Block(pulse - chosen.start, correct(samples) if correct else samples)
+            yield Block(pulse - chosen.start + self.origin, correct(samples))
 
     def read(self) -> Samples:
         """All of it in memory, (pulses, cells), with zeros in any gap."""
         whole = np.zeros((self.pulses, self.contents.cells), np.complex64)
         for block in self.blocks():
-            whole[block.pulse : block.stop] = block.samples
+            whole[block.pulse - self.origin : block.stop - self.origin] = block.samples
         return whole

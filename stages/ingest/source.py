@@ -1,12 +1,13 @@
 """Where pulses come from, and what the user says about them."""
 
+from datetime import UTC, datetime
 from typing import Any, Literal
 
 import msgspec
 
 from ...pipeline.config import NonNegative, Positive, Section, convert
 from ...pipeline.errors import InputError
-from ...pipeline.stream import Stream
+from ...pipeline.stream import Cells, Stream
 
 
 class Source(Section, frozen=True):
@@ -15,6 +16,10 @@ class Source(Section, frozen=True):
     location: str
     live: bool = False
     overrides: dict[str, Any] = msgspec.field(default_factory=dict)
+    # Bare samples: from GNU Radio if live, or from a binary file.
+    raw: bool = False
+    cells: Cells | None = None
+    dtype: str | None = None
     pol: Literal["hh", "hv", "vh", "vv"] | None = None
     adc_order: tuple[int, ...] | None = None
     variable: str | None = None
@@ -24,10 +29,21 @@ class Source(Section, frozen=True):
     stop_s: Positive | None = None
     # A recording is paced at this many times real time; None is as fast as it goes.
     speed: Positive | None = None
+    # A live run ends when its feed has been silent this long.
+    idle_s: Positive | None = None
+    # A recorded run is replayed with its own commands and models.
+    as_run: bool = False
+
+    def raw_stream(self) -> Stream:
+        if self.cells is None or "prf_hz" not in self.overrides:
+            raise InputError("a raw feed says nothing of itself: give --cells N and --prf HZ")
+        return self.stream({"cells": self.cells})
 
     def stream(self, facts: dict[str, Any]) -> Stream:
         """The stream's header, from what the source says and the overrides."""
         known = {key: value for key, value in facts.items() if value is not None} | self.overrides
+        if known.get("start_time") == "now":
+            known["start_time"] = datetime.now(UTC)
         if "prf_hz" not in known:
             raise InputError(f"{self.location} does not say its PRF: give --prf HZ")
         return convert(known, Stream, self.location)

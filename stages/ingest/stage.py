@@ -1,12 +1,8 @@
 """Ingest as a stage: a recording or a live feed, cut into shards for the feature workers."""
 
 import time
-from collections import deque
 from typing import Any
 
-import zmq
-
-from ...pipeline.links import Link
 from ...pipeline.stage import HEALTH_S
 from ...pipeline.stream import Block, Stream
 from ...pipeline.wire import MalformedError, Message
@@ -14,10 +10,10 @@ from ..features.layout import FEW_CELLS, Shard, make_layout, shards
 from ..task import RadarStage, Task, useful_workers
 from .feed import Pace, Sequencer, Tally, paced_block_pulses
 from .formats import open_source
-from .iq import IqCorrection
+from .queue import PulseQueue, Queued
+from .receivers import NativeReceiver, RawReceiver
+from .recording import iq_correction
 
-# A narrow swath is worked off in a moment, so it may queue more than `queue_s` of pulses.
-MIN_QUEUE_BYTES, MAX_QUEUE_BYTES = 32 << 20, 512 << 20
 # How soon a live queue looks again for room downstream.
 RETRY_S = 0.002
 
@@ -26,6 +22,7 @@ class _Ingest(RadarStage):
     def __init__(self, name: str, task: Task, *connections: Any) -> None:
         super().__init__(name, task, *connections)
         self._workers = [self.outbox(worker) for worker in task.worker_names]
+        self._recorder = self.outbox("publish", 16) if task.settings.output.record else None
         self._shards: list[Shard] = []
         self._header: dict[str, Any] = {}
         self.tally, self.ready, self.ended = Tally(), False, False
@@ -36,7 +33,8 @@ class _Ingest(RadarStage):
         self.ready = True
 
     def has_room(self) -> bool:
-        return all(worker.has_room for worker in self._workers[: len(self._shards) or None])
+        links = (*self._workers[: len(self._shards) or None], self._recorder)
+        return all(link.has_room for link in links if link)
 
     def forward(self, block: Block, stream: Stream, received_s: float, **news: Any) -> None:
         if not self._shards:
@@ -54,6 +52,9 @@ class _Ingest(RadarStage):
         for worker, shard in zip(self._workers, self._shards, strict=False):
             samples = {"samples": block.samples[:, shard.low : shard.high]}
             worker.send(Message("pulses", block.pulse, body | {"shard": shard}, samples))
+        if self._recorder:
+            whole = {"samples": block.samples}
+            self._recorder.send(Message("samples", block.pulse, {"header": self._header}, whole))
         self.pulses += len(block.samples)
 
     def end(self, **news: Any) -> None:
@@ -61,6 +62,8 @@ class _Ingest(RadarStage):
         body = {"tally": self.tally.as_dict(), "interrupted": self.parent.stopping} | news
         for worker in self._workers:
             worker.send(Message("end", self.tally.stop, body))
+        if self._recorder:
+            self._recorder.send(Message("samples_end"))
 
 
 class ReplayStage(_Ingest):
@@ -69,7 +72,7 @@ class ReplayStage(_Ingest):
     def __init__(self, name: str, task: Task, *connections: Any) -> None:
         super().__init__(name, task, *connections)
         recording, speed = open_source(task.source), task.source.speed
-        self._stream = recording.stream
+        self._stream, self._origin = recording.stream, recording.origin
         paced = paced_block_pulses(self._stream.prf_hz, speed) if speed else 0
         self._blocks = recording.blocks(task.settings.run.block or paced)
         self._pace = Pace(self._stream.prf_hz, speed)
@@ -83,7 +86,7 @@ class ReplayStage(_Ingest):
             return HEALTH_S
         if (wait_s := self._pace.wait_s(self._next)) > 0:
             return wait_s
-        self.tally.first, self.tally.stop = 0, self._next.stop
+        self.tally.first, self.tally.stop = self._origin, self._next.stop
         self.forward(self._next, self._stream, time.time())
         self._next = next(self._blocks, None)
         return 0
@@ -96,76 +99,62 @@ class LiveStage(_Ingest):
         super().__init__(name, task, *connections)
         self._sequencer = Sequencer(task.source)
         self.tally = self._sequencer.tally
-        self._queue: deque[tuple[Block, float, dict[str, Any]]] = deque()
-        self._queued_bytes, self._overloaded = 0, False
-        self._feed: Link | None = None
+        self._queue: PulseQueue | None = None
+        self._receiver: NativeReceiver | RawReceiver | None = None
         self._closed = False
-        self._correct: IqCorrection | None = None
+        self._correct = iq_correction(0, False)
         self._heard = time.monotonic()
 
     def on_ready(self, message: Message) -> None:
-        if not self.ready:
-            self._feed = feed = self.links.connect(zmq.PULL, self.task.source.location, 16)
-            self.watch(feed.socket, lambda: self._read_feed(feed))
+        if not self.ready and not self._closed:
+            kind = RawReceiver if self.task.source.raw else NativeReceiver
+            self._receiver = kind(self, self.task.source, self._take, self._complain)
         self.ready = True
 
     def health(self) -> dict[str, Any]:
         silent_s = round(time.monotonic() - self._heard, 1)
-        return {"queued_bytes": self._queued_bytes, "silent_s": silent_s}
+        return {"queued_bytes": self._queue.bytes if self._queue else 0, "silent_s": silent_s}
 
     def tick(self) -> float:
-        if self.parent.stopping:
+        idle_s, stream = self.task.source.idle_s, self._sequencer.stream
+        if self.parent.stopping or (stream and idle_s and time.monotonic() - self._heard > idle_s):
             self._close_feed()
-        while self._queue and self.has_room():
-            assert self._sequencer.stream is not None
-            block, received_s, tally = self._take()
-            self.forward(block, self._sequencer.stream, received_s, tally=tally, **self._news())
+        while self._queue and stream and self.has_room():
+            block, received_s, tally = self._queue.take()
+            self.forward(block, stream, received_s, tally=tally, **self._news())
         if self._closed and not self._queue and not self.ended:
             self.end(**self._news())
         return RETRY_S if self._queue else HEALTH_S
 
     def _news(self) -> dict[str, Any]:
         events, self._sequencer.events = self._sequencer.events, []
-        overloaded, self._overloaded = self._overloaded, False
-        return {"events": events, "overloaded": overloaded, "malformed": self.malformed}
+        news = {"events": events, "malformed": self.malformed}
+        if self._queue is not None:
+            news["overloaded"], self._queue.overloaded = self._queue.overloaded, False
+        return news
 
     def _close_feed(self) -> None:
-        if self._feed is not None and not self._closed:
-            self.unwatch(self._feed.socket)
-        self._closed = True
+        receiver, self._receiver, self._closed = self._receiver, None, True
+        if receiver:
+            receiver.close()
 
-    def _take(self) -> tuple[Block, float, dict[str, Any]]:
-        self._queued_bytes -= self._queue[0][0].samples.nbytes
-        return self._queue.popleft()
+    def _complain(self, fault: str) -> None:
+        if not self.malformed:
+            self.say(f"Ignoring malformed messages from the feed. The first: {fault}.")
+        self.malformed += 1
 
-    def _read_feed(self, feed: Link) -> None:
-        try:
-            message = feed.receive()
-            if message is None:
-                return
-            if message.topic == "end":
-                self._sequencer.finish(message)
-                self._close_feed()
-            elif message.topic != "pulses":
-                raise MalformedError(f"its topic is {message.topic[:40]!r}, not 'pulses'")
-            elif block := self._sequencer.accept(message):
-                self._enqueue(block)
-        except MalformedError as error:
-            if not self.malformed:
-                self.say(f"Ignoring malformed messages from the feed. The first: {error}")
-            self.malformed += 1
-
-    def _enqueue(self, block: Block) -> None:
-        stream = self._sequencer.stream
-        assert stream is not None
-        if self.task.source.correct_iq:
-            self._correct = self._correct or IqCorrection(stream.cells)
-            block = Block(block.pulse, self._correct(block.samples))
+    def _take(self, message: Message) -> None:
         self._heard = time.monotonic()
-        self._queue.append((block, time.time(), self.tally.as_dict()))
-        self._queued_bytes += block.samples.nbytes
-        wanted = self.task.settings.run.queue_s * stream.prf_hz * stream.cells * 8
-        limit = min(max(wanted, MIN_QUEUE_BYTES), MAX_QUEUE_BYTES)
-        while len(self._queue) > 1 and self._queued_bytes > limit:
-            self._take()
-            self._overloaded = True
+        if message.topic == "end":
+            self._sequencer.finish(message)
+            self._close_feed()
+        elif message.topic != "pulses":
+            raise MalformedError(f"its topic is {message.topic[:40]!r}, not 'pulses'")
+        elif (block := self._sequencer.accept(message)) and (stream := self._sequencer.stream):
+            if self.task.source.raw:
+                self._sequencer.events += message.body["events"]
+            if self._queue is None:
+                self._queue = PulseQueue(stream, self.task.settings.run.queue_s)
+                self._correct = iq_correction(stream.cells, self.task.source.correct_iq)
+            block = Block(block.pulse, self._correct(block.samples))
+            self._queue.put(Queued(block, time.time(), self.tally.as_dict()))

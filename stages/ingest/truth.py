@@ -11,6 +11,8 @@ from ...pipeline.files import replacing
 from ...pipeline.stream import MAX_CELLS
 from ...pipeline.tables import as_text, number, read_rows
 
+# Finite, so that JSON can carry it.
+FOREVER_S = 1e12
 COLUMNS = ("file", "start", "stop", "cells", "affected", "target")
 
 
@@ -71,7 +73,10 @@ def read_truth(path: Path) -> dict[str, list[Presence]]:
         try:
             if len(row) > len(header):
                 raise ValueError("more values than columns; quote a list of cells, or use spaces")
-            start, stop = number(entry["start"] or "0"), number(entry["stop"] or "inf")
+            start, stop = (
+                number(entry["start"] or "0"),
+                min(number(entry["stop"] or "inf"), FOREVER_S),
+            )
             cells, affected = parse_cells(entry["cells"]), parse_cells(entry["affected"])
             affected = affected if "affected" in header else None
             if not entry["file"] or not 0 <= start < stop:

@@ -1,5 +1,6 @@
 """The files in a run's output folder."""
 
+import csv
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,17 @@ from ...pipeline.errors import InputError
 from ...pipeline.files import GrowingNpz, replacing
 
 LINE_FILES = ("detections", "tracks", "classifications", "events")
-_OURS = (*(f"{name}.jsonl" for name in LINE_FILES), "summary.json", "scores.npz")
+CSV_COLUMNS = {
+    "detections": "pulse time_s cell range_m doppler_hz score threshold model provisional",
+    "tracks": "track state pulse time_s utc cell range_m bearing_deg speed_mps doppler_hz extent_m"
+    " age_s stationary",
+}
+_OURS = (
+    *(f"{name}.jsonl" for name in LINE_FILES),
+    *(f"{name}.csv" for name in CSV_COLUMNS),
+    "summary.json",
+    "scores.npz",
+)
 # The newest models are kept, which are more than can be rolled back to.
 KEPT_MODELS = 32
 
@@ -30,19 +41,27 @@ def check_folder(folder: Path, overwrite: bool) -> None:
 
 
 class ResultFiles:
-    def __init__(self, folder: Path, overwrite: bool, scores: bool) -> None:
+    def __init__(self, folder: Path, overwrite: bool, scores: bool, as_csv: bool) -> None:
         check_folder(folder, overwrite)
         for path in earlier_results(folder):
             path.unlink()
         folder.mkdir(parents=True, exist_ok=True)
         self._folder, self._encoder = folder, msgspec.json.Encoder()
         self._files = {name: (folder / f"{name}.jsonl").open("xb") for name in LINE_FILES}
+        self._tables = {
+            name: (folder / f"{name}.csv").open("x", newline="") for name in CSV_COLUMNS if as_csv
+        }
+        for name, file in self._tables.items():
+            csv.writer(file).writerow(CSV_COLUMNS[name].split())
         self._scores = GrowingNpz(folder / "scores.npz") if scores else None
         self._models: list[Path] = []
 
     def add_lines(self, name: str, records: list[dict[str, Any]]) -> None:
         self._files[name].write(self._encoder.encode_lines(records))
         self._files[name].flush()
+        if file := self._tables.get(name):
+            csv.DictWriter(file, CSV_COLUMNS[name].split()).writerows(records)
+            file.flush()
 
     def add_scores(self, pulse: NDArray[np.int64], score: NDArray[np.float32]) -> None:
         if self._scores:
@@ -58,7 +77,7 @@ class ResultFiles:
 
     def finish(self, summary: dict[str, Any], cells: int) -> None:
         """The summary comes last, so a folder that has one is complete."""
-        for file in self._files.values():
+        for file in (*self._files.values(), *self._tables.values()):
             file.close()
         self.add_scores(np.empty(0, np.int64), np.empty((0, max(cells, 1)), np.float32))
         if self._scores:

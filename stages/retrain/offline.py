@@ -48,6 +48,7 @@ class _Study:
         columns[:: layout.group or 1] = self.clutter
         cutter = Windows(self._window, self._hop, layout)
         for block in self.recording.blocks():
+            block = block._replace(pulse=block.pulse - self.recording.origin)
             if block.pulse >= stop * pulses:
                 return
             advance(len(block.samples) * (block.pulse >= start * pulses))

@@ -17,7 +17,7 @@ class RetrainStage(RadarStage):
     def __init__(self, name: str, task: Task, *connections: Any) -> None:
         super().__init__(name, task, *connections)
         self.announce_compiling()
-        self._verdicts = self.outbox("verdicts")
+        self._verdicts = self.outbox("verdicts", owner="detect")
         if task.source.live:
             os.nice(NICENESS)  # the stream comes first
 

@@ -80,7 +80,7 @@ class Tracker:
         return self._report()
 
     def _associate(self, looks: Looks, seconds: float) -> dict[int, Plot]:
-        """Tracks choose in turn, first among echoes at their own Doppler, so that they can cross."""
+        """Tracks choose in turn, first among echoes at their own Doppler, so they can cross."""
         self.tracks.sort(key=lambda track: (track.state != "confirmed", track.id))
         for track in self.tracks:
             track.predict(seconds, ACCELERATION_MPS2 / self._spacing_m)

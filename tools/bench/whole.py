@@ -85,7 +85,7 @@ def startup_figures(path: Path, out: Path) -> dict[str, float]:
 
 
 def live_figures(recording: Recording, folder: Path, *options: Any) -> dict[str, Any]:
-    """From just before a window's last pulse is sent until a subscriber has that window's results."""
+    """From just before a window's last pulse is sent until a subscriber has its results."""
     feed, monitor, out = endpoint_in(folder, "feed"), endpoint_in(folder, "watch"), folder / "live"
     stream, window = recording.stream, Settings().features.window
     size = paced_block_pulses(stream.prf_hz, 1)

@@ -127,6 +127,12 @@ def _text(report: Record) -> str:
             rows,
         ),
     ]
+    if readers := report.get("readers"):
+        best = max(size["pipeline"] for size in sizes)
+        rows = [[name, rate(value), f"{value / best:.1f}"] for name, value in readers.items()]
+        parts.append(
+            text_table("Reading, on one core", ["", "windows/s", "times the best replay"], rows)
+        )
     if live := report.get("live_cells"):
         parts.append(
             f"At its best replay rate, this machine holds about {live:,} cells live at 1 kHz."
@@ -156,6 +162,11 @@ def main(arguments: argparse.Namespace) -> None:
             )
             report["sizes"].append(size | more)
     if not arguments.kernel_only:
+        from ..bench.readers import reader_rates
+
+        report["readers"] = reader_rates(
+            min(max(arguments.cells), 2048), min(arguments.seconds or 8, 8)
+        )
         best = max(size["pipeline"] for size in report["sizes"])
         report["live_cells"] = int(round(best * Settings().hop_pulses / 1000, -2))
     document = msgspec.json.format(msgspec.json.encode(report))

@@ -7,7 +7,7 @@ from ...pipeline.errors import InputError, RunError
 from ...pipeline.links import Links
 from ...pipeline.runs import wait_for_endpoint
 from ...pipeline.wire import Message
-from ..options import add_mask_options
+from ..options import add_keys_option, add_mask_options, keys_from
 
 REPLY_S = 15.0
 
@@ -22,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     for order in orders.choices.values():
         order.add_argument("--endpoint", help="default: the run on this machine")
+        add_keys_option(order)
 
 
 def main(arguments: argparse.Namespace) -> None:
@@ -31,8 +32,8 @@ def main(arguments: argparse.Namespace) -> None:
     elif arguments.order == "mask":
         body |= {"mask_m": arguments.mask or [], "mask_cells": arguments.mask_cells or []}
     endpoint = arguments.endpoint or wait_for_endpoint("commands")
-    with Links() as links:
-        link = links.connect(zmq.REQ, endpoint)
+    with Links(keys=keys_from(arguments, "operator")) as links:
+        link = links.connect(zmq.REQ, endpoint, owner="detect")
         link.socket.linger = 0
         link.send(Message("command", body=body))
         reply = link.receive(REPLY_S)

@@ -24,8 +24,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> None:
     settings, source = settings_from(arguments), source_from(arguments, SCENARIO)
     with tempfile.TemporaryDirectory() as scratch:
-        out, publish = Path(arguments.out or scratch), tuple(arguments.publish or ())
-        pipeline = Pipeline(settings, source, out, arguments.overwrite, publish=publish)
+        out = Path(arguments.out or scratch)
+        pipeline = Pipeline(settings, source, out, arguments.overwrite)
         say("Simulating a floater and two boats, on a sea that gets up after 40 s.")
         with pipeline, Links() as links:
             pipeline.wait_until_ready()

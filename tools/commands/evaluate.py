@@ -6,12 +6,16 @@ import msgspec
 
 from ...pipeline.errors import InputError, RunError
 from ...pipeline.files import replacing
-from ...stages.ingest.truth import read_truth
+from ...stages.ingest.formats import open_source
+from ...stages.ingest.recording import Recording
+from ...stages.ingest.truth import Presence, read_truth
+from ..batch import Job, run_jobs
 from ..console import progress
 from ..evaluate.mcmaster import known_truth
-from ..evaluate.trials import cells_truth, listed_truth, own_truth, recordings_in
+from ..evaluate.trials import cells_truth, expanded, listed_truth, own_truth
 from ..launch import checked_recording
 from ..options import (
+    add_batch_options,
     add_detector_options,
     add_file_options,
     cells_option,
@@ -69,6 +73,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--skip", type=float, metavar="S", help="seconds not counted (30, or 0 with --frozen)")
     add("--min-pd", type=float, metavar="P", help="exit 1 if any recording's Pd is lower")
     add("--max-pfa", type=float, metavar="P", help="exit 1 if any recording's Pfa is higher")
+    add_batch_options(parser)
     add_detector_options(parser)
     add_file_options(parser, trimming=False)
 
@@ -83,40 +88,63 @@ def _rivals(compare: str | None) -> tuple[str, ...]:
     return tuple(known[name] for name in names)
 
 
-def _trials(arguments: argparse.Namespace) -> list[tuple[Any, int]]:
-    """Each with the pulses that it will go through."""
+def _truth(arguments: argparse.Namespace, listed: Any, recording: Recording) -> list[Presence]:
+    location = recording.source.location
+    if arguments.target_cells is not None:
+        return cells_truth(arguments.target_cells, arguments.affected_cells)
+    if listed is None:
+        return own_truth(recording)
+    if (truth := listed_truth(listed, location)) is None:
+        raise InputError(
+            f"{arguments.truth} has no row for {location}; for clutter alone, add one with no cells"
+        )
+    return truth
+
+
+def _trials(arguments: argparse.Namespace, listed: Any, location: str) -> list[Any]:
+    """A file of McMaster's that was found in a folder gets the paper's whole comparison."""
     from ..evaluate.assess import Trial
 
-    listed = arguments.truth and read_truth(arguments.truth)
-    trials, in_folder = [], any(Path(each).is_dir() for each in arguments.files)
-    for location in recordings_in(arguments.files):
-        recording = checked_recording(source_from(arguments, location), 1)
-        if arguments.target_cells is not None:
-            truth = cells_truth(arguments.target_cells, arguments.affected_cells)
-        elif (
-            truth := listed_truth(listed, location) if arguments.truth else own_truth(recording)
-        ) is None:
-            raise InputError(
-                f"{arguments.truth} has no row for {location}; for clutter alone, add one with no cells"
+    recording = checked_recording(source_from(arguments, location), 1)
+    truth, scrs_db = _truth(arguments, listed, recording), tuple(arguments.sweep_scr or ())
+    as_paper = location not in arguments.files and known_truth(Path(location)) is not None
+    rivals = _rivals(arguments.compare or ("all" if as_paper else None))
+    protocol = arguments.protocol or ("both" if as_paper else "held-out")
+    protocols = ("held-out", "paper") if protocol == "both" else (protocol,)
+    every_pol = as_paper and not arguments.pol
+    trials = []
+    for window in arguments.sweep_window or [arguments.window]:
+        settings = settings_from(argparse.Namespace(**vars(arguments) | {"window": window}))
+        recording.require_window(settings.features.window)
+        for pol in recording.contents.details["pols"] if every_pol else [arguments.pol]:
+            source = msgspec.structs.replace(recording.source, pol=pol)
+            trials.append(
+                Trial(source, settings, truth, rivals, protocols, scrs_db, arguments.skip)
             )
-        as_paper = in_folder and known_truth(Path(location)) is not None
-        rivals = _rivals(arguments.compare or ("all" if as_paper else None))
-        protocol = arguments.protocol or ("both" if as_paper else "held-out")
-        protocols = ("held-out", "paper") if protocol == "both" else (protocol,)
-        pols = (
-            recording.contents.details["pols"]
-            if as_paper and not arguments.pol
-            else [arguments.pol]
-        )
-        for window in arguments.sweep_window or [arguments.window]:
-            settings = settings_from(argparse.Namespace(**vars(arguments) | {"window": window}))
-            recording.require_window(settings.features.window)
-            scrs_db = tuple(arguments.sweep_scr or ())
-            for pol in pols:
-                source = msgspec.structs.replace(recording.source, pol=pol)
-                trial = Trial(source, settings, truth, rivals, protocols, scrs_db, arguments.skip)
-                trials.append((trial, recording.pulses * (2 if rivals or scrs_db else 1)))
     return trials
+
+
+def _results(arguments: argparse.Namespace) -> tuple[list[dict[str, Any]], list[str]]:
+    """Those of the files that could be assessed, and what was wrong with the others."""
+    from ..evaluate.assess import assess
+
+    settings_from(arguments)  # a bad option is no one file's fault
+    _rivals(arguments.compare)
+    listed, trials, errors = arguments.truth and read_truth(arguments.truth), [], []
+    for location in expanded(arguments.files, arguments.truth):
+        try:
+            trials += _trials(arguments, listed, location)
+        except InputError as error:
+            errors.append(str(error))
+    if len(trials) == 1 and not errors and not arguments.scheduler:
+        passes = 2 if trials[0].rivals or trials[0].scrs_db else 1
+        with progress("evaluating", passes * open_source(trials[0].source).pulses) as advance:
+            return [assess(trials[0], advance)], []
+    function, inputs = "seastare.tools.evaluate.assess:assess_job", [arguments.model or ""]
+    jobs = [Job(function, trial, [trial.source.location, *inputs]) for trial in trials]
+    outcomes = run_jobs(jobs, arguments.jobs, arguments.scheduler)
+    errors += [outcome["error"] for outcome in outcomes if "error" in outcome]
+    return [outcome["result"] for outcome in outcomes if "result" in outcome], errors
 
 
 def _failures(
@@ -143,19 +171,17 @@ def _failures(
 def main(arguments: argparse.Namespace) -> None:
     if arguments.out:
         refuse_to_overwrite(arguments.out / "evaluation.json", arguments.overwrite)
-    trials = _trials(arguments)
-    from ..evaluate.assess import assess
+    results, errors = _results(arguments)
+    if not results:
+        raise InputError("; ".join(dict.fromkeys(errors)))
     from ..evaluate.report import means, report_text, write_plots
 
-    with progress("evaluating", sum(pulses for _, pulses in trials)) as advance:
-        results = [assess(trial, advance) for trial, _ in trials]
-    document = msgspec.json.format(
-        msgspec.json.encode({"results": results, "means": means(results)})
-    )
+    report = {"results": results, "means": means(results), "errors": errors}
+    document = msgspec.json.format(msgspec.json.encode(report))
     print(document.decode() if arguments.json else report_text(results))
     if arguments.out:
         with replacing(arguments.out / "evaluation.json") as file:
             file.write(document + b"\n")
         write_plots(results, arguments.out)
-    if failures := _failures(results, arguments.min_pd, arguments.max_pfa):
+    if failures := errors + _failures(results, arguments.min_pd, arguments.max_pfa):
         raise RunError("; ".join(failures))

@@ -1,8 +1,13 @@
 import argparse
 
+from msgspec.structs import replace
+
+from ...pipeline.config import convert
 from ...pipeline.errors import InputError
+from ...stages.ingest.formats import recorded_run
+from ...stages.settings import Settings
 from ..launch import Pipeline, checked_recording, summary_text
-from ..options import add_file_options, add_pipeline_options, settings_from, source_from
+from ..options import add_file_options, add_pipeline_options, keys_from, settings_from, source_from
 from ..serve import serve
 
 
@@ -13,8 +18,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--bind", metavar="ENDPOINT", help="only serve it, as a feed for `seastare run`"
     )
+    parser.add_argument(
+        "--as-run",
+        action="store_true",
+        help="repeat a recorded run: its settings, commands and models",
+    )
     add_pipeline_options(parser)
     add_file_options(parser)
+
+
+def _as_run(arguments: argparse.Namespace, given: Settings) -> Settings:
+    """The recorded run's settings, but for where the results go."""
+    local = {"run": given.run, "output": given.output, "network": None}
+    if given != replace(Settings(), **local) or arguments.start_s:
+        raise InputError(
+            "--as-run takes the detector's options from the recording, and starts at its start"
+        )
+    recorded = convert(recorded_run(arguments.file)["settings"], Settings, arguments.file)
+    return replace(recorded, model=None, **local)
+
+
+def pipeline_for(arguments: argparse.Namespace) -> Pipeline:
+    settings, source = settings_from(arguments), source_from(arguments, arguments.file)
+    settings = _as_run(arguments, settings) if source.as_run else settings
+    return Pipeline(settings, source, arguments.out, arguments.overwrite)
 
 
 def main(arguments: argparse.Namespace) -> int:
@@ -22,14 +49,14 @@ def main(arguments: argparse.Namespace) -> int:
         raise InputError(
             "give either --out DIR for the results, or --bind ENDPOINT to serve a feed"
         )
-    settings, source = settings_from(arguments), source_from(arguments, arguments.file)
     if arguments.bind:
-        serve(checked_recording(source, 1), arguments.bind, source.speed or 1, settings.run.block)
+        source = source_from(arguments, arguments.file)
+        recording, keys = checked_recording(source, 1), keys_from(arguments, "radar")
+        serve(
+            recording, arguments.bind, source.speed or 1, keys, settings_from(arguments).run.block
+        )
         return 0
-    publish = tuple(arguments.publish or ())
-    with Pipeline(
-        settings, source, arguments.out, arguments.overwrite, publish=publish
-    ) as pipeline:
+    with pipeline_for(arguments) as pipeline:
         summary = pipeline.wait()
     print(summary_text(summary))
     return 130 if summary["interrupted"] else 0

@@ -8,6 +8,13 @@ from ..options import add_pipeline_options, add_stream_options, settings_from, s
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("endpoint", help="where the feed is served, such as tcp://127.0.0.1:5600")
+    parser.add_argument(
+        "--idle",
+        dest="idle_s",
+        type=float,
+        metavar="S",
+        help="end when the feed has been silent this long",
+    )
     add_pipeline_options(parser)
     add_stream_options(parser)
 
@@ -17,13 +24,11 @@ def main(arguments: argparse.Namespace) -> None:
         raise InputError("give --out DIR for the results")
     settings = settings_from(arguments)
     source = source_from(arguments, arguments.endpoint, live=True)
-    publish = tuple(arguments.publish or ())
-    with Pipeline(
-        settings, source, arguments.out, arguments.overwrite, publish=publish
-    ) as pipeline:
+    with Pipeline(settings, source, arguments.out, arguments.overwrite) as pipeline:
         pipeline.wait_until_ready()
         say(
-            f"Ready for pulses from {source.location}. `seastare monitor` shows the run; Ctrl-C ends it."
+            f"Ready for pulses from {source.location}."
+            " `seastare monitor` shows the run; Ctrl-C ends it."
         )
         summary = pipeline.wait()
     print(summary_text(summary))

@@ -8,7 +8,7 @@ from ...stages.ingest.simulator.scenario import SCENARIOS, load_scenario
 from ...stages.ingest.truth import truth_path, write_truth
 from ...stages.ingest.writers import write_recording
 from ..console import progress
-from ..options import add_out_file, refuse_to_overwrite
+from ..options import add_keys_option, add_out_file, keys_from, refuse_to_overwrite
 from ..serve import serve
 
 
@@ -19,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--bind", metavar="ENDPOINT", help="serve it live, to `seastare run ENDPOINT`")
     add("--speed", type=float, default=1.0, metavar="X", help="times real time (1); 0 is unpaced")
     add("--truth", type=Path, metavar="CSV", help="default: beside --out, as FILE.truth.csv")
+    add_keys_option(parser)
     add("--seconds", type=float, metavar="S")
     add("--cells", type=int, metavar="N")
     add("--prf", type=float, metavar="HZ")
@@ -42,9 +43,10 @@ def main(arguments: argparse.Namespace) -> None:
         with progress("simulating", recording.pulses) as advance:
             write_recording(recording, out, advance)
         print(
-            f"Wrote {recording.pulses:,} pulses of {recording.stream.cells} cells to {out}, and {truth}."
+            f"Wrote {recording.pulses:,} pulses of {recording.stream.cells} cells"
+            f" to {out}, and {truth}."
         )
     if truth and recording.contents.truth:
         write_truth(truth, out.name if out else arguments.scenario, recording.contents.truth())
     if not out:
-        serve(recording, arguments.bind, arguments.speed or None)
+        serve(recording, arguments.bind, arguments.speed or None, keys_from(arguments, "radar"))

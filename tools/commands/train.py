@@ -52,8 +52,8 @@ def main(arguments: argparse.Namespace) -> None:
     if settings.training.held_out:
         low, high = model.tail.interval(settings.pfa)
         print(
-            f"{threshold}, from {model.tail.windows:,.0f} held-out windows. On the same sea the true"
-            f" rate is {low:.2g} to {high:.2g} (95%)."
+            f"{threshold}, from {model.tail.windows:,.0f} held-out windows. On the same sea"
+            f" the true rate is {low:.2g} to {high:.2g} (95%)."
         )
     else:
         print(f"{threshold}, from the training scores. Expect several times that rate.")

@@ -63,7 +63,8 @@ def truth_report(
         ids = matched.get(name, {})
         tracked = (
             ids
-            and f"confirmed after {max(min(ids.values()) - appeared, 0):.1f} s as track {', '.join(map(str, ids))}"
+            and f"confirmed after {max(min(ids.values()) - appeared, 0):.1f} s"
+            f" as track {', '.join(map(str, ids))}"
         )
         lines.append(f"  {name}: Pd {pd:.2f}, {tracked or 'not confirmed'}")
     return "\n".join([*lines, f"  false confirmed tracks: {len(matched.get('', {}))}"])

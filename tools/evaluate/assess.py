@@ -1,6 +1,7 @@
 """One recording, scored by seastare and its rivals against the truth."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -47,7 +48,7 @@ class Trial(msgspec.Struct, frozen=True):
 def _parts(protocol: str, pulse: NDArray[np.int64], window: int) -> tuple[Mask, Mask, Mask]:
     """The windows that fit a rival, set its threshold, and test it. None straddles a split."""
     if protocol == PAPER:
-        return (np.ones(len(pulse), bool),) * 3
+        return pulse >= 0, pulse >= 0, pulse >= 0
     quarter, half = (pulse[-1] + window) * np.array([0.25, 0.5])
     return pulse + window <= quarter, (pulse >= quarter) & (pulse + window <= half), pulse >= half
 
@@ -107,6 +108,7 @@ def assess(trial: Trial, advance: Callable[[int], object] = lambda pulses: None)
         detect(recording, settings, advance),
         guard_cells(settings.features, stream.cell_spacing_m),
     )
+    run = run._replace(pulse=run.pulse - recording.origin)
     labels, time_s = label(trial.truth, run.pulse, stream, window, guard), run.pulse / stream.prf_hz
     masked = settings.track.masked(stream)
     labels.clutter[:, masked], run.score[:, masked] = False, -np.inf
@@ -146,8 +148,8 @@ def assess(trial: Trial, advance: Callable[[int], object] = lambda pulses: None)
         _require_clutter(trial, labels, fit, control)
         rows = {OURS: row(run.score, run.threshold, test & warm, found.swept_scores)}
         for name in trial.rivals:
-            parts = (labels.clutter & each[:, None] for each in (fit, control))
-            if fitted := _fitted(name, found, *parts, paper, stream.prf_hz):
+            fitting, controlling = (labels.clutter & each[:, None] for each in (fit, control))
+            if fitted := _fitted(name, found, fitting, controlling, paper, stream.prf_hz):
                 score, threshold = fitted
                 swept = [score(each) for each in found.swept if name != "hull-pol"]
                 rows[name] = row(_scored(score, found.table, test[:, None]), threshold, test, swept)
@@ -172,3 +174,7 @@ def _require_clutter(trial: Trial, labels: Labels, *parts: Mask) -> None:
             f"{trial.source.location}: too little clutter to train the other detectors on;"
             f" a quarter of it has {fewest} windows, and {MIN_ROWS} are needed"
         )
+
+
+def assess_job(task: Any, scratch: Path) -> Record:
+    return assess(msgspec.convert(task, Trial))

@@ -1,9 +1,8 @@
 """The IPIX recordings that the literature uses, and where their targets are."""
 
-import math
 from pathlib import Path
 
-from ...stages.ingest.truth import Presence
+from ...stages.ingest.truth import FOREVER_S, Presence
 
 # McMaster counts cells from 1: the target's cell, then the first and last that it affects.
 _CELLS = {
@@ -39,4 +38,4 @@ def known_truth(path: Path) -> list[Presence] | None:
     if path.stem.lower() not in _CELLS:
         return None
     target, first, last = _CELLS[path.stem.lower()]
-    return [Presence(0, math.inf, (target - 1,), tuple(range(first - 1, last)), "sphere")]
+    return [Presence(0, FOREVER_S, (target - 1,), tuple(range(first - 1, last)), "sphere")]

@@ -43,7 +43,7 @@ def rate(
     if not count:
         return {"rate": None, "interval": None, "hits": 0, "of": 0}
     hits, counts = np.bincount(block, hits), np.bincount(block, counts)
-    weights = _weights(np.count_nonzero(counts))
+    weights = _weights(int(np.count_nonzero(counts)))
     low, high = np.quantile(
         weights @ hits[counts > 0] / (weights @ counts[counts > 0]), [0.025, 0.975]
     )

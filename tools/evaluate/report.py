@@ -13,7 +13,7 @@ from .rates import rate_text
 Record = dict[str, Any]
 PROTOCOLS = {
     "held-out": "held out in time: nothing counted was trained on or had set a threshold",
-    "paper": "the paper's protocol: rivals are trained, thresholded and counted on the same clutter",
+    "paper": "the paper's protocol: rivals are trained, thresholded and counted on one clutter",
 }
 
 
@@ -33,8 +33,10 @@ def _recording_table(result: Record, protocol: str) -> str:
     ]
     ours = result["protocols"][protocol]["seastare"]
     title = (
-        f"{title_of(result)} ({result['data']}), window {result['window']}, Pfa set to {result['pfa']:g};"
-        f" seastare counted from {ours['from_s']:.0f} s, over {ours['pfa']['of']:,} clutter windows\n"
+        f"{title_of(result)} ({result['data']}), window {result['window']},"
+        f" Pfa set to {result['pfa']:g};"
+        f" seastare counted from {ours['from_s']:.0f} s,"
+        f" over {ours['pfa']['of']:,} clutter windows\n"
         f"{PROTOCOLS[protocol].capitalize()}. Intervals are 95%."
     )
     table = text_table(

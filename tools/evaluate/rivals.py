@@ -42,7 +42,7 @@ def _signed_sum(clutter: Table, targets: Table, pfa: float) -> Score:
 
 
 def _hull(clutter: Table, targets: Table, pfa: float) -> Score:
-    """How many times farther from the middle than the hull, which has shed its costliest corners."""
+    """How many times farther from the middle than the hull, less its outermost corners."""
     from scipy.spatial import ConvexHull
 
     def corners(points: NDArray[Any]) -> Any:

@@ -1,4 +1,4 @@
-"""What the other detectors measure in a window: the paper's seven features, and classic statistics."""
+"""What the other detectors measure in a window: the paper's seven, and classic statistics."""
 
 from typing import Any
 

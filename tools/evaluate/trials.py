@@ -1,36 +1,27 @@
 """From what the user named to the trials to run, each with its truth."""
 
-import math
 from pathlib import Path
 
 from ...pipeline.errors import InputError
-from ...stages.ingest.formats import READERS
+from ...stages.ingest.formats import recordings_in
 from ...stages.ingest.recording import Recording
-from ...stages.ingest.truth import Presence, read_truth, truth_path
+from ...stages.ingest.truth import FOREVER_S, Presence, read_truth, truth_path
 from .mcmaster import known_truth
 
 
-def recordings_in(locations: list[str]) -> list[str]:
+def expanded(locations: list[str], besides: Path | None) -> list[str]:
     """A folder stands for its McMaster files if it has any, and else for all its recordings."""
     found = []
     for location in locations:
-        if not Path(location).is_dir():
-            found.append(location)
-            continue
-        files = sorted(
-            path
-            for path in Path(location).iterdir()
-            if path.suffix.lower() in READERS and not path.name.endswith(".truth.csv")
-        )
-        if not files:
-            raise InputError(f"{location} holds no recordings")
-        found += map(str, [path for path in files if known_truth(path)] or files)
+        files = recordings_in(Path(location)) if Path(location).is_dir() else [location]
+        files = [file for file in files if Path(file).resolve() != (besides and besides.resolve())]
+        found += [file for file in files if known_truth(Path(file))] or files
     return found
 
 
 def cells_truth(target_cells: tuple[int, ...], affected: tuple[int, ...] | None) -> list[Presence]:
     """Each cell holds a target of its own, all the time."""
-    return [Presence(0, math.inf, (cell,), affected, f"cell {cell}") for cell in target_cells]
+    return [Presence(0, FOREVER_S, (cell,), affected, f"cell {cell}") for cell in target_cells]
 
 
 def listed_truth(table: dict[str, list[Presence]], location: str) -> list[Presence] | None:

@@ -142,5 +142,13 @@ def read(path: Path, source: Source) -> Contents:
         if prf_hz := source.overrides.get("prf_hz") or facts["prf_hz"]:
             facts["bearing_deg"] = _bearing(file, source, len(counts), prf_hz)
         details = {"campaign": _text(file, "Campaign"), "pol": pol, "pols": offered, "adcs": [i, q]}
-    rows = sliced(lambda pulses: counts[pulses, :, i] + np.complex64(1j) * counts[pulses, :, q])
-    return Contents("IPIX netCDF", *counts.shape[:2], rows, facts, details, notes, raw_counts=True)
+
+    def rows(pulses: slice) -> NDArray[np.complex64]:
+        samples = np.empty(counts[pulses].shape[:2], np.complex64)
+        samples.real, samples.imag = counts[pulses, :, i], counts[pulses, :, q]
+        return samples
+
+    pulses, cells = counts.shape[:2]
+    return Contents(
+        "IPIX netCDF", pulses, cells, sliced(rows), facts, details, notes, raw_counts=True
+    )

@@ -61,7 +61,7 @@ def _members(path: Path) -> dict[str, Variable]:
             name = entry.filename.removesuffix(".npy")
             if entry.compress_type != zipfile.ZIP_STORED or entry.file_size < 1 << 26:
                 variables[name] = _compressed(archive, entry.filename)
-            else:  # a large stored member is mapped: checking its CRC would cost as much as the rest
+            else:  # mapped, since checking a large member's CRC would slow the replay
                 file.seek(entry.header_offset + 26)
                 file.seek(sum(struct.unpack("<HH", file.read(4))), 1)
                 variables[name] = _stored(path, file)

@@ -1,10 +1,11 @@
 """Finding the samples and the radar's settings among a file's named arrays."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ....pipeline.errors import InputError
 from ....pipeline.stream import MAX_CELLS, Block, Stream
@@ -20,6 +21,14 @@ KNOWN: dict[str, dict[str, Any]] = {
     "amplitude_complex_T1": {"cell_spacing_m": 2.5},
     "amplitude_complex_T2": {"cell_spacing_m": 2.5},
 }
+_PAIRED = (
+    ("i", "q"),
+    ("r", "i"),
+    ("re", "im"),
+    ("real", "imag"),
+    ("real", "imaginary"),
+    ("in.?phase", "quadrature"),
+)
 # A matrix with this many times more pulses than cells can lie only one way.
 CLEAR_ASPECT = 8
 
@@ -47,17 +56,39 @@ def _paired(i: Variable, q: Variable) -> Variable:
     return Variable(i.shape, "c", lambda index: i.get(index) + np.complex64(1j) * q.get(index))
 
 
+def in_memory(array: NDArray[Any]) -> Variable:
+    return Variable(array.shape, array.dtype.kind, array.__getitem__)
+
+
+def pairs(names: Iterable[str]) -> list[tuple[str, str]]:
+    """Names that differ only as I and Q do, such as `Ihh` and `Qhh`, or `real` and `imag`."""
+    by_lower = {name.lower(): name for name in names}
+    found = (
+        (name, by_lower.get(lower[: match.start()] + second + lower[match.end() :]))
+        for lower, name in by_lower.items()
+        for first, second in _PAIRED
+        for match in re.finditer(first, lower)
+    )
+    return list(dict.fromkeys((i, q) for i, q in found if q))
+
+
+def _last_axis(both: Variable, part: int) -> Variable:
+    return Variable(
+        both.shape[:-1], both.kind, lambda index: both.get((*index, slice(None)))[..., part]
+    )
+
+
 def _candidates(variables: dict[str, Variable]) -> dict[str, Variable]:
-    """Complex arrays, and real ones whose names pair up as I and Q do."""
+    """Complex arrays; real ones whose names pair up; and real (pulses, cells, 2) ones."""
     large = {name: each for name, each in variables.items() if each.size > 16}
     found = {name: each for name, each in large.items() if each.kind == "c"}
-    real = {name.lower(): name for name, each in large.items() if each.kind in "fiu"}
-    for lower, name in real.items():
-        for first, second in (("i", "q"), ("real", "imag"), ("re", "im")):
-            for match in re.finditer(first, lower):
-                other = real.get(lower[: match.start()] + second + lower[match.end() :])
-                if other and large[other].shape == large[name].shape:
-                    found[f"{name},{other}"] = _paired(large[name], large[other])
+    real = {name: each for name, each in large.items() if each.kind in "fiu"}
+    for i, q in pairs(real):
+        if real[i].shape == real[q].shape:
+            found[f"{i},{q}"] = _paired(real[i], real[q])
+    for name, each in real.items():
+        if each.shape[2:] == (2,):
+            found[name] = _paired(_last_axis(each, 0), _last_axis(each, 1))
     return found
 
 
@@ -74,8 +105,8 @@ def _choose(variables: dict[str, Variable], source: Source) -> tuple[str, Variab
         raise InputError(f"{source.location} has no complex variable {name}; it has {listing}")
     if not found:
         raise InputError(
-            f"{source.location} holds no complex samples, only real-valued data ({listing or 'none'})."
-            " The detector needs both I and Q"
+            f"{source.location} holds no complex samples, only real-valued data"
+            f" ({listing or 'none'}). The detector needs both I and Q"
         )
     by_pol = {pol: [name for name in found if pol in name.lower()] for pol in POLS}
     names = by_pol[source.pol or "hh"]

@@ -36,7 +36,7 @@ class _Wobble:
     """A smooth random signal of unit variance: a few tones with periods in a range."""
 
     def __init__(self, periods_s: tuple[float, float], rng: np.random.Generator) -> None:
-        self._radians_per_s = 2 * np.pi / np.exp(rng.uniform(*np.log(periods_s), TONES))
+        self._radians_per_s = 2 * np.pi / np.exp(rng.uniform(*np.log(periods_s), size=TONES))
         self._phase = rng.uniform(0, 2 * np.pi, TONES)
 
     def __call__(self, time_s: Floats) -> Floats:

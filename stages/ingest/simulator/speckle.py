@@ -57,7 +57,7 @@ def _add_speckle(
 
 @kernel
 def _receive(clutter: Field, leak: np.float32, noise: Field) -> None:
-    """Scale `noise` (pulses, cells, 2) to unit power and add `clutter`, spread one cell each way."""
+    """Scale `noise` (pulses, cells, 2) to unit power and add `clutter`, spread by one cell."""
     last = clutter.shape[2] - 1
     gain = np.float32(1 / np.sqrt(1 + 2 * leak**2))
     for pulse in range(len(clutter)):

@@ -128,5 +128,5 @@ class Surface:
         onset = float(-special.ndtri(sea.spike_share))
         density = np.exp(-(onset**2) / 2) / np.sqrt(2 * np.pi)
         mean_square = 1 + onset**2 - onset * density / sea.spike_share
-        excess = np.maximum(steep - onset, 0)
-        return excess**2 * float(10 ** (sea.spike_db / 10) / mean_square), excess
+        excess: Field = np.maximum(steep - onset, 0)
+        return np.square(excess) * np.float32(10 ** (sea.spike_db / 10) / mean_square), excess

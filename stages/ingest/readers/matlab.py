@@ -1,0 +1,51 @@
+"""MATLAB files. One up to v7 has to be read whole; v7.3 is streamed."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.io import loadmat
+from scipy.io.matlab import matfile_version
+
+from ..recording import Contents
+from ..source import Source
+from .variables import Variable, contents_of, in_memory
+
+SEARCH_PULSES = 256
+
+
+def _flattened(items: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Variable]]:
+    for name, value in items.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{name}.")
+        elif not name.startswith("__") and not isinstance(value, list):
+            yield prefix + name, in_memory(np.asarray(value))
+
+
+def _without_padding(contents: Contents) -> Contents:
+    """NetRAD's files end in all-zero pulses, which were never received."""
+    stop = contents.pulses
+    while stop:
+        start = max(stop - SEARCH_PULSES, 0)
+        [block] = contents.read(start, stop, SEARCH_PULSES)
+        received = np.flatnonzero(np.any(block.samples, 1))
+        stop = start + (int(received[-1]) + 1 if len(received) else 0)
+        if len(received):
+            break
+    note = f"{contents.pulses - stop} all-zero pulses at the end are left out."
+    return contents if stop == contents.pulses else replace(contents, pulses=stop, notes=(note,))
+
+
+def read(path: Path, source: Source) -> Contents:
+    if matfile_version(str(path))[0] == 2:
+        from .hdf5 import in_slabs, variables_of
+
+        contents = in_slabs(contents_of("MATLAB v7.3", variables_of(path, transposed=True), source))
+    else:
+        variables = dict(_flattened(loadmat(path, simplify_cells=True)))
+        contents = contents_of("MATLAB v5", variables, source)
+    return (
+        _without_padding(contents) if contents.details["variable"] == "Data_matched" else contents
+    )

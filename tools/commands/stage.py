@@ -1,0 +1,66 @@
+import argparse
+import time
+import uuid
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from ...pipeline.errors import InputError
+from ...stages.publish.results import check_folder
+from ...stages.settings import load_settings
+from ...stages.task import EXTRA_ENDPOINTS, Task, run_stage
+from ..console import say
+from ..launch import on_interrupt, summary_text
+
+
+class _Person:
+    stopping = False
+
+    def tell(self, kind: str, value: Any = None) -> None:
+        if kind in ("notice", "summary"):
+            say(value if kind == "notice" else summary_text(value))
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "name", help="ingest, features-0, features-1, ..., detect, retrain or publish"
+    )
+    parser.add_argument("--config", required=True, metavar="FILE", help="with a [network] table")
+    parser.add_argument("--overwrite", action="store_true", help="publish: replace earlier results")
+
+
+def _task(config: str, overwrite: bool) -> Task:
+    settings = load_settings(config)
+    if (network := settings.network) is None:
+        raise InputError(f"{config} has no [network] table; configs/hosts/site.toml shows one")
+    workers = max(sum(name.startswith("features-") for name in network.endpoints), 1)
+    settings = msgspec.structs.replace(
+        settings, run=msgspec.structs.replace(settings.run, workers=workers)
+    )
+    out = str(Path(config).parent / time.strftime(network.out, time.gmtime()))
+    source = msgspec.structs.replace(network.source, live="://" in network.source.location)
+    task = Task(settings, source, workers, out, overwrite, uuid.uuid4().hex, network.endpoints)
+    needed, given = {*task.stage_names, *EXTRA_ENDPOINTS}, set(network.endpoints)
+    for fault, names in (
+        ("lacks", needed - given),
+        ("has the unknown", given - needed - {"retrain"}),
+    ):
+        if names:
+            raise InputError(f"{config}: [network.endpoints] {fault} {', '.join(sorted(names))}")
+    return task
+
+
+def main(arguments: argparse.Namespace) -> None:
+    task, person, name = _task(arguments.config, arguments.overwrite), _Person(), arguments.name
+    if name not in task.stage_names:
+        raise InputError(
+            f"{arguments.config} has no stage {name}; it has {', '.join(task.stage_names)}"
+        )
+    if name == "publish":
+        check_folder(Path(task.out), task.overwrite)
+    if name != "ingest":
+        run_stage(name, task, person)
+        return
+    with on_interrupt(lambda: setattr(person, "stopping", True)):  # which drains every stage
+        run_stage(name, task, person)

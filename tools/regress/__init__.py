@@ -1,0 +1,1 @@
+"""Golden results, and what has changed since."""

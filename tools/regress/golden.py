@@ -1,0 +1,118 @@
+"""One case's results, as they are kept and compared."""
+
+import argparse
+import hashlib
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from ...pipeline.errors import InputError
+from ...pipeline.files import replacing
+from ...stages.ingest.formats import files_of
+
+FORMAT, VERSION = "seastare-golden", 1
+
+
+class Detection(msgspec.Struct, array_like=True, frozen=True):
+    pulse: int
+    cell: int
+    score: float
+    threshold: float
+
+
+class TrackPath(msgspec.Struct, frozen=True):
+    """A confirmed track: each point is its time, cell, and range if that is known."""
+
+    track: int
+    points: list[tuple[float, int, float | None]]
+
+
+class Golden(msgspec.Struct, kw_only=True):
+    format: str = FORMAT
+    version: int = VERSION
+    input_sha256: str
+    options: dict[str, Any]
+    model: str
+    hop: int
+    detections: list[Detection]
+    tracks: list[TrackPath]
+
+
+def _digest(location: str) -> str:
+    digest = hashlib.sha256()
+    for path in files_of(location):
+        with path.open("rb") as file:
+            hashlib.file_digest(file, lambda: digest)
+    return digest.hexdigest()
+
+
+def _flat(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for key, value in table.items():
+        flat |= (
+            _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+        )
+    return flat
+
+
+def replay_case(words: list[str], scratch: Path) -> Golden:
+    """Replay with the words that `seastare replay` takes."""
+    from ..cli import parse
+    from ..commands.replay import pipeline_for
+
+    arguments: argparse.Namespace = parse(["replay", *words, "--out", str(scratch / "out")])
+    with pipeline_for(arguments) as pipeline:
+        summary = pipeline.wait()
+
+    def lines(name: str) -> list[dict[str, Any]]:
+        return msgspec.json.Decoder().decode_lines((scratch / "out" / f"{name}.jsonl").read_bytes())
+
+    paths: dict[int, TrackPath] = {}
+    for line in lines("tracks"):
+        if line["state"] == "confirmed":
+            path = paths.setdefault(line["track"], TrackPath(line["track"], []))
+            path.points.append((line["time_s"], line["cell"], line["range_m"]))
+    task, swaps = (
+        pipeline.task,
+        [event["previous"] for event in lines("events") if "previous" in event],
+    )
+    settings = {
+        key: value
+        for key, value in summary["settings"].items()
+        if key not in ("run", "output", "model")
+    }
+    source = {
+        key: value for key, value in msgspec.to_builtins(task.source).items() if key != "location"
+    }
+    return Golden(
+        input_sha256=_digest(task.source.location),
+        options=_flat(settings | source),
+        model=swaps[0] if swaps else summary["model"],
+        hop=task.settings.hop_pulses,
+        detections=[
+            Detection(d["pulse"], d["cell"], round(d["score"], 4), round(d["threshold"], 4))
+            for d in lines("detections")
+        ],
+        tracks=list(paths.values()),
+    )
+
+
+def save_golden(golden: Golden, path: Path) -> None:
+    """A line for each detection and track point, so that version control shows what changed."""
+    with replacing(path) as file:
+        file.write(
+            msgspec.json.encode(golden).replace(b"],[", b"],\n[").replace(b'],"', b'],\n"') + b"\n"
+        )
+
+
+def load_golden(path: Path) -> Golden:
+    try:
+        golden = msgspec.json.decode(path.read_bytes(), type=Golden)
+    except msgspec.DecodeError as error:
+        raise InputError(f"{path}: not a golden result, or damaged ({error})") from None
+    if (golden.format, golden.version) != (FORMAT, VERSION):
+        raise InputError(
+            f"{path} is {golden.format} version {golden.version}; this release reads {VERSION}"
+        )
+    return golden

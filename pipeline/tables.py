@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
@@ -12,6 +13,9 @@ from .errors import InputError
 # In order of preference: a semicolon or tab file may well have commas in its numbers.
 SEPARATORS = "\t;|,"
 SAMPLE_LINES = 200
+_GROUPED = re.compile(
+    r"[-+]?\d{1,3}(?:([.,])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+|(?: \d{3})+(?:[.,]\d+)?)"
+)
 # A spreadsheet's errors, such as #DIV/0! and #N/A, are values.
 _COMMENT = re.compile(r"%|```|#(?![A-Z/0]+[!?]?$)|#[IQ]$")
 
@@ -61,9 +65,12 @@ def read_rows(path: Path) -> Iterator[tuple[int, list[str]]]:
 
 
 def number(text: str) -> float:
-    """With a decimal point or a decimal comma."""
+    """With a decimal point or comma. Thousands may be grouped where that leaves no doubt."""
+    plain = unicodedata.normalize("NFKC", text).replace("\u2212", "-")
+    if grouped := _GROUPED.fullmatch(plain):
+        plain = plain.replace(grouped[1] or " ", "")
     try:
-        return float(text.replace(",", ".").replace("\u2212", "-"))
+        return float(plain.replace(",", "."))
     except ValueError:
         raise ValueError(f"{text!r} is not a number") from None
 

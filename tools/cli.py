@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import os
 import re
 import sys
@@ -24,6 +25,8 @@ COMMANDS = {
     "train": "train a detector on recordings of clutter",
     "evaluate": "measure Pd and Pfa against the truth, beside other detectors",
     "regress": "compare replays with golden results",
+    "separability": "measure how hard a labelled table is to separate",
+    "select": "choose a table's best features, without labels",
     "bench": "measure speed, delay and memory on this machine",
 }
 
@@ -62,6 +65,8 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 def main(argv: Sequence[str] | None = None) -> int:
     # NumPy's BLAS would otherwise start a thread for each core, for no work that needs one.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a user's names, on a terminal that lacks them
     try:
         arguments = parse(sys.argv[1:] if argv is None else argv)
         return arguments.main(arguments) or 0

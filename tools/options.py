@@ -9,10 +9,12 @@ from typing import Any
 
 from ..pipeline.config import convert
 from ..pipeline.errors import InputError
+from ..stages.assess.table import Table, read_table
 from ..stages.ingest.source import Source
 from ..stages.ingest.truth import parse_cells
 from ..stages.publish.settings import OutputSettings
 from ..stages.settings import Settings, load_settings
+from .console import say
 
 Parser = argparse.ArgumentParser
 _HEADER_FIELDS = (
@@ -223,8 +225,37 @@ def add_batch_options(parser: Parser) -> None:
     add("--scheduler", metavar="ADDRESS", help="a Dask cluster that sees the same files")
 
 
+def add_table_options(parser: Parser) -> None:
+    add = parser.add_argument
+    add("table", type=Path, help="delimited text, or the .npz from `seastare features`")
+    add(
+        "--drop",
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="COL",
+        help="names or indices to leave out",
+    )
+    add("--json", action="store_true")
+    add("--plot", type=Path, metavar="FILE.png", help="or .svg or .pdf")
+    add("--overwrite", action="store_true", help="replace that picture if it exists")
+
+
+def table_from(
+    arguments: argparse.Namespace, label: str | None = None, target_cells: Any = None
+) -> Table:
+    if plot := arguments.plot:
+        if plot.suffix.lower() not in (".png", ".svg", ".pdf"):
+            raise InputError(f"--plot {plot}: the name must end in .png, .svg or .pdf")
+        refuse_to_overwrite(plot, arguments.overwrite)
+    table = read_table(arguments.table, label, arguments.drop, target_cells)
+    for note in table.notes:
+        say(f"{arguments.table}: {note}.")
+    return table
+
+
 def refuse_to_overwrite(path: Path, overwrite: bool) -> None:
     if path.is_dir():
         raise InputError(f"{path} is a folder; --out takes a file name here")
     if path.exists() and not overwrite:
-        raise InputError(f"{path} exists. Choose another --out, or give --overwrite")
+        raise InputError(f"{path} exists. Choose another name, or give --overwrite")

@@ -171,6 +171,7 @@ class Detector:
             "model_age_s": 0.0
             if since is None
             else self._stream.time_s(max(self.pulse - since, 0)),
+            "difficulty": self._renewal.difficulty,
             "pfa": pfa,
             "pfa_interval": list(self._tail.interval(pfa)),
             "threshold": round(self.threshold, 4),

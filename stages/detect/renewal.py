@@ -35,6 +35,7 @@ class Renewal:
         self._job: tuple[int, list[int]] | None = None  # its pulse, and its patches' steps
         self._tried: int | None = None
         self.since: int | None = None
+        self.difficulty: float | None = None
 
     @property
     def enabled(self) -> bool:
@@ -73,6 +74,7 @@ class Renewal:
         """Swap or reject. Returns the event."""
         assert self._job is not None
         (_, steps), self._job = self._job, None
+        self.difficulty = verdict.measures.get("difficulty", self.difficulty)
         event = {"event": "model_rejected", "reason": verdict.reason, **verdict.measures}
         if verdict.model is not None:
             self._earlier.append(self.current)

@@ -18,6 +18,8 @@ class TrainingSettings(Section, frozen=True):
     min_child_weight: NonNegative = 5.0
     # Trees added to the simulator-trained model to fit it to a sea; 0 trains from nothing.
     local_trees: Annotated[int, msgspec.Meta(ge=0, le=500)] = 30
+    # Train on only this many features, the best by UFSER; 0 keeps all.
+    keep_features: Annotated[int, msgspec.Meta(ge=0)] = 0
     targets: Literal["riding", "accelerating"] = "riding"
     # Measure both controls on clutter that the trees never saw.
     held_out: bool = True

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from ..assess.scene import ranked_features
 from ..features.settings import FeatureSettings
 from .examples import Examples
 from .forest import Forest, from_booster
@@ -54,9 +55,10 @@ class Trainer:
             start = base.forest.first(base.base_trees)
             start = start._replace(bias=start.bias - base.neutral)
             log_cost = float(np.quantile(start(control), 1 - rate))
+        columns = self._columns(fit, start)
         tried: list[tuple[float, float, Forest]] = []
         for _ in range(MAX_SEARCH_STEPS):
-            forest = self._boost(fit, log_cost, start, repeats)
+            forest = self._boost(fit, columns, log_cost, start, repeats)
             scores = forest(control)
             tried.append((abs(float(np.mean(scores > 0)) - rate), log_cost, forest))
             if tried[-1][0] <= tolerance:
@@ -75,8 +77,23 @@ class Trainer:
             origin=origin,
         )
 
+    def _columns(self, fit: Examples, start: Forest | None) -> NDArray[np.int32]:
+        """The features that the trees may use. Local trees keep to those of the ones they follow."""
+        keep, columns = self.training.keep_features, np.arange(fit.clutter.shape[1])
+        if keep:
+            used = None if start is None else np.unique(start.feature)
+            columns = (
+                used if used is not None and 0 < len(used) <= keep else ranked_features(*fit)[:keep]
+            )
+        return np.sort(columns).astype(np.int32)
+
     def _boost(
-        self, fit: Examples, log_cost: float, start: Forest | None, repeats: float
+        self,
+        fit: Examples,
+        columns: NDArray[np.int32],
+        log_cost: float,
+        start: Forest | None,
+        repeats: float,
     ) -> Forest:
         """Both classes weigh the same before the cost, however many targets were drawn."""
         import xgboost  # a second's import, which only training needs
@@ -97,9 +114,14 @@ class Trainer:
             "nthread": self.threads,
         }
         data = xgboost.DMatrix(
-            values, is_target, weight=weight / repeats, base_margin=margin, nthread=self.threads
+            values[:, columns],
+            is_target,
+            weight=weight / repeats,
+            base_margin=margin,
+            nthread=self.threads,
         )
         trees = settings.trees if start is None else settings.local_trees
         booster = xgboost.train(parameters | {"max_bin": 256 if start is None else 32}, data, trees)
         forest = from_booster(booster, depth, -log_cost)
+        forest = forest._replace(feature=columns[forest.feature])
         return forest if start is None else start.followed_by(forest)

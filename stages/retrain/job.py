@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from ..assess.scene import difficulty, ranked_features
 from ..detect.control import poisson_interval
 from ..detect.examples import Examples, Patch, make_examples
 from ..detect.model import Model
@@ -53,6 +54,8 @@ def retrain(job: Job, settings: Settings) -> Verdict:
     new, old = _found(candidate, check, rate), _found(job.model, check, rate)
     alarms = int(np.sum(candidate.score(check.clutter) > candidate.threshold(rate)))
     measures = {
+        "difficulty": difficulty(*fit),
+        "ranking": [settings.features.names[column] for column in ranked_features(*fit)],
         "check_windows": len(check.clutter),
         "check_rate": rate,
         "check_pfa": alarms / len(check.clutter),

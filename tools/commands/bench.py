@@ -67,6 +67,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SCRIPT",
         help="take ratios to a script that prints windows/s",
     )
+    add("--tables", action="store_true", help="time `separability` and `select` instead")
     add("--json", action="store_true", help="print JSON instead of tables")
     add_out_file(parser, "FILE.json", required=False)
     add_device_option(parser)
@@ -140,12 +141,15 @@ def _text(report: Record) -> str:
     return "\n\n".join(parts)
 
 
-def main(arguments: argparse.Namespace) -> None:
-    if arguments.out:
-        refuse_to_overwrite(arguments.out, arguments.overwrite)
-    if min(arguments.cells) < 8 or (arguments.seconds or 1) < 1 or 0 < arguments.live_seconds < 1:
-        raise InputError("a benchmark needs at least 8 cells and 1 second")
-    from ..bench import parts
+def _table_report() -> Record:
+    from ..bench.tables import table_figures
+
+    with tempfile.TemporaryDirectory() as folder:
+        return table_figures(Path(folder))
+
+
+def _pipeline_report(arguments: argparse.Namespace) -> Record:
+    from ..bench import parts, readers
 
     report: Record = {"machine": platform.machine(), "cores": cores(), "sizes": []}
     with (
@@ -162,15 +166,31 @@ def main(arguments: argparse.Namespace) -> None:
             )
             report["sizes"].append(size | more)
     if not arguments.kernel_only:
-        from ..bench.readers import reader_rates
-
-        report["readers"] = reader_rates(
+        report["readers"] = readers.reader_rates(
             min(max(arguments.cells), 2048), min(arguments.seconds or 8, 8)
         )
         best = max(size["pipeline"] for size in report["sizes"])
         report["live_cells"] = int(round(best * Settings().hop_pulses / 1000, -2))
+    return report
+
+
+def main(arguments: argparse.Namespace) -> None:
+    if arguments.out:
+        refuse_to_overwrite(arguments.out, arguments.overwrite)
+    if min(arguments.cells) < 8 or (arguments.seconds or 1) < 1 or 0 < arguments.live_seconds < 1:
+        raise InputError("a benchmark needs at least 8 cells and 1 second")
+    report = _table_report() if arguments.tables else _pipeline_report(arguments)
     document = msgspec.json.format(msgspec.json.encode(report))
-    print(document.decode() if arguments.json else _text(report))
+    if arguments.json:
+        print(document.decode())
+    elif arguments.tables:
+        print(
+            text_table(
+                "Tables of 30 columns", ["", ""], [[k, f"{v:.3f}"] for k, v in report.items()]
+            )
+        )
+    else:
+        print(_text(report))
     if arguments.out:
         with replacing(arguments.out) as file:
             file.write(document + b"\n")

@@ -70,6 +70,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N,..",
         help="Pd against window",
     )
+    add(
+        "--graded",
+        nargs="?",
+        const=5,
+        type=int,
+        choices=range(1, 101),
+        metavar="TIERS",
+        help="grade every recording and SCR by M, in tiers (5)",
+    )
     add("--skip", type=float, metavar="S", help="seconds not counted (30, or 0 with --frozen)")
     add("--min-pd", type=float, metavar="P", help="exit 1 if any recording's Pd is lower")
     add("--max-pfa", type=float, metavar="P", help="exit 1 if any recording's Pfa is higher")
@@ -106,7 +115,10 @@ def _trials(arguments: argparse.Namespace, listed: Any, location: str) -> list[A
     from ..evaluate.assess import Trial
 
     recording = checked_recording(source_from(arguments, location), 1)
-    truth, scrs_db = _truth(arguments, listed, recording), tuple(arguments.sweep_scr or ())
+    truth, scrs_db = (
+        _truth(arguments, listed, recording),
+        tuple(arguments.sweep_scr or SCRS_DB * bool(arguments.graded)),
+    )
     as_paper = location not in arguments.files and known_truth(Path(location)) is not None
     rivals = _rivals(arguments.compare or ("all" if as_paper else None))
     protocol = arguments.protocol or ("both" if as_paper else "held-out")
@@ -174,11 +186,16 @@ def main(arguments: argparse.Namespace) -> None:
     results, errors = _results(arguments)
     if not results:
         raise InputError("; ".join(dict.fromkeys(errors)))
+    from ..evaluate.graded import graded_text, grades_of
     from ..evaluate.report import means, report_text, write_plots
 
-    report = {"results": results, "means": means(results), "errors": errors}
+    report: dict[str, Any] = {"results": results, "means": means(results), "errors": errors}
+    text = report_text(results)
+    if arguments.graded:
+        report["graded"] = grades = grades_of(results, arguments.graded)
+        text += f"\n\n{graded_text(grades, results)}"
     document = msgspec.json.format(msgspec.json.encode(report))
-    print(document.decode() if arguments.json else report_text(results))
+    print(document.decode() if arguments.json else text)
     if arguments.out:
         with replacing(arguments.out / "evaluation.json") as file:
             file.write(document + b"\n")

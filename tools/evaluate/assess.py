@@ -118,7 +118,7 @@ def assess(trial: Trial, advance: Callable[[int], object] = lambda pulses: None)
         raise InputError(f"{trial.source.location}: no window is left to count after the warm-up")
     splits = {name: _parts(name, run.pulse, window) for name in trial.protocols if trial.rivals}
     paper = load_settings(PAPER, pfa=settings.pfa, features={"window": window}) if splits else None
-    found = Survey(np.empty(0, "f4"), np.empty(0, "f4"), [], [])
+    found = Survey(np.empty(0, "f4"), np.empty(0, "f4"), [], [], [])
     if splits or trial.scrs_db:
         training = np.any([fit | control for fit, control, _ in splits.values()] or [~warm], 0)
         testing = np.all([warm, *(test for *_, test in splits.values())], 0)
@@ -162,6 +162,7 @@ def assess(trial: Trial, advance: Callable[[int], object] = lambda pulses: None)
         "window": window,
         "pfa": settings.pfa,
         "seconds": stream.time_s(recording.pulses),
+        "m_by_scr": found.difficulty,
         "false_tracks": len(tracks.pop("", {})),
         "tracks_by_target": {name: len(ids) for name, ids in tracks.items()},
         "protocols": {name: results[name] for name in (trial.protocols if splits else results)},

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...pipeline.stream import Samples
+from ...stages.assess.scene import difficulty
 from ...stages.detect.examples import Patch, with_targets
 from ...stages.detect.model import Model
 from ...stages.detect.targets import draw_scr_db
@@ -26,13 +27,15 @@ SWEEP_WINDOWS = 800
 class Survey(NamedTuple):
     """`table` and `trained` are (windows, cells, COLUMNS): as recorded, and with training targets.
 
-    For each SCR of a sweep, `swept` has rows of COLUMNS and `swept_scores` the model's scores.
+    For each SCR of a sweep, `swept` has rows of COLUMNS `swept_scores` the model's scores, and
+    `difficulty` M for the model's features, with and without the targets.
     """
 
     table: Table
     trained: Table
     swept: list[Table]
     swept_scores: list[NDArray[np.float32]]
+    difficulty: list[float]
 
 
 def _windows(recording: Recording, settings: Settings, extractor: Extractor) -> Iterator[Samples]:
@@ -60,16 +63,22 @@ def survey(
         sources = (msgspec.structs.replace(recording.source, pol=pol) for pol in POLS)
         streams += [_windows(open_source(source), settings, own) for source in sources]
     stride = max(int(clutter[testing].sum()) // SWEEP_WINDOWS, 1)
-    tables, trained, swept, swept_scores = [], [], [[] for _ in scrs_db], [[] for _ in scrs_db]
+    tables, trained, plain = [], [], []
+    swept, features = [[] for _ in scrs_db], [[] for _ in scrs_db]
     for index, (samples, *pols) in enumerate(zip(*streams, strict=True)):
         columns = np.zeros(samples.shape[1], bool)
         columns[:: group or 1] = clutter[index]
         patch, tested = Patch(samples, columns), np.flatnonzero(columns)
         levels = scrs_db if testing[index] and index % stride == 0 and len(tested) else ()
         mixed = [with_targets(patch, tested, scr, "riding", prf_hz, group, rng) for scr in levels]
-        for each, scores in zip(mixed, swept_scores, strict=False):
-            found = own.compare(own.profile(each, slot=1), tested, own.profile(samples))
-            scores.append(model.score(found.values)[found.live])
+        if mixed:
+            clean = own.profile(samples)
+            found = own.compare(clean, tested)
+            plain.append(found.values[found.live])
+            for each, rows in zip(mixed, features, strict=True):
+                rows.append(
+                    own.compare(own.profile(each, slot=1), tested, clean).values[found.live]
+                )
         if paper and statistics:
             if training[index]:
                 scr_db, kind = draw_scr_db(len(tested), rng), paper.training.targets
@@ -80,5 +89,11 @@ def survey(
             for other, rows in zip(others, swept, strict=False):
                 rows.append(other[clutter[index]])
         advance(settings.hop_pulses)
-    joined = ([np.concatenate(parts) for parts in each if parts] for each in (swept, swept_scores))
-    return Survey(np.array(tables), np.array(trained), *joined)
+    swept, features = (
+        [np.concatenate(p) for p in each if sum(map(len, p))] for each in (swept, features)
+    )
+    scores, hardness = (
+        [*map(model.score, features)],
+        [difficulty(np.concatenate(plain), f) for f in features],
+    )
+    return Survey(np.array(tables), np.array(trained), swept, scores, hardness)

@@ -1,0 +1,32 @@
+"""What training learns about its examples: how hard they are, and which features matter."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .separability import measure_m
+
+# The ranking is made on this many windows of each class.
+RANKED_ROWS = 600
+
+
+def difficulty(clutter: NDArray[Any], targets: NDArray[Any]) -> float:
+    """M for clutter against targets, in equal numbers."""
+    count = min(len(clutter), len(targets))
+    both = [rows[np.linspace(0, len(rows) - 1, count).astype(int)] for rows in (clutter, targets)]
+    return measure_m(np.concatenate(both), np.repeat([0, 1], count))
+
+
+def ranked_features(clutter: NDArray[Any], targets: NDArray[Any]) -> list[int]:
+    """Best first, by UFSER, which is not told which rows are which."""
+    from .ufser import UFSER
+
+    both = [
+        rows[np.linspace(0, len(rows) - 1, min(RANKED_ROWS, len(rows))).astype(int)]
+        for rows in (clutter, targets)
+    ]
+    # Ranks, because strong targets put some features many decades above the rest.
+    values = np.concatenate(both)
+    ranks = np.column_stack([np.searchsorted(np.sort(column), column) for column in values.T])
+    return UFSER().fit(ranks).ranking_.tolist()

@@ -188,7 +188,8 @@ def _read_text(path: Path, label: str | None, drop: Sequence[str]) -> Table:
         notes.append(f"{len(lines)} row{'s' * (len(lines) > 1)} left out, {fault} (line {shown})")
     classes = {text: _class_name(text) for text in set(labels)}
     named = np.array([classes[text] for text in labels]) if at is not None else None
-    if alone := [name for name, count in Counter(map(classes.get, labels)).items() if count == 1]:
+    sizes = Counter(map(classes.get, labels))
+    if 0 < len(alone := [name for name, size in sizes.items() if size == 1]) < len(sizes):
         notes.append(f"classes with only one row, perhaps mistyped: {str(alone[:5])[1:-1]}")
     return Table(
         np.concatenate(parts),

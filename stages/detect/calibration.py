@@ -49,7 +49,9 @@ class ClutterRecord:
         recent = min(max(FEATURE_WINDOWS // cells, 2 * quarantine), steps)
         self._bins = np.zeros((steps, 2, cells), np.int16)
         self._clutter = np.zeros((steps, cells), bool)
-        self._values = np.zeros((recent, cells, features), np.float32)
+        # A wide swath keeps only some cells' features, or a swap would hold the stream up.
+        self._kept = slice(None, None, -(-recent * cells // FEATURE_WINDOWS))
+        self._values = np.zeros((recent, len(range(cells)[self._kept]), features), np.float32)
         self._alarms = np.zeros((quarantine + 1, cells), bool)
         self._barred_until = np.full(cells, -1)
         self.counts = np.zeros((2, BINS), np.int64)
@@ -77,7 +79,7 @@ class ClutterRecord:
             self._drop_oldest()
         self._bins[step % ring] = to_bins(np.stack([scores, totals]))
         self._clutter[step % ring] = usable
-        self._values[step % len(self._values)] = values
+        self._values[step % len(self._values)] = values[self._kept]
         self._alarms[step % len(self._alarms)] = alarms
         clear = self.unbarred()
         self.steps += 1
@@ -105,9 +107,12 @@ class ClutterRecord:
         steps = np.arange(self.oldest, self.steps)
         seen = (steps >= fitted.start) & (steps < fitted.stop)
         self._clutter[steps[seen] % len(self._bins)] = False
+        unkept = np.ones(self._clutter.shape[1], bool)
+        unkept[self._kept] = False
+        self._clutter[np.ix_(steps % len(self._bins), unkept)] = False
         for part in np.array_split(steps[~seen], 16):  # keeps the copies small
             scores = score(self._values[part % len(self._values)])
-            self._bins[part % len(self._bins), SCORES] = to_bins(scores)
+            self._bins[part % len(self._bins), SCORES, self._kept] = to_bins(scores)
         self._recount()
 
     def _drop_oldest(self) -> None:

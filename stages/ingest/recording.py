@@ -16,6 +16,7 @@ from .truth import Presence
 
 # Blocks of about this size keep the cost of a message small, and the queues too.
 BLOCK_BYTES, MAX_BLOCK_PULSES = 4 << 20, 4096
+TURNED_CELLS = 32
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,18 @@ def sliced(rows: Callable[[slice], Any]) -> Callable[[int, int, int], Iterator[B
             yield Block(pulse, rows(slice(pulse, min(pulse + size, stop))))
 
     return read
+
+
+def _row_by_row(samples: Any) -> Samples:
+    """As C-ordered complex64. MATLAB's order is turned in strips, which stay in the cache."""
+    if samples.dtype == np.complex64 and samples.flags.c_contiguous:
+        return np.asarray(samples)
+    out = np.empty(samples.shape, np.complex64)
+    strip = TURNED_CELLS if samples.strides[0] < samples.strides[1] else out.shape[1]
+    with np.errstate(over="ignore"):  # too large for float32 is infinite, so a dead cell
+        for cell in range(0, out.shape[1], strip):
+            out[:, cell : cell + strip] = samples[:, cell : cell + strip]
+    return out
 
 
 def iq_correction(cells: int, wanted: bool) -> Callable[[Samples], Samples]:
@@ -112,8 +125,7 @@ class Recording:
         size = size or min(max(BLOCK_BYTES // (8 * cells), 1), MAX_BLOCK_PULSES)
         correct = iq_correction(cells, self.contents.raw_counts or self.source.correct_iq)
         for pulse, samples in self.contents.read(chosen.start, chosen.stop, size):
-            with np.errstate(over="ignore"):  # too large for float32 is infinite, so a dead cell
-                samples = np.asarray(samples, np.complex64)
+            samples = _row_by_row(samples)
             yield Block(pulse - chosen.start + self.origin, correct(samples))
 
     def read(self) -> Samples:

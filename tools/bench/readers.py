@@ -72,7 +72,7 @@ def reader_rates(cells: int, seconds: float) -> dict[str, float]:
 
             def read(path: Path = path) -> int:
                 blocks = open_recording(path, prf_hz=1000).blocks()
-                return sum(np.array(block.samples, order="C").size for block in blocks)
+                return sum(block.samples.copy().size for block in blocks)
 
             rates[name] = read() / Settings().hop_pulses / best_seconds(read, 0.2)
     return rates

@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test lint setup figures bench model constraints
+.PHONY: demo test lint setup figures bench model hrrp-model constraints
 
 demo: .venv/has-base
 	$(BIN)/seastare demo
@@ -10,7 +10,7 @@ demo: .venv/has-base
 test: .venv/has-dev
 	$(BIN)/pytest
 
-lint: .venv/has-dev
+lint: .venv/has-train
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/basedpyright
@@ -18,7 +18,7 @@ lint: .venv/has-dev
 setup: .venv/has-all
 
 # The long runs behind docs/figures.md.
-figures: .venv/has-dev
+figures: .venv/has-train
 	$(BIN)/pytest -m figures -s -q
 
 bench: .venv/has-base
@@ -28,15 +28,22 @@ model: .venv/has-base
 	rm -f configs/models/detector-*.json
 	$(BIN)/seastare train --simulated --out configs/models
 
+hrrp-model: .venv/has-train
+	$(BIN)/seastare hrrp simulate --count 3000 --out build/vessels.npz --overwrite
+	$(BIN)/seastare hrrp train build/vessels.npz --config quick --costs maritime --prune \
+		--out configs/models/hrrp.zip --overwrite
+
 constraints: .venv/has-all
-	$(BIN)/python -m pip list --format=freeze --exclude-editable --exclude pip > constraints.txt
+	$(BIN)/python -m pip list --format=freeze --exclude-editable --exclude pip \
+		| sed 's/+.*//' > constraints.txt
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "seastare needs Python 3.11 or later: try make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 
 EXTRAS_dev := [dev,cluster]
-EXTRAS_all := [dev,cluster,gpu]
+EXTRAS_train := [dev,cluster,train]
+EXTRAS_all := [dev,cluster,train,gpu]
 .venv/has-%: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --editable '.$(EXTRAS_$*)'
 	touch $@

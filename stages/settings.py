@@ -7,6 +7,7 @@ import msgspec
 
 from ..configs import FOLDER
 from ..pipeline.config import Section, convert, merged, preset_names, read_toml
+from .classify.settings import ClassifySettings
 from .detect.settings import Pfa, RetrainSettings, TrainingSettings
 from .features.settings import FeatureSettings
 from .ingest.source import Source
@@ -45,6 +46,7 @@ class Settings(Section, frozen=True):
     training: TrainingSettings = msgspec.field(default_factory=TrainingSettings)
     retrain: RetrainSettings = msgspec.field(default_factory=RetrainSettings)
     track: TrackSettings = msgspec.field(default_factory=TrackSettings)
+    classify: ClassifySettings = msgspec.field(default_factory=ClassifySettings)
     output: OutputSettings = msgspec.field(default_factory=OutputSettings)
     network: Network | None = None
     run: RunSettings = msgspec.field(default_factory=RunSettings)
@@ -70,6 +72,8 @@ def load_settings(config: str | Path = "default", **changes: Any) -> Settings:
     table = read_toml(config, PRESETS)
     in_file = convert(table, Settings, config)
     if config not in preset_names(PRESETS):  # paths in a file are relative to it
-        paths = {"model": in_file.model, "run": {"keys": in_file.run.keys}}
+        paths: dict[str, Any] = {"model": in_file.model, "run": {"keys": in_file.run.keys}}
+        if in_file.classify.hrrp_model != "simulator":
+            paths["classify"] = {"hrrp_model": in_file.classify.hrrp_model}
         table = merged(table, _beside(Path(config).parent, paths))
     return convert(merged(table, changes), Settings, "options")

@@ -50,7 +50,8 @@ class Task(msgspec.Struct, frozen=True):
     @property
     def stage_names(self) -> list[str]:
         retrain = ["retrain"] * (self.settings.retraining and not self.source.as_run)
-        return ["ingest", *self.worker_names, "detect", *retrain, "publish"]
+        classify = ["classify"] * self.settings.classify.enabled
+        return ["ingest", *self.worker_names, "detect", *retrain, *classify, "publish"]
 
 
 class RadarStage(Stage):

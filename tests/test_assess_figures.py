@@ -61,7 +61,8 @@ def test_m_follows_missed_detections():
         1 - np.array([row["pd_by_scr"] for row in rows])[..., 1].ravel(),
     )
     print(
-        f"\n{len(m)} sets: r = {np.corrcoef(m, missed)[0, 1]:.2f}; {report['means']}; {report['graded']}"
+        f"\n{len(m)} sets: r = {np.corrcoef(m, missed)[0, 1]:.2f};"
+        f" {report['means']}; {report['graded']}"
     )
     assert np.corrcoef(m, missed)[0, 1] > 0.5
 

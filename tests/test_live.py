@@ -114,7 +114,7 @@ def test_ctrl_c_ends_a_run_that_never_had_a_feed(endpoint, tmp_path):
 
 def test_monitors_and_commands_find_the_run(endpoint, tmp_path):
     with (
-        started("simulate", "demo", "--bind", endpoint, "--speed", 8) as source,
+        started("simulate", "channel", "--bind", endpoint, "--speed", 8) as source,
         started("run", endpoint, "--out", tmp_path) as run,
     ):
         wait_for(lambda: lines(tmp_path, "tracks"))

@@ -34,7 +34,7 @@ def test_the_forest_scores_as_xgboost_does(depth):
 
 
 def test_the_bundled_model_is_the_defaults():
-    assert [path.name for path in BUNDLED.iterdir()] == [general_name(SETTINGS, 1000.0)]
+    assert [path.name for path in BUNDLED.glob("detector-*")] == [general_name(SETTINGS, 1000.0)]
 
 
 def test_a_model_survives_its_file_exactly(model, tmp_path):

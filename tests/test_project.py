@@ -88,9 +88,7 @@ def test_the_demo_runs_from_an_install(tmp_path, way):
     )
     shutil.rmtree(source)
     assert str(packages) in run(python, "-c", "import seastare.stages as s; print(s.__file__)")
-    assert "floater-0: Pd" in run(
-        tmp_path / "env/bin/seastare", "demo", "--seconds", 8, "--speed", 20
-    )
+    assert "buoy-0: Pd" in run(tmp_path / "env/bin/seastare", "demo", "--seconds", 8, "--speed", 20)
 
 
 def test_bench_reports_every_figure():

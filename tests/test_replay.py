@@ -56,7 +56,7 @@ def test_block_size_workers_and_other_runs_change_nothing(harbour, harbour_out, 
 
 
 def test_a_wide_swath_is_the_same_for_any_workers(tmp_path):
-    seastare("simulate", "demo", "--cells", 600, "--seconds", 37, "--out", tmp_path / "wide.npz")
+    seastare("simulate", "channel", "--cells", 600, "--seconds", 37, "--out", tmp_path / "wide.npz")
     for workers in (1, 5):
         seastare(
             "replay", tmp_path / "wide.npz", "--out", tmp_path / str(workers), "--workers", workers
@@ -172,5 +172,7 @@ def test_stages_do_not_outlive_a_killed_supervisor(running):
 
 
 def test_the_demo_reports_against_the_truth():
-    report = seastare("demo", "--seconds", 30, "--speed", 30).stdout
-    assert report.count("confirmed after") == 3 and "Detections" in report
+    report = seastare("demo", "--seconds", 12, "--speed", 30).stdout
+    assert (
+        report.count("confirmed after") == 4 and "called ferry" in report and "Detections" in report
+    )

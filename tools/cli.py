@@ -27,6 +27,7 @@ COMMANDS = {
     "regress": "compare replays with golden results",
     "separability": "measure how hard a labelled table is to separate",
     "select": "choose a table's best features, without labels",
+    "hrrp": "train, prune, evaluate and use a range-profile classifier",
     "bench": "measure speed, delay and memory on this machine",
 }
 

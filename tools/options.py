@@ -158,6 +158,9 @@ def add_pipeline_options(parser: Parser) -> None:
     add("--workers", type=int, metavar="N", help="feature processes (default: to suit the machine)")
     add_device_option(group)
     add_keys_option(group)
+    add = parser.add_argument_group("classifying tracks").add_argument
+    add("--hrrp-model", metavar="MODEL", help="from `seastare hrrp train`, or `simulator`")
+    add("--save-looks", metavar="DIR", help="keep each track's range profiles, for labelling")
     add = parser.add_argument_group("other outputs").add_argument
     add("--publish", action="append", metavar="ENDPOINT", help="also publish to subscribers here")
     add("--csv", action="store_true", default=None, help="write detections and tracks as CSV too")
@@ -190,6 +193,7 @@ def settings_from(arguments: argparse.Namespace) -> Settings:
             "mask_cells": given("mask_cells"),
         },
         run={name: given(name) for name in ("workers", "device", "block", "scores", "keys")},
+        classify={name: given(name) for name in ("hrrp_model", "save_looks")},
         output={name: given(name) for name in OutputSettings.__struct_fields__},
     )
 

@@ -121,10 +121,20 @@ class TerminalView:
                 t["state"],
                 _shown(t["range_m"], ",.0f"),
                 _shown(t["speed_mps"], "+.1f"),
+                self._class_of(t["track"]),
             ]
             for t in tracks[:TABLE_ROWS]
         ]
-        return _table(f"Tracks ({len(tracks)})", "id|state|range m|m/s", rows)
+        table = _table(f"Tracks ({len(tracks)})", "id|state|range m|m/s|class", rows)
+        if any(
+            answer["trained_on"] == "simulator" for answer in self._picture.classifications.values()
+        ):
+            table.caption = "* by a simulator-trained model"
+        return table
+
+    def _class_of(self, track: int) -> str:
+        answer = self._picture.classifications.get(track)
+        return answer["label"] + "*" * (answer["trained_on"] == "simulator") if answer else ""
 
     def _detections(self) -> Table:
         rows = [

@@ -40,7 +40,7 @@ def _row(
 
 
 @helper
-def _least(values: Floats) -> int:
+def _least(values: Floats) -> np.int64:
     """As bits, which for positive numbers are in the same order, and which vectorise."""
     least, bits = np.int64(0x7FF << 52), values.view(np.int64)
     for index in range(len(bits)):

@@ -41,7 +41,7 @@ def separability_loss(layers: Sequence[Array], labels: Array, scheme: Scheme = "
     ]
     if scheme == "mean":
         narrowest = min(each.shape[1] for each in features)
-        features = [sum(_averaged(each, narrowest) for each in features) / len(features)]
+        features = [xp.stack([_averaged(each, narrowest) for each in features]).mean(0)]
     classes = [labels == each for each in xp.unique(labels)]
     logs = (log_measure([group_of(each[rows]) for rows in classes]) for each in features)
     return sum(logs) / math.log(2)

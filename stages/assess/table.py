@@ -17,11 +17,15 @@ from ...pipeline.tables import number, read_rows
 
 SAMPLE_ROWS, CHUNK_ROWS, MAX_VALUES = 2000, 4096, 500_000_000
 MISSING = {"", "?", "-", "na", "n/a", "nan", "null", "none", "#n/a"}
+UNREADABLE = "a missing or unreadable value"
 Row = tuple[int, list[str]]
 
 
 class Table(NamedTuple):
-    """`columns` are the features' places in the file. `notes` tell of all that was left out."""
+    """`columns` are the features' places in the file. `notes` tell of all that was left out.
+
+    `unreadable` are the lines of those rows that had a missing or bad value.
+    """
 
     values: NDArray[Any]
     labels: NDArray[Any] | None
@@ -29,6 +33,8 @@ class Table(NamedTuple):
     columns: list[int]
     left_out: int
     notes: list[str]
+    header: Sequence[str] = ()
+    unreadable: Sequence[int] = ()
 
 
 def _value(text: str) -> float:
@@ -154,15 +160,14 @@ def _read_text(path: Path, label: str | None, drop: Sequence[str]) -> Table:
     layout = _layout(path, sample)
     names = [name or str(k) for k, name in enumerate(layout.header or [""] * layout.width)]
     at = None if label is None else _column(path, label, names)
-    columns, notes = _feature_columns(
-        path, layout, names, _columns(path, drop, names) | {at} - {None}, at is not None
-    )  # pyright: ignore
+    unwanted = _columns(path, drop, names) | (set() if at is None else {at})
+    columns, notes = _feature_columns(path, layout, names, unwanted, at is not None)
     header = layout.header and [_folded(cell) for cell in layout.header]
     parts, labels, lost, rows, seen_header = [], [], defaultdict(list), chain(sample, rows), False
     while chunk := list(islice(rows, CHUNK_ROWS)):
         padded = [cells + [""] * (layout.width - len(cells)) for _, cells in chunk]
         values = _numbers(padded, columns, layout.words)
-        good = np.isfinite(values).all(1)
+        good: Any = np.isfinite(values).all(1)
         for index, ((line, cells), whole) in enumerate(zip(chunk, padded, strict=True)):
             unlabelled = at is not None and whole[at].casefold() in MISSING
             is_header = (
@@ -186,7 +191,10 @@ def _read_text(path: Path, label: str | None, drop: Sequence[str]) -> Table:
     for fault, lines in lost.items():
         shown = ", ".join(map(str, lines[:5])) + ", ..." * (len(lines) > 5)
         notes.append(f"{len(lines)} row{'s' * (len(lines) > 1)} left out, {fault} (line {shown})")
-    classes = {text: _class_name(text) for text in set(labels)}
+    spellings: dict[str, str] = {}  # each class is called as it was first written
+    classes = {
+        text: spellings.setdefault(_class_name(text), text) for text in dict.fromkeys(labels)
+    }
     named = np.array([classes[text] for text in labels]) if at is not None else None
     sizes = Counter(map(classes.get, labels))
     if 0 < len(alone := [name for name, size in sizes.items() if size == 1]) < len(sizes):
@@ -198,6 +206,8 @@ def _read_text(path: Path, label: str | None, drop: Sequence[str]) -> Table:
         columns,
         sum(map(len, lost.values())),
         notes,
+        names,
+        sorted(lost.get(UNREADABLE, []) + lost.get(f"more than {layout.width} values", [])),
     )
 
 
@@ -206,7 +216,8 @@ def _fault(cells: list[str], width: int, is_header: bool, values: NDArray[Any]) 
         return "a repeated header"
     if len(cells) > width:
         return f"more than {width} values"
-    return "a missing or unreadable value" if np.isfinite(values).any() else "a title or other text"
+    is_data = np.isfinite(values).any() or cells[0].casefold() in MISSING
+    return UNREADABLE if is_data else "a title or other text"
 
 
 def _read_features(path: Path, drop: Sequence[str], target_cells: Sequence[int] | None) -> Table:

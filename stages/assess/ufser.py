@@ -5,7 +5,7 @@ After Yang Honghui, Gao Jieyu and Yu Chuanlin.
 
 import warnings
 from numbers import Integral, Real
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -65,13 +65,10 @@ def _embedding(graph: Any, count: int) -> tuple[Floats, Floats]:
     if rows <= max(DENSE_ROWS, 4 * wanted):
         values, vectors = np.linalg.eigh((walk - 3 * known @ known.T).toarray())
     else:
-        rest: Any = LinearOperator(
-            walk.shape, lambda x: walk @ x - 3 * (known @ (known.T @ x)), dtype=float
-        )  # pyright: ignore
-        start = np.random.default_rng(0).normal(size=rows)
-        values, vectors = eigsh(
-            rest, wanted, which="LA", v0=start, tol=1e-3, ncv=min(rows, 3 * wanted + 20)
-        )  # pyright: ignore
+        operator, solve = cast(Any, LinearOperator), cast(Any, eigsh)  # SciPy's own types are wrong
+        rest = operator(walk.shape, lambda x: walk @ x - 3 * (known @ (known.T @ x)), dtype=float)
+        start, basis = np.random.default_rng(0).normal(size=rows), min(rows, 3 * wanted + 20)
+        values, vectors = solve(rest, wanted, which="LA", v0=start, tol=1e-3, ncv=basis)
     eigenvalues = np.r_[np.zeros(len(largest)), 1 - values[-wanted:]]
     return eigenvalues, np.hstack([indicators, vectors[:, -wanted:] / root[:, None]])
 
@@ -80,8 +77,8 @@ class UFSER(SelectorMixin, BaseEstimator):
     """Ranks features by how well they predict the smoothest functions on a neighbour graph.
 
     Each of `n_components` eigenvectors is regressed on the standardised features with an elastic
-    net, and a feature's score is its largest coefficient. Coefficients are damped by what is left of
-    their eigenvector after `diffusion` steps of a random walk, since the later ones describe noise;
+    net, and a feature's score is its largest coefficient. Coefficients are damped by what is left
+    of their eigenvector after `diffusion` steps of a random walk, since later ones describe noise;
     0 is the published method. `n_features_to_select` defaults to half.
 
     After `fit`, `scores_` has each feature's score and `ranking_` the indices, best first.
@@ -140,7 +137,7 @@ class UFSER(SelectorMixin, BaseEstimator):
         remaining = (1 - eigenvalues / 2) / (1 - eigenvalues.min() / 2)
         return (np.abs(coefficients) * remaining[:, None] ** (2 * self.diffusion)).max(0)
 
-    def _get_support_mask(self) -> NDArray[np.bool_]:
+    def _get_support_mask(self) -> Any:
         check_is_fitted(self)
         keep = self.n_features_to_select or max(len(self.scores_) // 2, 1)
         return np.isin(np.arange(len(self.scores_)), self.ranking_[:keep])

@@ -133,7 +133,7 @@ class FalseAlarmControl:
     def _reset_watches(self) -> None:
         self._rates: dict[float, RateWatch] = {}
         self._watched = {}
-        self._drift = DriftWatch(self._model.features.names, self.second)
+        self._drift = DriftWatch(self._model.features.names, self.second, self._guard)
 
     def _count(self, admitted: Admitted) -> Change | None:
         if len(self._measured) == self._measured.maxlen:

@@ -52,7 +52,7 @@ class Detector:
         self._renewal = Renewal(settings, stream, model, retrainer if settings.retraining else None)
         self.tracker = Tracker(settings.track, stream, window, hop, guard)
         self._false_track_share = (
-            settings.track.false_tracks_per_hour * step_s / 3600 / stream.cells
+            settings.track.false_tracks_per_hour * step_s / 3600 / self.tracker.places
         )
         self.results = Results(models=[model])
         self._keeps_journal = settings.output.record is not None
@@ -96,7 +96,7 @@ class Detector:
         evidence = control.evidence(scores, usable)
         looks = Looks(evidence, features.doppler_hz, features.log_power)
         self.results.tracks += self.tracker.step(pulse, looks, self._confirmation_level)
-        totals, tracked = self.tracker.accumulator.total, self.tracker.occupied
+        totals, tracked = self.tracker.totals, self.tracker.occupied
         admitted, change = control.observe(
             features, scores, usable, alarms, evidence, totals, tracked
         )

@@ -21,6 +21,7 @@ from .exchange import job_message, verdict_of
 from .general import starting_model
 from .journal import Playback
 from .ledger import Ledger
+from .looks import LookSender
 from .model import encode_model, load_model
 from .sample import Job, Verdict
 
@@ -50,6 +51,7 @@ class DetectStage(RadarStage):
         self.announce_compiling()
         self._publish = self.outbox("publish", depth=64)
         self._retrainer = _RemoteRetrainer(self) if "retrain" in task.stage_names else None
+        self._looks = LookSender(self) if "classify" in task.stage_names else None
         self._playback = None
         if task.source.as_run:
             self._playback = Playback(recorded_run(task.source.location)["journal"])
@@ -81,12 +83,19 @@ class DetectStage(RadarStage):
                 found = [part.arrays[name] for part in parts if name in part.arrays]
                 return np.concatenate(found, 1) if found else None
 
-            values, echo = joined("values"), joined("echo")
-            scores = []
-            for pulse, *features in zip(windows, values, echo, strict=True):
+            values, echo, glances, scores = joined("values"), joined("echo"), joined("glance"), []
+            for index, pulse in enumerate(windows):
                 for command in self._playback.commands(detector.steps) if self._playback else ():
                     detector.obey(command)
-                scores.append(detector.step(pulse, Features(*features), joined(f"patch{pulse}")))
+                earlier, features = (
+                    len(detector.results.tracks),
+                    Features(values[index], echo[index]),
+                )
+                scores.append(detector.step(pulse, features, joined(f"patch{pulse}")))
+                if self._looks:
+                    self._looks.send(
+                        pulse, body["header"], detector.results.tracks[earlier:], glances[index]
+                    )
             arrays = {"pulse": np.array(windows, np.int64), "score": np.stack(scores)}
         self.pulses += body["length"]
         if arrays or time.monotonic() - self._status_sent > STATUS_S:
@@ -100,6 +109,8 @@ class DetectStage(RadarStage):
             for event in events:
                 self._detector.note(**event)
             self._detector.finish()
+        if self._looks:
+            self._looks.end()
         self._status_sent = 0
         self._send("end", message.pulse, {}, interrupted=message.body["interrupted"])
 
@@ -108,6 +119,9 @@ class DetectStage(RadarStage):
         key = message.topic, message.pulse
         self._parts[key].append(message)
         return self._parts.pop(key) if len(self._parts[key]) == count else None
+
+    def health(self) -> dict[str, Any]:
+        return {"looks_dropped": self._looks.dropped} if self._looks else {}
 
     def _start(self, header: dict[str, Any]) -> Detector:
         stream, settings = msgspec.convert(header, Stream), self.task.settings

@@ -78,7 +78,7 @@ class Trainer:
         )
 
     def _columns(self, fit: Examples, start: Forest | None) -> NDArray[np.int32]:
-        """The features that the trees may use. Local trees keep to those of the ones they follow."""
+        """The features that the trees may use. Local trees keep to those of their base."""
         keep, columns = self.training.keep_features, np.arange(fit.clutter.shape[1])
         if keep:
             used = None if start is None else np.unique(start.feature)

@@ -55,8 +55,9 @@ class RateWatch:
 class DriftWatch:
     """The share of clutter above each feature's first median, now against before."""
 
-    def __init__(self, names: tuple[str, ...], block_steps: int) -> None:
+    def __init__(self, names: tuple[str, ...], block_steps: int, guard: int) -> None:
         self._names, self._block_steps = names, block_steps
+        self._alike = (guard / 2) ** 0.5  # fine cells share their waves, though not their speckle
         self._first: list[NDArray[np.float32]] = []
         self._medians: NDArray[np.float32] | None = None
         self._blocks: deque[NDArray] = deque(maxlen=SPAN_BLOCKS * (BASELINE_SPANS + 1))
@@ -76,7 +77,7 @@ class DriftWatch:
         if self._steps < self._block_steps:
             return None
         self._blocks.append(self._above / self._windows)
-        cells = self._windows / self._steps
+        cells = max(self._windows / self._steps / self._alike, 1)
         self._above, self._windows, self._steps = np.zeros(len(self._names)), 0, 0
         # The test is over all of the baseline, so a long one is tested less often.
         every = 1 + len(self._blocks) // 200

@@ -46,6 +46,8 @@ class FeaturesStage(RadarStage):
         if windows:
             arrays["values"] = np.stack([each.features.values for each in windows])
             arrays["echo"] = np.stack([each.features.echo for each in windows])
+            if self.task.settings.classify.enabled:
+                arrays["glance"] = np.stack(self._swath.glances)
         body |= {"length": len(samples), "windows": [each.pulse for each in windows]}
         self._detect.send(Message("features", message.pulse, body, arrays))
         self.pulses += len(samples)

@@ -3,9 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ...pipeline.stream import Block, Samples, Stream
 from ..settings import Settings
 from .extractor import Device, Extractor, Features
+from .glance import glance
 from .layout import Shard
 from .patches import columns_of, patch_cells
 from .windows import Windows
@@ -26,14 +30,22 @@ class Swath:
         self._settings, self._cells = settings, stream.cells
         self._shard = shard or Shard(0, 0, stream.cells, stream.cells)
         self._extractor = Extractor(settings.features, stream, device)
+        self.glances: list[NDArray[np.float32]] = []
         self._windows = Windows(
             settings.features.window, settings.hop_pulses, self._extractor.layout
         )
 
     def push(self, block: Block) -> Iterator[Described]:
-        """`block` holds the shard's cells `low` to `high`."""
+        """`block` holds the shard's cells `low` to `high`.
+
+        For a classifier, `glances` then has each of its windows' range profile.
+        """
         low, first, stop, _ = self._shard
+        self.glances = []
         for pulse, samples in self._windows.push(block):
+            if self._settings.classify.enabled:
+                own = samples[:, columns_of(range(first, stop), self._extractor.layout, low)]
+                self.glances.append(glance(own[:, :: self._extractor.layout.group or 1]))
             patch = None
             if self._settings.retraining:
                 kept = patch_cells(pulse, len(samples), self._settings.hop_pulses, self._cells)

@@ -53,7 +53,7 @@ def _row_by_row(samples: Any) -> Samples:
     """As C-ordered complex64. MATLAB's order is turned in strips, which stay in the cache."""
     if samples.dtype == np.complex64 and samples.flags.c_contiguous:
         return np.asarray(samples)
-    out = np.empty(samples.shape, np.complex64)
+    out: Samples = np.empty_like(samples, np.complex64, "C", subok=False)
     strip = TURNED_CELLS if samples.strides[0] < samples.strides[1] else out.shape[1]
     with np.errstate(over="ignore"):  # too large for float32 is infinite, so a dead cell
         for cell in range(0, out.shape[1], strip):

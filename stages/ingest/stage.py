@@ -63,7 +63,7 @@ class _Ingest(RadarStage):
         for worker in self._workers:
             worker.send(Message("end", self.tally.stop, body))
         if self._recorder:
-            self._recorder.send(Message("samples_end"))
+            self._recorder.send(Message("part_end", body={"part": "samples"}))
 
 
 class ReplayStage(_Ingest):

@@ -25,6 +25,7 @@ class Picture:
         self.status: Record = {}
         self.health: dict[str, Record] = {}
         self.tracks: dict[int, Record] = {}
+        self.classifications: dict[int, Record] = {}
         self.detections: deque[Record] = deque(maxlen=RECENT)
         self.events: deque[Record] = deque(maxlen=RECENT)
 
@@ -37,7 +38,7 @@ class Picture:
                     body["status"],
                     body["health"],
                 )
-                for name in ("tracks", "detections", "events"):
+                for name in ("tracks", "classifications", "detections", "events"):
                     self.update(name, {"records": body[name]})
             case "status" | "end":
                 self.status, self.header = body, body["header"]
@@ -47,9 +48,15 @@ class Picture:
                 self.detections.extend(body["records"])
             case "events":
                 self.events.extend(body["records"])
+            case "classifications":
+                live = (record for record in body["records"] if record["track"] in self.tracks)
+                self.classifications |= {record["track"]: record for record in live}
             case "tracks":
                 self.tracks |= {record["track"]: record for record in body["records"]}
                 self.tracks = {k: v for k, v in self.tracks.items() if v["state"] != "ended"}
+                self.classifications = {
+                    k: v for k, v in self.classifications.items() if k in self.tracks
+                }
 
     def state(self) -> Record:
         return {
@@ -57,6 +64,7 @@ class Picture:
             "status": self.status,
             "health": self.health,
             "tracks": list(self.tracks.values()),
+            "classifications": list(self.classifications.values()),
             "detections": list(self.detections),
             "events": list(self.events),
         }

@@ -10,12 +10,14 @@ from numpy.typing import NDArray
 
 from ...pipeline.errors import InputError
 from ...pipeline.files import GrowingNpz, replacing
+from ...pipeline.tables import as_text
 
 LINE_FILES = ("detections", "tracks", "classifications", "events")
 CSV_COLUMNS = {
     "detections": "pulse time_s cell range_m doppler_hz score threshold model provisional",
     "tracks": "track state pulse time_s utc cell range_m bearing_deg speed_mps doppler_hz extent_m"
     " age_s stationary",
+    "classifications": "track time_s classifier label confidence looks trained_on",
 }
 _OURS = (
     *(f"{name}.jsonl" for name in LINE_FILES),
@@ -40,6 +42,10 @@ def check_folder(folder: Path, overwrite: bool) -> None:
         )
 
 
+def _as_cells(record: dict[str, Any]) -> dict[str, Any]:
+    return record | {"label": as_text(record["label"])} if "label" in record else record
+
+
 class ResultFiles:
     def __init__(self, folder: Path, overwrite: bool, scores: bool, as_csv: bool) -> None:
         check_folder(folder, overwrite)
@@ -49,7 +55,9 @@ class ResultFiles:
         self._folder, self._encoder = folder, msgspec.json.Encoder()
         self._files = {name: (folder / f"{name}.jsonl").open("xb") for name in LINE_FILES}
         self._tables = {
-            name: (folder / f"{name}.csv").open("x", newline="") for name in CSV_COLUMNS if as_csv
+            name: (folder / f"{name}.csv").open("x", newline="", encoding="utf-8")
+            for name in CSV_COLUMNS
+            if as_csv
         }
         for name, file in self._tables.items():
             csv.writer(file).writerow(CSV_COLUMNS[name].split())
@@ -60,7 +68,7 @@ class ResultFiles:
         self._files[name].write(self._encoder.encode_lines(records))
         self._files[name].flush()
         if file := self._tables.get(name):
-            csv.DictWriter(file, CSV_COLUMNS[name].split()).writerows(records)
+            csv.DictWriter(file, CSV_COLUMNS[name].split()).writerows(map(_as_cells, records))
             file.flush()
 
     def add_scores(self, pulse: NDArray[np.int64], score: NDArray[np.float32]) -> None:

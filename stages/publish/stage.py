@@ -18,6 +18,7 @@ from .results import LINE_FILES, ResultFiles
 
 # Messages held for each subscriber. One that falls further behind loses messages, and slows nobody.
 SUBSCRIBER_DEPTH = 1000
+CLASSIFY_WAIT_S = 5.0
 
 
 class PublishStage(RadarStage):
@@ -35,7 +36,8 @@ class PublishStage(RadarStage):
         self._files: ResultFiles | None = None
         self._recorder: Recorder | None = None
         self._end: Message | None = None
-        self._awaits_samples = task.settings.output.record is not None
+        parts = {"samples": task.settings.output.record, "classify": task.settings.classify.enabled}
+        self._awaited, self._ended_s = {part for part, wanted in parts.items() if wanted}, 0.0
 
     def health(self) -> dict[str, Any]:
         return {"delay_s": self._delays.latest_s, "outputs_lost": self._outputs.lost}
@@ -52,9 +54,20 @@ class PublishStage(RadarStage):
         assert self._recorder is not None
         self._recorder.add_samples(Block(message.pulse, message.arrays["samples"]))
 
-    def on_samples_end(self, message: Message) -> None:
-        self._awaits_samples = False
+    def on_part_end(self, message: Message) -> None:
+        self._awaited.discard(message.body["part"])
         self._finish()
+
+    def tick(self) -> float:
+        """A live run does not wait long for a classifier that is stuck."""
+        if (
+            self._end
+            and self.task.source.live
+            and time.monotonic() > self._ended_s + CLASSIFY_WAIT_S
+        ):
+            self._awaited.discard("classify")
+            self._finish()
+        return super().tick()
 
     def on_results(self, message: Message) -> None:
         body, arrays = message.body, message.arrays
@@ -73,7 +86,7 @@ class PublishStage(RadarStage):
         for name, data in body.get("models", {}).items():
             files.add_model(name, data)
         if self._recorder:
-            self._recorder.add_results(body["detections"], body["journal"])
+            self._recorder.add_results(body.get("detections", []), body.get("journal", []))
         if status := body.get("status"):
             self.pulses = status["pulses_processed"]
             self._broadcast("status", message.pulse, status | {"header": body["header"]})
@@ -81,7 +94,7 @@ class PublishStage(RadarStage):
 
     def on_end(self, message: Message) -> None:
         self.on_results(message)
-        self._end = message
+        self._end, self._ended_s = message, time.monotonic()
         self._finish()
 
     def _begin(self, header: dict[str, Any] | None) -> ResultFiles:
@@ -100,8 +113,8 @@ class PublishStage(RadarStage):
         return self._files
 
     def _finish(self) -> None:
-        """Once both the results and any samples for the recording have ended."""
-        if self._end is None or self._files is None or self._awaits_samples:
+        """Once the results, and any recording and classifications, have all ended."""
+        if self._end is None or self._files is None or self._awaited or self.finished:
             return
         summary = self._picture.status | {
             "interrupted": self._end.body["interrupted"],

@@ -11,7 +11,9 @@ MOVE_COST = 2.0
 
 
 @kernel
-def _advance(total: Floats, origin: NDArray, evidence: Floats, reach: int, step: int) -> None:
+def _advance(
+    total: Floats, origin: NDArray, evidence: Floats, reach: int, step: int, pool: int
+) -> None:
     before, came_from = total.copy(), origin.copy()
     for cell in range(len(total)):
         best, source = before[cell], cell
@@ -21,20 +23,33 @@ def _advance(total: Floats, origin: NDArray, evidence: Floats, reach: int, step:
         if best > 0:
             origin[cell, 0], origin[cell, 1] = came_from[source, 0], came_from[source, 1]
         else:
-            origin[cell, 0], origin[cell, 1] = step, cell
+            origin[cell, 0], origin[cell, 1] = step, cell * pool + pool // 2
         total[cell] = max(best + evidence[cell], 0)
 
 
 class Accumulator:
-    """Page's cumulative sum, over paths that move at most `reach` cells a step.
+    """Page's cumulative sum, over paths that move at most `reach` pools of `pool` cells a step.
 
     `total` is each cell's best sum, and `origin` the step and cell at which its path began.
+    Clearing any cell's total clears its pool's.
     """
 
-    def __init__(self, cells: int, reach: int) -> None:
+    def __init__(self, cells: int, pool: int, reach: int) -> None:
         self.total = np.zeros(cells, np.float32)
         self.origin = np.zeros((cells, 2), np.int64)
-        self._reach = reach
+        self._pool, self._reach, self._starts = pool, reach, np.arange(0, cells, pool)
 
-    def add(self, step: int, evidence: Floats) -> None:
-        _advance(self.total, self.origin, evidence, self._reach, step)
+    def pooled(self, evidence: Floats) -> Floats:
+        """The log likelihood ratio of a target in any one of a pool's cells."""
+        if self._pool == 1:
+            return evidence
+        return np.logaddexp.reduceat(evidence, self._starts) - np.float32(np.log(self._pool))
+
+    def add(self, step: int, pooled: Floats) -> None:
+        if self._pool == 1:
+            _advance(self.total, self.origin, pooled, self._reach, step, 1)
+            return
+        total, origin = np.minimum.reduceat(self.total, self._starts), self.origin[self._starts]
+        _advance(total, origin, pooled, self._reach, step, self._pool)
+        self.total[:] = total.repeat(self._pool)[: len(self.total)]
+        self.origin[:] = origin.repeat(self._pool, 0)[: len(self.total)]

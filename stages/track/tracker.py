@@ -30,7 +30,9 @@ WINDOW_COST = 0.4
 COAST_S = 8.0
 # Clutter keeps a path above zero for less than this.
 LINGERING_S, LINGERING_WINDOWS = 4.0, 8
-MAX_GATE_CELLS = 40.0
+# Finer cells are pooled to this, or a boat would have to change cells at every step.
+POOL_M = 16.0
+MAX_GATE_CELLS, MAX_REACH = 40.0, 40
 # A hard echo, such as land, stays within this of zero Doppler. Nothing afloat does.
 STATIONARY_HZ = 1.0
 
@@ -47,12 +49,26 @@ class Tracker:
         self._weight = min(hop / window, 1.0)
         self._reserve = max(COAST_S / self._step_s * self._weight, 4) * WINDOW_COST
         self._lingering_steps = max(LINGERING_S / self._step_s, LINGERING_WINDOWS / self._weight)
-        self._reach = min(math.ceil(self._max_rate * self._step_s), int(MAX_GATE_CELLS))
-        self.accumulator = Accumulator(stream.cells, self._reach)
+        self._pool = max(int(POOL_M / self._spacing_m), 1)
+        reach = min(math.ceil(self._max_rate * self._step_s / self._pool), MAX_REACH)
+        self._reach, self._accumulator = (
+            reach * self._pool,
+            Accumulator(stream.cells, self._pool, reach),
+        )
         self.tracks: list[Track] = []
         self.occupied = np.zeros(stream.cells, bool)
         self.next_id, self.confirmed = 1, 0
         self._step, self._pulse = 0, 0
+
+    @property
+    def totals(self) -> NDArray[np.float32]:
+        """The accumulator's sum at each cell."""
+        return self._accumulator.total
+
+    @property
+    def places(self) -> float:
+        """How many separate places in range a false track can start at."""
+        return self._stream.cells / self._pool
 
     def step(self, pulse: int, looks: Looks, level: float) -> list[Record]:
         """Take one window; `level` confirms. `occupied` then marks the cells near targets."""
@@ -60,11 +76,12 @@ class Tracker:
         self._step += 1
         records = []
         if seconds > 1.5 * self._step_s:
-            self.accumulator.total[:] = 0
+            self._accumulator.total[:] = 0
             records = self.end_all() if seconds > COAST_S else []
         low, high = EVIDENCE_LIMITS
-        looks = looks._replace(evidence=np.minimum(np.maximum(looks.evidence, low), high))
-        self.accumulator.add(self._step, looks.evidence * np.float32(self._weight))
+        pooled = self._accumulator.pooled(looks.evidence).clip(low, high)
+        self._accumulator.add(self._step, pooled * np.float32(self._weight))
+        looks = looks._replace(evidence=looks.evidence.clip(low, high))
         self.occupied[:] = False
         plots = self._associate(looks, seconds)
         held = np.zeros_like(self.occupied)
@@ -119,7 +136,7 @@ class Tracker:
 
     def _judge(self, track: Track, plot: Plot | None, level: float, held: NDArray) -> None:
         """Confirm, sustain or end a track, and mark the cells where no other may start."""
-        total, span = self.accumulator.total, self._span(track, plot, self._guard)
+        total, span = self._accumulator.total, self._span(track, plot, self._guard)
         if track.state == "tentative":
             best = total[self._span(track, plot, self._reach)].max(initial=0)
             if best < ABANDONED * level:
@@ -137,15 +154,17 @@ class Tracker:
             self.occupied[span] = True
             # Paths that leaked out from the track are the track's too.
             wider = self._span(track, plot, self._guard + 4 * self._reach)
-            began = self.accumulator.origin[wider, 1]
+            began = self._accumulator.origin[wider, 1]
             total[wider][(began >= span.start) & (began < span.stop)] = 0
             total[span] = 0
         held[span] |= track.state != "ended"
 
     def _start_tracks(self, looks: Looks, level: float, held: NDArray[np.bool_]) -> None:
-        total, origin = self.accumulator.total, self.accumulator.origin
+        total, origin = self._accumulator.total, self._accumulator.origin
         rising = np.flatnonzero((total >= TENTATIVE * level) & (looks.evidence > 0))
-        for seed in sorted(rising.tolist(), key=lambda cell: -total[cell]):
+        for seed in sorted(
+            rising.tolist(), key=lambda cell: (-total[cell], -looks.log_power[cell])
+        ):
             if held[seed] or not total[seed]:
                 continue
             plot = plot_around(seed, looks, self._guard, self._stream.prf_hz)
@@ -156,8 +175,11 @@ class Tracker:
                 id=self.next_id,
                 born_s=self._pulse / self._stream.prf_hz,
                 cell=plot.cell,
-                rate=0.5 * float(seed - origin[seed, 1]) / age_s,
-                rate_variance=min(self._max_rate / 2, 2 / age_s) ** 2,
+                rate=0.5
+                * float(seed // self._pool - origin[seed, 1] // self._pool)
+                * self._pool
+                / age_s,
+                rate_variance=min(self._max_rate / 2, 2 * self._pool / age_s) ** 2,
                 doppler_hz=plot.doppler_hz,
                 extent=plot.extent,
             )
@@ -167,7 +189,7 @@ class Tracker:
 
     def _mark_lingering(self) -> None:
         """A path that outlasts any wave is a target too weak to confirm yet, and not clutter."""
-        total, origin = self.accumulator.total, self.accumulator.origin
+        total, origin = self._accumulator.total, self._accumulator.origin
         old = origin[:, 0] <= self._step - self._lingering_steps
         for cell in np.flatnonzero(old & (total > 0)).tolist():
             first, last = sorted((cell, origin[cell, 1]))

@@ -68,6 +68,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="take ratios to a script that prints windows/s",
     )
     add("--tables", action="store_true", help="time `separability` and `select` instead")
+    add("--hrrp", action="store_true", help="time the range-profile classifier instead")
     add("--json", action="store_true", help="print JSON instead of tables")
     add_out_file(parser, "FILE.json", required=False)
     add_device_option(parser)
@@ -148,6 +149,14 @@ def _table_report() -> Record:
         return table_figures(Path(folder))
 
 
+def _hrrp_report() -> Record:
+    try:
+        from ..bench.hrrp import hrrp_figures
+    except ImportError as error:
+        raise InputError(f"--hrrp needs the extra `train` ({error})") from None
+    return hrrp_figures()
+
+
 def _pipeline_report(arguments: argparse.Namespace) -> Record:
     from ..bench import parts, readers
 
@@ -179,14 +188,17 @@ def main(arguments: argparse.Namespace) -> None:
         refuse_to_overwrite(arguments.out, arguments.overwrite)
     if min(arguments.cells) < 8 or (arguments.seconds or 1) < 1 or 0 < arguments.live_seconds < 1:
         raise InputError("a benchmark needs at least 8 cells and 1 second")
-    report = _table_report() if arguments.tables else _pipeline_report(arguments)
+    other = _table_report if arguments.tables else _hrrp_report if arguments.hrrp else None
+    report = other() if other else _pipeline_report(arguments)
     document = msgspec.json.format(msgspec.json.encode(report))
     if arguments.json:
         print(document.decode())
-    elif arguments.tables:
+    elif other:
         print(
             text_table(
-                "Tables of 30 columns", ["", ""], [[k, f"{v:.3f}"] for k, v in report.items()]
+                "On one core" if arguments.hrrp else "Tables of 30 columns",
+                ["", ""],
+                [[k, f"{v:,.3f}"] for k, v in report.items()],
             )
         )
     else:

@@ -22,11 +22,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> None:
+    arguments.hrrp_model = arguments.hrrp_model or "simulator"
     settings, source = settings_from(arguments), source_from(arguments, SCENARIO)
     with tempfile.TemporaryDirectory() as scratch:
         out = Path(arguments.out or scratch)
         pipeline = Pipeline(settings, source, out, arguments.overwrite)
-        say("Simulating a floater and two boats, on a sea that gets up after 40 s.")
+        say("Simulating a buoy and three vessels, on a sea that gets up after 40 s.")
         with pipeline, Links() as links:
             pipeline.wait_until_ready()
             with terminal_view() as show:
@@ -36,7 +37,7 @@ def main(arguments: argparse.Namespace) -> None:
                 subscriber.read(REFRESH_S)
         lines = {
             name: msgspec.json.Decoder().decode_lines((out / f"{name}.jsonl").read_bytes())
-            for name in ("detections", "tracks")
+            for name in ("detections", "tracks", "classifications")
         }
     from ..evaluate.against_truth import truth_report
 

@@ -6,7 +6,7 @@ from ...pipeline.errors import InputError
 from ...pipeline.keys import make_keys
 from ...stages.task import MAX_DEFAULT_WORKERS
 
-NAMES = ["radar", "ingest", "detect", "retrain", "publish", "operator"]
+NAMES = ["radar", "ingest", "detect", "retrain", "classify", "publish", "operator"]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

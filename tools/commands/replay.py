@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _as_run(arguments: argparse.Namespace, given: Settings) -> Settings:
     """The recorded run's settings, but for where the results go."""
-    local = {"run": given.run, "output": given.output, "network": None}
+    local = {"run": given.run, "output": given.output, "classify": given.classify, "network": None}
     if given != replace(Settings(), **local) or arguments.start_s:
         raise InputError(
             "--as-run takes the detector's options from the recording, and starts at its start"

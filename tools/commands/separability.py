@@ -66,7 +66,8 @@ def main(arguments: argparse.Namespace) -> None:
     else:
         listing = ", ".join(f"{name} ({count:,})" for name, count in list(classes.items())[:12])
         print(
-            f"{rows:,} rows, {columns} features, {len(classes)} classes: {listing}. 0 is separable, 1 is not."
+            f"{rows:,} rows, {columns} features, {len(classes)} classes: {listing}."
+            " 0 is separable, 1 is not."
         )
         print("\n".join(f"{name:8}{value:.4f}" for name, value in measures.items()))
     if arguments.plot:

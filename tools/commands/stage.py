@@ -24,7 +24,7 @@ class _Person:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "name", help="ingest, features-0, features-1, ..., detect, retrain or publish"
+        "name", help="ingest, features-0, features-1, ..., detect, retrain, classify or publish"
     )
     parser.add_argument("--config", required=True, metavar="FILE", help="with a [network] table")
     parser.add_argument("--overwrite", action="store_true", help="publish: replace earlier results")
@@ -44,7 +44,7 @@ def _task(config: str, overwrite: bool) -> Task:
     needed, given = {*task.stage_names, *EXTRA_ENDPOINTS}, set(network.endpoints)
     for fault, names in (
         ("lacks", needed - given),
-        ("has the unknown", given - needed - {"retrain"}),
+        ("has the unknown", given - needed - {"retrain", "classify"}),
     ):
         if names:
             raise InputError(f"{config}: [network.endpoints] {fault} {', '.join(sorted(names))}")

@@ -40,6 +40,7 @@ def truth_report(
     pulses: int,
     detections: list[Record],
     tracks: list[Record],
+    classifications: list[Record],
 ) -> str:
     stream, window, hop = recording.stream, settings.features.window, settings.hop_pulses
     truth = recording.contents.truth() if recording.contents.truth else []
@@ -55,6 +56,7 @@ def truth_report(
         passed, 0.5, labels, counted, pulse / stream.prf_hz, max(window / hop, 1), settings.pfa
     )
     matched = tracks_by_target(tracks, truth, guard)
+    classes = final_classes(tracks, classifications, truth, guard)
     lines = [
         f"Against the simulator's truth, from a cold start: Pfa {rate_text(result['pfa'], '.2g')}."
     ]
@@ -66,5 +68,17 @@ def truth_report(
             and f"confirmed after {max(min(ids.values()) - appeared, 0):.1f} s"
             f" as track {', '.join(map(str, ids))}"
         )
-        lines.append(f"  {name}: Pd {pd:.2f}, {tracked or 'not confirmed'}")
+        called = "".join(f", called {label}" for label in classes.get(name, ()))
+        lines.append(f"  {name}: Pd {pd:.2f}, {tracked or 'not confirmed'}{called}")
+    if any(line["trained_on"] == "simulator" for line in classifications):
+        lines.append("  (classes are from a model trained on simulated vessels)")
     return "\n".join([*lines, f"  false confirmed tracks: {len(matched.get('', {}))}"])
+
+
+def final_classes(
+    tracks: list[Record], classifications: list[Record], truth: list[Presence], guard: int
+) -> dict[str, list[str]]:
+    """For each target, the class that each of its tracks ended with."""
+    last = {line["track"]: line["label"] for line in classifications}
+    matched = tracks_by_target(tracks, truth, guard)
+    return {name: [last[track] for track in ids if track in last] for name, ids in matched.items()}

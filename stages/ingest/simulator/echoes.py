@@ -7,12 +7,13 @@ from ....pipeline.stream import Block
 from .scenario import Radar, Sea, Target
 from .speckle import range_response
 from .surface import Surface
+from .vessels import DESIGNS, Vessel
 
 Floats = NDArray[np.float64]
 
 # A floater bobs on waves too short to move a whole cell's clutter; a hull averages them out.
 BOB_PERIODS_S = (1.5, 4.0)
-RESPONSE = {"floater": 1.0, "boat": 0.5}
+RESPONSE, HULL_RESPONSE = {"floater": 1.0, "buoy": 1.0}, 0.5
 FADING_PERIODS_S = (1.0, 12.0)
 TONES = 5
 # Yaw and pitch move the ends of a long hull against its middle, by about this much.
@@ -29,7 +30,9 @@ def half_extent_cells(target: Target, radar: Radar) -> float:
     """How far from its centre the echo stays above `NEGLIGIBLE_DB`, fading included."""
     margin_db = max(target.scr_db + target.fading_db - NEGLIGIBLE_DB, 3.0)
     skirt = radar.resolution_cells * (margin_db / (40 * np.log10(2))) ** 0.5
-    return float(target.length_m / 2 / radar.cell_spacing_m + skirt)
+    # A vessel's beam, its parts' scatter and its swing reach a little past its ends.
+    half_m = target.length_m * 0.58 + 1 if target.kind in DESIGNS else target.length_m / 2
+    return float(half_m / radar.cell_spacing_m + skirt)
 
 
 class _Wobble:
@@ -45,11 +48,12 @@ class _Wobble:
 
 
 class Echo:
-    """One target: a point, or a row of points one cell apart along a hull."""
+    """One target: a point, a row of points one cell apart along a hull, or a `Vessel`."""
 
     def __init__(self, target: Target, radar: Radar, rng: np.random.Generator) -> None:
         self._target, self._radar = target, radar
-        length_cells = target.length_m / radar.cell_spacing_m
+        self._vessel = Vessel(target.kind, rng, target.length_m) if target.kind in DESIGNS else None
+        length_cells = 0 if self._vessel else target.length_m / radar.cell_spacing_m
         points = int(length_cells) + 1
         self._along = np.linspace(-0.5, 0.5, points) if points > 1 else np.zeros(1)
         self._offset_cells = self._along * length_cells
@@ -70,7 +74,11 @@ class Echo:
             return
         steps = slice(step_pulses - 1, None, step_pulses)
         swell = np.interp(time_s, time_s[steps], surface.swell_at(centre[steps, None])[:, 0])
-        ride_mps = RESPONSE[target.kind] * sea.swell_mps * (swell + 0.6 * self._bob(time_s))
+        ride_mps = (
+            RESPONSE.get(target.kind, HULL_RESPONSE)
+            * sea.swell_mps
+            * (swell + 0.6 * self._bob(time_s))
+        )
         sway_mps = np.outer(self._sway(time_s), 2 * HULL_SWAY_MPS * self._along)
         speed_mps = (target.speed_mps + ride_mps)[:, None] + sway_mps
         phase = self._phase + np.cumsum(speed_mps, 0) * 2 * np.pi * radar.hz_per_mps / radar.prf_hz
@@ -79,6 +87,13 @@ class Echo:
         power = 10 ** (target.scr_db / 10) * (1 + surface.mean_power(sea, centre))
         power *= np.exp(nepers * self._fading(time_s) - nepers**2 / 2) * present
         echo = np.sqrt(power)[:, None] * np.exp(1j * phase)
+        if self._vessel:
+            cells = np.arange(first, stop, dtype=float)
+            for row in range(0, len(time_s), step_pulses):
+                rows, middle = slice(row, row + step_pulses), centre[row + step_pulses // 2]
+                body = self._vessel.echo(target.aspect_deg, time_s[rows], middle, cells, radar)
+                block.samples[rows, first:stop] += echo[rows] * body
+            return
         for offset, point in zip(self._offset_cells, echo.T, strict=True):
             spread = range_response(np.arange(first, stop) - (centre + offset)[:, None], radar)
             block.samples[:, first:stop] += point[:, None] * spread

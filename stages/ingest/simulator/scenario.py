@@ -62,16 +62,18 @@ class Sea(Section, frozen=True):
 
 
 class Target(Section, frozen=True):
-    """A floater or a boat, in `cell` at `start_s`.
+    """A floater, a plain boat, or a vessel of one of five classes, in `cell` at `start_s`.
 
-    `scr_db` is its mean power over the mean clutter-plus-noise power at its range.
+    `scr_db` is its mean power over the mean clutter-plus-noise power at its range; for a vessel,
+    that of its strongest scatterer. `aspect_deg` turns a vessel's bow away from the radar.
     """
 
-    kind: Literal["floater", "boat"]
+    kind: Literal["floater", "boat", "buoy", "small boat", "fishing vessel", "ferry", "cargo ship"]
     cell: Finite
     scr_db: Decibels = 0.0
     speed_mps: Finite = 0.0
     length_m: Annotated[float, msgspec.Meta(ge=0, le=1000)] = 0.0
+    aspect_deg: Finite = 20.0
     fading_db: Annotated[float, msgspec.Meta(ge=0, le=20)] = 3.0
     start_s: NonNegative = 0.0
     stop_s: Positive = 1e12
@@ -88,6 +90,8 @@ class Scenario(Section, frozen=True):
         if any(a.start_s >= b.start_s for a, b in pairwise(self.sea)):
             raise ValueError("each [[sea]] needs a later start_s than the one before")
         for target in self.target:
+            if target.kind not in ("floater", "boat") and not target.length_m:
+                raise ValueError(f"a {target.kind} needs its length_m")
             if target.speed_mps == 0 and not 0 <= target.cell <= self.radar.cells - 1:
                 raise ValueError(
                     f"a {target.kind} stays in cell {target.cell:g},"

@@ -1,0 +1,1 @@
+"""The range-profile classifier. Only `network`, `fitting`, `pruning` and `training` need torch."""

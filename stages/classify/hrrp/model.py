@@ -1,0 +1,140 @@
+"""A trained range-profile classifier as it is deployed, and its file.
+
+The file is a zip of `card.json`, `network.onnx`, and `arrays.npz`, which also holds the torch
+weights that pruning starts from.
+"""
+
+import io
+import zipfile
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from ....configs import FOLDER
+from ....pipeline.errors import InputError, describe
+from ....pipeline.files import replacing
+from .profiles import CELLS, Floats, prepare
+from .settings import HrrpSettings
+
+FORMAT, VERSION = "seastare-hrrp", 1
+UNKNOWN = "unknown"
+BUNDLED = FOLDER / "models" / "hrrp.zip"
+BATCH, OUTLINE_CELLS = 256, 8
+
+
+class Card(msgspec.Struct, frozen=True, kw_only=True):
+    """`channels` are the network's own, which pruning makes fewer than the settings'."""
+
+    format: str = FORMAT
+    version: int = VERSION
+    classes: tuple[str, ...]
+    costs: tuple[tuple[float, ...], ...]
+    cells: int
+    cell_spacing_m: float | None
+    trained_on: Literal["simulator", "recordings"]
+    channels: tuple[int, ...]
+    settings: HrrpSettings
+
+
+class Answers(NamedTuple):
+    """`likeliest` is the network's own choice, and `probability` (n, classes) is calibrated."""
+
+    likeliest: NDArray[np.intp]
+    probability: NDArray[Any]
+    strange: NDArray[np.bool_]
+
+
+def outline(inputs: Floats) -> Floats:
+    """A profile without its glint: where its echo lies, how its values spread, and its ripple."""
+    parts = np.hstack([inputs, np.sort(inputs), np.abs(np.fft.rfft(inputs)[:, 1:]) ** 2])
+    means = parts.reshape(len(inputs), -1, OUTLINE_CELLS).mean(2)
+    ripple = means[:, 2 * CELLS // OUTLINE_CELLS :]
+    np.log1p(ripple, out=ripple)
+    return means
+
+
+def strangeness(inputs: Floats, embedding: Floats, arrays: dict[str, Any]) -> NDArray[Any]:
+    """(n, 2): squared Mahalanobis distances to the nearest class, by outline and by last features.
+
+    A network can map nonsense onto a class, which the outline catches.
+    """
+    distances = []
+    for name, points in (("outline", outline(inputs)), ("embedding", embedding)):
+        apart = (points @ arrays[f"{name}_whitening"])[:, None] - arrays[f"{name}_centres"]
+        distances.append(np.einsum("ncd,ncd->nc", apart, apart).min(1))
+    return np.column_stack(distances)
+
+
+@dataclass(frozen=True)
+class Classifier:
+    card: Card
+    onnx: bytes
+    arrays: dict[str, Any]
+
+    @cached_property
+    def _session(self) -> Any:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = 1, 4
+        return onnxruntime.InferenceSession(self.onnx, options, ["CPUExecutionProvider"])
+
+    def network(self, inputs: Floats) -> list[Floats]:
+        """Logits and last features, for prepared profiles."""
+        return self._session.run(None, {"profiles": inputs[:, None, None]})
+
+    def __call__(self, profiles: Floats) -> Answers:
+        parts = [self._answer(profiles[at : at + BATCH]) for at in range(0, len(profiles), BATCH)]
+        return (
+            parts[0] if len(parts) == 1 else Answers(*map(np.concatenate, zip(*parts, strict=True)))
+        )
+
+    def decide(self, probability: NDArray[Any]) -> NDArray[np.intp]:
+        """The class of least expected cost."""
+        return np.argmin(probability @ np.array(self.card.costs), -1)
+
+    def _answer(self, profiles: Floats) -> Answers:
+        inputs, arrays = prepare(np.asarray(profiles, np.float32)), self.arrays
+        logits, embedding = self.network(inputs)
+        calibrated = logits * arrays["sharpness"] + arrays["offsets"]
+        odds = np.exp(calibrated - calibrated.max(1, keepdims=True))
+        strange = (strangeness(inputs, embedding, arrays) > arrays["limits"]).any(1) | ~inputs.any(
+            1
+        )
+        return Answers(logits.argmax(1), odds / odds.sum(1, keepdims=True), strange)
+
+
+def save_classifier(model: Classifier, path: Path) -> None:
+    np.savez(arrays := io.BytesIO(), allow_pickle=False, **model.arrays)
+    with replacing(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("card.json", msgspec.json.format(msgspec.json.encode(model.card)))
+        archive.writestr("network.onnx", model.onnx)
+        archive.writestr("arrays.npz", arrays.getvalue())
+
+
+def load_classifier(name: str | Path) -> Classifier:
+    """`simulator` names the bundled model."""
+    path = BUNDLED if str(name) == "simulator" else Path(name)
+    try:
+        with (
+            zipfile.ZipFile(path) as archive,
+            np.load(io.BytesIO(archive.read("arrays.npz"))) as arrays,
+        ):
+            card = msgspec.json.decode(archive.read("card.json"), type=Card)
+            if (card.format, card.version) != (FORMAT, VERSION):
+                raise ValueError(
+                    f"it is {card.format} version {card.version}, and this release reads {VERSION}"
+                )
+            model = Classifier(card, archive.read("network.onnx"), dict(arrays))
+        model.decide(model(np.ones((1, 8), np.float32)).probability)
+    except Exception as error:  # zip, NumPy and ONNX Runtime each fail in their own ways
+        if isinstance(error, OSError) and error.filename:
+            raise InputError(describe(error)) from None
+        cause = describe(error).splitlines()[0]
+        raise InputError(f"{path}: not a range-profile model, or damaged ({cause})") from None
+    return model

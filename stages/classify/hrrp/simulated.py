@@ -1,0 +1,64 @@
+"""Labelled looks at simulated vessels, formed as a run forms them."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from ....pipeline.stream import Samples
+from ...features.glance import GLANCE_PULSES, glance
+from ...ingest.simulator.run import simulate
+from ...ingest.simulator.scenario import make_scenario
+from ...ingest.simulator.vessels import DESIGNS, Vessel
+from .dataset import Profiles
+from .profiles import CELLS
+
+LOOKS_PER_VESSEL = 4
+# Towards broadside a profile shows the beam and not the length, and the classes merge.
+MAX_ASPECT_DEG = 55.0
+SEAS = ("calm", "swell", "moderate", "rough", "spiky")
+SEA_SECONDS, CENTRING_CELLS = 30.0, 6.0
+
+
+def simulated_profiles(
+    counts: Sequence[int],
+    seed: int = 0,
+    cell_spacing_m: float = 1.0,
+    advance: Callable[[int], object] = lambda looks: None,
+) -> Profiles:
+    """`counts` looks at each class, a few to a vessel, each with its own aspect and clutter."""
+    rng, radar = np.random.default_rng(seed), {"cells": CELLS, "cell_spacing_m": cell_spacing_m}
+    clutter: list[Samples] = []
+    for sea in SEAS * (1 + min(sum(counts) // 2500, 7)):
+        scenario = make_scenario(
+            {
+                "seconds": SEA_SECONDS,
+                "seed": int(rng.integers(1 << 32)),
+                "radar": radar,
+                "sea": [{"state": sea}],
+            }
+        )
+        glances = [block.samples[:GLANCE_PULSES].copy() for block in simulate(scenario)][:-1]
+        clutter += [each / np.sqrt(1 + 10 ** (scenario.sea[0].cnr_db / 10)) for each in glances]
+    radar = make_scenario({"radar": radar}).radar
+    time_s, values, labels, groups = np.arange(GLANCE_PULSES) / radar.prf_hz, [], [], []
+    for (kind, design), count in zip(DESIGNS.items(), counts, strict=True):
+        for first in range(0, count, LOOKS_PER_VESSEL):
+            vessel, scr_db = Vessel(kind, rng), rng.uniform(*design.scr_db)
+            for _ in range(min(LOOKS_PER_VESSEL, count - first)):
+                aspect_deg = rng.uniform(-MAX_ASPECT_DEG, MAX_ASPECT_DEG) + rng.choice([0, 180])
+                wide = np.arange(-CELLS // 2, 3 * CELLS // 2, dtype=float)
+                echo = vessel.echo(
+                    aspect_deg, time_s + rng.uniform(0, 1000), CELLS / 2 + rng.random(), wide, radar
+                )
+                # A track sits on the echo's centre of power, give or take.
+                power = glance(echo) ** 2
+                start = round(wide @ power / power.sum() + rng.normal(0, CENTRING_CELLS))
+                sea = np.roll(clutter[rng.integers(len(clutter))], rng.integers(CELLS), 1)
+                level = 10 ** ((scr_db + rng.normal(0, 2)) / 20)
+                values.append(
+                    glance((sea + level * echo[:, start:][:, :CELLS]).astype(np.complex64))
+                )
+                labels.append(kind)
+                groups.append(f"{kind} {first // LOOKS_PER_VESSEL}")
+                advance(1)
+    return Profiles(np.array(values), np.array(labels), np.array(groups), cell_spacing_m, True)

@@ -1,0 +1,151 @@
+"""From labelled profiles to a classifier: train, or prune and fine-tune; then calibrate."""
+
+import copy
+import hashlib
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import torch
+
+from ....pipeline.files import cache_folder, replacing
+from .calibration import fit_limits, fit_probabilities, fit_shape
+from .colony import Channels, search
+from .costs import Matrix, class_weights
+from .dataset import Profiles, split
+from .fitting import Examples, Fitter, load_weights, logits_of, weights_of
+from .model import Card, Classifier
+from .network import Network, to_onnx
+from .profiles import prepare
+from .settings import HrrpSettings
+
+Advance = Callable[[float], object]
+# Unless the epochs are set, training sees about this many profiles, in 20 to 200 epochs.
+PROFILES_SEEN = 300_000
+# The last pass, over validation too, takes this share of the epochs and of the learning rate.
+REFIT_SHARE, REFIT_RATE = 0.5, 0.5
+
+
+class Training:
+    """Work in progress is kept in the cache, so the same call takes up where it was interrupted."""
+
+    def __init__(
+        self,
+        data: Profiles,
+        costs: Matrix,
+        settings: HrrpSettings,
+        advance: Advance = lambda share: None,
+    ) -> None:
+        assert data.labels is not None
+        self._data, self._costs, self._settings, self._advance = data, costs, settings, advance
+        held = split(data, settings.validation, settings.seed)
+        self._classes, indices = np.unique(data.labels, return_inverse=True)
+        self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self._all = Examples(
+            *(torch.from_numpy(each).to(self._device) for each in (prepare(data.values), indices))
+        )
+        self._train, self._validation = self._all.part(~held), self._all.part(held)
+        self._weights = (
+            class_weights(costs, settings.paper_lambda)
+            if settings.loss == "csce"
+            else np.ones(len(costs))
+        )
+        weights = torch.tensor(
+            self._weights / self._weights[indices].mean(), dtype=torch.float32, device=self._device
+        )
+        self._fitter = Fitter(settings, weights, data.values.shape[1])
+        self._epochs = settings.epochs or int(np.clip(PROFILES_SEEN // len(held), 20, 200))
+        self._digest = hashlib.sha256(msgspec.json.encode(settings))
+        for array in (data.values, indices, held, costs):
+            self._digest.update(np.ascontiguousarray(array).data)
+
+    def train(self) -> Classifier:
+        torch.manual_seed(self._settings.seed)
+        network = Network(self._settings.channels, len(self._classes), self._settings.activation)
+        return self._finish(network.to(self._device), self._folder(b""), self._epochs, 1.0)
+
+    def prune(self, model: Classifier) -> Classifier:
+        """Search from the model's weights before any refit, which never saw the validation set."""
+        network = Network(model.card.channels, len(self._classes), model.card.settings.activation)
+        full, folder = (
+            load_weights(network, model.arrays).to(self._device),
+            self._folder(model.onnx),
+        )
+        wanted, rng = self._settings.search, np.random.default_rng(self._settings.seed)
+        subset = self._train.part(
+            rng.permutation(len(self._train.inputs))[: wanted.profiles or None]
+        )
+        costs = torch.tensor(self._costs, dtype=torch.float32, device=self._device)[
+            self._validation.classes
+        ]
+
+        def cost_of(channels: Channels) -> float:
+            """Its brief training also resets the norms' statistics, which narrowing makes wrong."""
+            if not (path := folder / "-".join(map(str, channels))).exists():
+                candidate = self._fitter.fit(full.narrowed(channels), subset, wanted.epochs, 0.5)
+                chosen = logits_of(candidate, self._validation.inputs).argmax(1, keepdim=True)
+                with replacing(path) as file:
+                    file.write(repr(costs.gather(1, chosen).mean().item()).encode())
+            return float(path.read_text())
+
+        best = search(full.channels, cost_of, wanted, rng, lambda share: self._advance(0.3 * share))
+        return self._finish(full.narrowed(best), folder, wanted.tuning * self._epochs, 0.7)
+
+    def _folder(self, start: bytes) -> Path:
+        return (
+            cache_folder()
+            / "progress"
+            / hashlib.sha256(self._digest.digest() + start).hexdigest()[:24]
+        )
+
+    def _finish(self, network: Network, folder: Path, epochs: int, work: float) -> Classifier:
+        extra = REFIT_SHARE * self._settings.refit
+        work /= 1 + extra
+        self._fitter.fit(
+            network,
+            self._train,
+            epochs,
+            1,
+            folder / "fit.npz",
+            lambda share: self._advance(work * share),
+        )
+        inputs, classes = (each.cpu().numpy() for each in self._validation)
+        logits = logits_of(network, self._validation.inputs).cpu().numpy()
+        arrays = weights_of(network) | fit_probabilities(logits, classes, self._weights)
+        shape = self._shape(network, self._train)
+        arrays["limits"] = fit_limits(inputs, self._embedding(network, self._validation), shape)
+        arrays["validation_accuracy"] = np.mean(logits.argmax(1) == classes)
+        if extra:
+            epochs, network = max(round(extra * epochs), 1), copy.deepcopy(network)
+            self._fitter.fit(
+                network,
+                self._all,
+                epochs,
+                REFIT_RATE,
+                folder / "refit.npz",
+                lambda share: self._advance(work * extra * share),
+            )
+            shape = self._shape(network, self._all)
+        card = Card(
+            classes=tuple(self._classes.tolist()),
+            costs=tuple(map(tuple, self._costs.tolist())),
+            cells=self._data.values.shape[1],
+            cell_spacing_m=self._data.cell_spacing_m,
+            trained_on="simulator" if self._data.simulated else "recordings",
+            channels=network.channels,
+            settings=self._settings,
+        )
+        shutil.rmtree(folder, ignore_errors=True)
+        return Classifier(card, to_onnx(network), arrays | shape)
+
+    @torch.no_grad()
+    def _embedding(self, network: Network, examples: Examples) -> Any:
+        parts = [network.layers(batch)[-1].flatten(1) for batch in examples.inputs.split(512)]
+        return torch.cat(parts).cpu().numpy()
+
+    def _shape(self, network: Network, examples: Examples) -> dict[str, Any]:
+        inputs, classes = (each.cpu().numpy() for each in examples)
+        return fit_shape(inputs, self._embedding(network, examples), classes)

@@ -54,6 +54,8 @@ class FalseAlarmControl:
         window_s = model.features.window / model.prf_hz
         self.quarantine = math.ceil(max(QUARANTINE_S, QUARANTINE_WINDOWS * window_s) / step_s)
         self.quarantine = max(self.quarantine, QUARANTINE_WINDOWS)
+        # `CLUSTER` allows for windows that overlap by half. Any more only repeats the same clutter.
+        self._repeats = max(round(window_s / step_s / 2, 3), 1)
         self.second = max(round(1 / step_s), 1)
         self._record = ClutterRecord(cells, len(model.features.names), self.quarantine)
         self._persistence = Persistence(cells, self.quarantine, guard)
@@ -122,7 +124,7 @@ class FalseAlarmControl:
     def status(self) -> dict[str, Any]:
         """The false-alarm rate over the last ten minutes of cells that counted as clutter."""
         windows = self._windows or math.nan
-        low, high = poisson_interval(self._alarms, CLUSTER)
+        low, high = poisson_interval(self._alarms, CLUSTER * self._repeats)
         return {
             "measured_pfa": self._alarms / windows if self._windows else None,
             "measured_pfa_interval": [low / windows, high / windows] if self._windows else None,
@@ -145,19 +147,24 @@ class FalseAlarmControl:
         for rate, level in self._watched.items():
             passed = int(np.count_nonzero(admitted.bins >= level))
             watch = self._rates.setdefault(rate, RateWatch())
-            if change := watch.add(admitted.step, passed, windows, rate):
+            if change := watch.add(admitted.step, passed, windows, rate, self._repeats):
                 return change
         return None
 
     def _refit(self) -> None:
         record, model = self._record, self._model
-        record.trim(MEMORY_ALARMS / min(self.pfa, 1e-3), round(MEMORY_S / self._step_s))
+        record.trim(
+            self._repeats * MEMORY_ALARMS / min(self.pfa, 1e-3), round(MEMORY_S / self._step_s)
+        )
         self._watched = {}
-        if record.windows < MIN_WINDOWS:
+        if record.windows < MIN_WINDOWS * self._repeats:
             return
-        self.tail, self.calibrated = fit_counts(record.counts[SCORES], model.tail.scale), True
-        self._totals = fit_counts(record.counts[TOTALS], TOTALS_SCALE)
+        self.tail, self.calibrated = (
+            fit_counts(record.counts[SCORES], model.tail.scale, self._repeats),
+            True,
+        )
+        self._totals = fit_counts(record.counts[TOTALS], TOTALS_SCALE, self._repeats)
         self._hit_level = max(model.neutral, self.tail.threshold(HIT_SHARE))
         for rate in (self.pfa, WATCHED_RATE):
-            if rate * record.windows >= WATCHED_COUNT:
+            if rate * self.tail.windows >= WATCHED_COUNT:
                 self._watched[rate] = int(to_bins(np.array(self.tail.threshold(rate))))

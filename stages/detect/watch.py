@@ -39,12 +39,14 @@ class RateWatch:
         self._sums = {RATE_FACTOR: 0.0, 1 / RATE_FACTOR: 0.0}
         self._since = dict.fromkeys(self._sums, 0)
 
-    def add(self, step: int, passed: int, windows: int, rate: float) -> Change | None:
+    def add(
+        self, step: int, passed: int, windows: int, rate: float, repeats: float
+    ) -> Change | None:
         for factor, total in self._sums.items():
             if total == 0:
                 self._since[factor] = step
             gain = (passed * math.log(factor) - (factor - 1) * rate * windows) / CLUSTER
-            self._sums[factor] = max(total + min(gain, RATE_STEP_LIMIT), 0)
+            self._sums[factor] = max(total + min(gain, RATE_STEP_LIMIT * repeats) / repeats, 0)
             if self._sums[factor] > RATE_ALARM:
                 side = "above" if factor > 1 else "below"
                 reason = f"the measured false-alarm rate is well {side} {rate:g} at that threshold"

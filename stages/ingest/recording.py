@@ -16,6 +16,8 @@ from .truth import Presence
 
 # Blocks of about this size keep the cost of a message small, and the queues too.
 BLOCK_BYTES, MAX_BLOCK_PULSES = 4 << 20, 4096
+# The features of a larger block might not fit in a frame.
+MAX_BLOCK_BYTES = 64 << 20
 TURNED_CELLS = 32
 
 
@@ -123,6 +125,7 @@ class Recording:
         """In blocks of at most `size` pulses; by default, some megabytes."""
         chosen, cells = self._chosen, self.contents.cells
         size = size or min(max(BLOCK_BYTES // (8 * cells), 1), MAX_BLOCK_PULSES)
+        size = min(size, MAX_BLOCK_BYTES // (8 * cells))
         correct = iq_correction(cells, self.contents.raw_counts or self.source.correct_iq)
         for pulse, samples in self.contents.read(chosen.start, chosen.stop, size):
             samples = _row_by_row(samples)

@@ -12,7 +12,7 @@ from .feed import Pace, Sequencer, Tally, paced_block_pulses
 from .formats import open_source
 from .queue import PulseQueue, Queued
 from .receivers import NativeReceiver, RawReceiver
-from .recording import iq_correction
+from .recording import MAX_BLOCK_BYTES, iq_correction
 
 # How soon a live queue looks again for room downstream.
 RETRY_S = 0.002
@@ -156,5 +156,7 @@ class LiveStage(_Ingest):
             if self._queue is None:
                 self._queue = PulseQueue(stream, self.task.settings.run.queue_s)
                 self._correct = iq_correction(stream.cells, self.task.source.correct_iq)
-            block = Block(block.pulse, self._correct(block.samples))
-            self._queue.put(Queued(block, time.time(), self.tally.as_dict()))
+            size = MAX_BLOCK_BYTES // (8 * stream.cells)
+            for row in range(0, len(block.samples), size):
+                part = Block(block.pulse + row, self._correct(block.samples[row : row + size]))
+                self._queue.put(Queued(part, time.time(), self.tally.as_dict()))

@@ -1,0 +1,33 @@
+"""Files in each format version must keep opening. Add to `stored/`; never remake what is there."""
+
+import numpy as np
+from support import ROOT, lines, seastare
+
+from seastare.stages.classify.hrrp.model import load_classifier
+from seastare.stages.classify.hrrp.scoring import evaluate
+from seastare.stages.classify.hrrp.simulated import simulated_profiles
+from seastare.tools import api
+from seastare.tools.regress.golden import load_golden
+
+STORED = ROOT / "tests/stored"
+
+
+def test_a_detector_a_recording_and_a_golden_result(tmp_path):
+    golden, model = (
+        load_golden(STORED / "golden-v1.json"),
+        api.load_model(STORED / "detector-v1.json"),
+    )
+    seastare("replay", STORED / "run-v1.sigmf-meta", "--as-run", "--out", tmp_path)
+    found = lines(tmp_path, "detections")
+    assert [(line["pulse"], line["cell"]) for line in found] == [
+        (d.pulse, d.cell) for d in golden.detections
+    ]
+    assert found and {line["model"] for line in found} == {model.id, golden.model}
+    np.testing.assert_allclose(
+        [line["score"] for line in found], [d.score for d in golden.detections], atol=0.5
+    )
+
+
+def test_a_range_profile_model():
+    found = evaluate(load_classifier(STORED / "hrrp-v1.zip"), simulated_profiles([40] * 5, 5), [])
+    assert found["accuracy"] > 0.6

@@ -144,7 +144,7 @@ def test_costs_are_read_in_any_order(tmp_path):
     costs = read_costs(str(tmp_path / "c.csv"), ["a", "b"])
     assert costs.tolist() == [[0, 2.5], [7, 0]]
     assert class_weights(costs, 0.05).tolist() == [0.05, 1]
-    assert class_weights(costs) == pytest.approx([2.5 / 4.75, 7 / 4.75])
+    assert class_weights(costs) == pytest.approx((np.array([2.5, 7]) / 4.75) ** 0.7)
 
 
 @pytest.mark.parametrize(

@@ -30,14 +30,14 @@ MATRICES = {
 
 
 @pytest.mark.parametrize(
-    "counts", [[1200] * 5, [1700, 400, 1700, 500, 1700]], ids=["balanced", "imbalanced"]
+    "counts", [[1400] * 5, [2000, 450, 2000, 550, 2000]], ids=["balanced", "imbalanced"]
 )
 def test_four_way_comparison(counts):
     """Test vessels, aspects and clutter are drawn afresh."""
     from msgspec.structs import replace
     from seastare.stages.classify.hrrp.training import Training
 
-    test, found = simulated_profiles([600] * 5, seed=1000), {}
+    test, found = simulated_profiles([1000] * 5, seed=2000), {}
     for seed in range(3):
         profiles = simulated_profiles(counts, seed=10 + seed)
         plain, weighted = (

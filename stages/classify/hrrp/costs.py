@@ -11,6 +11,9 @@ from ....pipeline.errors import InputError
 from ....pipeline.tables import number, read_rows
 
 PRESETS = FOLDER / "costs"
+# Near its least, the total cost is flat in the weights while accuracy is not, so weights a little
+# gentler than the costs buy accuracy cheaply.
+TEMPER = 0.7
 Matrix = NDArray[np.float64]
 
 
@@ -67,11 +70,11 @@ def read_costs(preset_or_path: str | None, classes: Sequence[str]) -> Matrix:
 
 
 def class_weights(costs: Matrix, paper_lambda: float = 0) -> NDArray[np.float64]:
-    """For the cost-sensitive cross-entropy: each class's mean cost of being missed.
+    """For the cost-sensitive cross-entropy: from each class's mean cost of being missed.
 
     With `paper_lambda`, the costliest class gets 1 and the others that.
     """
     missed = costs.sum(1)
     if paper_lambda:
         return np.where(missed == missed.max(), 1, paper_lambda)
-    return np.maximum(missed / missed.mean(), 0.01)
+    return np.maximum(missed / missed.mean(), 0.01) ** TEMPER

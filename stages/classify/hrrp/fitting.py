@@ -19,6 +19,7 @@ from .settings import HrrpSettings
 
 SAVE_S = 5.0
 WARM_UP_SHARE = 0.05
+SOFTNESS = 2.0
 
 
 class Examples(NamedTuple):
@@ -51,11 +52,15 @@ def logits_of(network: Network, inputs: Tensor) -> Tensor:
 
 
 class Fitter(NamedTuple):
-    """`weights` are the classes' in the loss, and `cells` is the profiles' original length."""
+    """`weights` are the classes' in the loss, and `cells` is the profiles' original length.
+
+    With a `teacher`, the network also learns that one's softened answers.
+    """
 
     settings: HrrpSettings
     weights: Tensor
     cells: int
+    teacher: Network | None = None
 
     def fit(
         self,
@@ -110,9 +115,13 @@ class Fitter(NamedTuple):
             other = drawn(rng.uniform(0, settings.mixup, (count, 1)).astype(np.float32))
             inputs, targets = (each.lerp(each.roll(1, 0), other) for each in (inputs, targets))
         layers = network.layers(inputs)
-        loss = nn.functional.cross_entropy(
-            network.head(layers[-1].flatten(1)), targets, self.weights
-        )
+        logits = network.head(layers[-1].flatten(1))
+        loss = nn.functional.cross_entropy(logits, targets, self.weights)
+        if self.teacher and (share := settings.search.distil):
+            taught = (logits_of(self.teacher, inputs) / SOFTNESS).softmax(1)
+            loss = loss.lerp(
+                SOFTNESS**2 * nn.functional.cross_entropy(logits / SOFTNESS, taught), share
+            )
         if settings.separability:
             loss = loss + settings.separability * separability_loss(
                 layers, classes, settings.separability_scheme

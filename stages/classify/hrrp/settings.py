@@ -21,6 +21,7 @@ class SearchSettings(Section, frozen=True):
     epochs: Count = 1
     profiles: Annotated[int, msgspec.Meta(ge=0)] = 1536
     tuning: Annotated[int, msgspec.Meta(ge=1, le=100)] = 2
+    distil: Share = 0.7
 
 
 class HrrpSettings(Section, frozen=True):

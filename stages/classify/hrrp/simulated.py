@@ -28,7 +28,7 @@ def simulated_profiles(
     """`counts` looks at each class, a few to a vessel, each with its own aspect and clutter."""
     rng, radar = np.random.default_rng(seed), {"cells": CELLS, "cell_spacing_m": cell_spacing_m}
     clutter: list[Samples] = []
-    for sea in SEAS * (1 + min(sum(counts) // 2500, 7)):
+    for sea in SEAS * (1 + min(sum(counts) // 600, 40)):
         scenario = make_scenario(
             {
                 "seconds": SEA_SECONDS,

@@ -92,6 +92,7 @@ class Training:
             return float(path.read_text())
 
         best = search(full.channels, cost_of, wanted, rng, lambda share: self._advance(0.3 * share))
+        self._fitter = self._fitter._replace(teacher=full)
         return self._finish(full.narrowed(best), folder, wanted.tuning * self._epochs, 0.7)
 
     def _folder(self, start: bytes) -> Path:

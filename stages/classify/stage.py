@@ -18,15 +18,18 @@ class ClassifyStage(RadarStage):
         self._publish, wanted = self.outbox("publish", 64), task.settings.classify.hrrp_model
         self._model = load_classifier(wanted) if wanted else None
         self._tracks: TrackClassifier | None = None
+        self._first = 0
 
     def on_looks(self, message: Message) -> None:
         if self._tracks is None:
+            self._first = message.pulse
             stream, folder = (
                 msgspec.convert(message.body["header"], Stream),
                 self.task.settings.classify.save_looks,
             )
             saved = Path(folder) / f"run-{message.stream[:8]}" if folder else None
             self._tracks = TrackClassifier(self._model, stream, saved, self.say)
+        self.pulses = message.pulse - self._first
         if records := self._tracks.take(message.body["tracks"], message.arrays.get("profiles")):
             body = {"header": message.body["header"], "classifications": records}
             self._publish.send(Message("results", message.pulse, body))

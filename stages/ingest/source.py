@@ -34,6 +34,10 @@ class Source(Section, frozen=True):
     # A recorded run is replayed with its own commands and models.
     as_run: bool = False
 
+    def __post_init__(self) -> None:
+        if unknown := self.overrides.keys() - set(Stream.__struct_fields__[1:]):
+            raise ValueError(f"`overrides` has the unknown field `{min(unknown)}`")
+
     def raw_stream(self) -> Stream:
         if self.cells is None or "prf_hz" not in self.overrides:
             raise InputError("a raw feed says nothing of itself: give --cells N and --prf HZ")

@@ -1,13 +1,12 @@
 """Files in each format version must keep opening. Add to `stored/`; never remake what is there."""
 
 import numpy as np
-from support import ROOT, lines, seastare
-
 from seastare.stages.classify.hrrp.model import load_classifier
 from seastare.stages.classify.hrrp.scoring import evaluate
 from seastare.stages.classify.hrrp.simulated import simulated_profiles
 from seastare.tools import api
 from seastare.tools.regress.golden import load_golden
+from support import ROOT, lines, seastare
 
 STORED = ROOT / "tests/stored"
 

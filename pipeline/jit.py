@@ -12,7 +12,9 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import config, event
+from numpy.typing import NDArray
 
 from .files import cache_folder
 
@@ -25,6 +27,13 @@ def _kernel_folder(package: Path) -> Path:
     paths = [*sorted(package.glob("*.py")), Path(__file__), Path(__file__).with_name("lanes.py")]
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in paths))
     return cache_folder() / "kernels" / digest.hexdigest()[:16]
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """In C order. Numba would compile again for arrays that differ only in being writable."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view
 
 
 def kernel(function: F) -> F:

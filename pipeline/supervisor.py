@@ -89,10 +89,6 @@ class Supervisor:
             self.close()
             raise
 
-    @property
-    def pids(self) -> dict[str, int]:
-        return {process.name: process.popen.pid for process in self._processes}
-
     def drain(self) -> None:
         """Ask the source to end the stream. What it has sent is still processed."""
         self._processes[0].write(b"stop")

@@ -84,7 +84,6 @@ class Pipeline:
         self.task = Task(settings, source, workers, str(out), overwrite)
         self.summary: Summary = {}
         self.ready, self.pulses_in = False, 0
-        self.say: Callable[[str], object] = say
         self._said: set[str] = set()
 
     def __enter__(self) -> "Pipeline":
@@ -119,7 +118,7 @@ class Pipeline:
     def _hear(self, kind: str, value: Any) -> None:
         if kind == "notice" and value not in self._said:
             self._said.add(value)
-            self.say(value)
+            say(value)
         elif kind == "progress":
             self.pulses_in = value
         elif kind == "summary":

@@ -10,7 +10,7 @@ from typing import Any
 from ..pipeline.config import convert
 from ..pipeline.errors import InputError
 from ..stages.assess.table import Table, read_table
-from ..stages.ingest.source import Source
+from ..stages.ingest.source import POLS, Source
 from ..stages.ingest.truth import parse_cells
 from ..stages.publish.settings import OutputSettings
 from ..stages.settings import Settings, load_settings
@@ -74,9 +74,7 @@ def add_stream_options(parser: Parser) -> None:
 def add_file_options(parser: Parser, trimming: bool = True) -> None:
     add_stream_options(parser)
     add = parser.add_argument_group("reading the file").add_argument
-    add(
-        "--pol", type=str.lower, choices=("hh", "hv", "vh", "vv"), help="default: hh if it is there"
-    )
+    add("--pol", type=str.lower, choices=POLS, help="default: hh if it is there")
     add("--dtype", metavar="TYPE", help="of a raw file: cf32_le, ci16_le, ci16_be, cu8, ...")
     add("--variable", metavar="NAME", help="the array of samples, or two as I,Q")
     add(

@@ -11,10 +11,15 @@ from .separability import measure_m
 RANKED_ROWS = 600
 
 
+def thinned(rows: NDArray[Any], most: int) -> NDArray[Any]:
+    """At most that many, evenly spaced."""
+    return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(int)]
+
+
 def difficulty(clutter: NDArray[Any], targets: NDArray[Any]) -> float:
     """M for clutter against targets, in equal numbers."""
     count = min(len(clutter), len(targets))
-    both = [rows[np.linspace(0, len(rows) - 1, count).astype(int)] for rows in (clutter, targets)]
+    both = [thinned(rows, count) for rows in (clutter, targets)]
     return measure_m(np.concatenate(both), np.repeat([0, 1], count))
 
 
@@ -22,10 +27,7 @@ def ranked_features(clutter: NDArray[Any], targets: NDArray[Any]) -> list[int]:
     """Best first, by UFSER, which is not told which rows are which."""
     from .ufser import UFSER
 
-    both = [
-        rows[np.linspace(0, len(rows) - 1, min(RANKED_ROWS, len(rows))).astype(int)]
-        for rows in (clutter, targets)
-    ]
+    both = [thinned(rows, RANKED_ROWS) for rows in (clutter, targets)]
     # Ranks, because strong targets put some features many decades above the rest.
     values = np.concatenate(both)
     ranks = np.column_stack([np.searchsorted(np.sort(column), column) for column in values.T])

@@ -32,6 +32,13 @@ class Examples(NamedTuple):
     targets: NDArray[np.float32]
 
 
+def clutter_columns(cells: NDArray[np.bool_], group: int) -> NDArray[np.bool_]:
+    """A patch's `clutter`, from its cells'. Only the first column of each `group` is tested."""
+    columns = np.zeros(len(cells) * (group or 1), bool)
+    columns[:: group or 1] = cells
+    return columns
+
+
 def _local_amplitude(patch: Patch, tested: NDArray[np.int64], group: int) -> NDArray[np.float64]:
     """The RMS amplitude of the clutter around each tested column."""
     power = np.mean(np.abs(patch.samples) ** 2, 0, dtype=float)
@@ -79,8 +86,6 @@ def make_examples(
         if not len(tested):
             continue
         clutter.append(found.values[found.live])
-        if not draws:
-            continue
         for _ in range(draws):
             scr_db, group = draw_scr_db(len(tested), rng), extractor.layout.group
             mixed = with_targets(patch, tested, scr_db, kind, extractor.prf_hz, group, rng)

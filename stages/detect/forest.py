@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from ...pipeline.jit import kernel
+from ...pipeline.jit import kernel, read_only
 from ...pipeline.lanes import LANES, Rows, get, if_greater, put, rows, spread
 
 Floats = NDArray[np.float32]
@@ -32,8 +32,7 @@ class Forest(NamedTuple):
 
     def __call__(self, values: Floats) -> Floats:
         """Log-odds of a target, for `values` (..., features)."""
-        flat = np.ascontiguousarray(values, np.float32).reshape(-1, values.shape[-1]).view()
-        flat.flags.writeable = False
+        flat = read_only(np.asarray(values, np.float32).reshape(-1, values.shape[-1]))
         space = rows(flat.shape[1] + self.leaf.shape[1])
         scores = _score(flat, self.feature, self.split, self.leaf, float(self.bias), space)
         return scores.reshape(values.shape[:-1])

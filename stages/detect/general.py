@@ -1,7 +1,6 @@
 """The model that a run starts from: the user's, or one trained on many simulated seas."""
 
 import hashlib
-import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from ...pipeline.errors import InputError
 from ...pipeline.files import cache_folder
 from ..features.extractor import Extractor
 from ..settings import Settings
+from ..task import cores
 from .examples import Patch, make_examples
 from .model import VERSION, Model, load_model, save_model
 from .training import Trainer
@@ -42,7 +42,7 @@ def train_general(
     # A spur cannot always be told from a target, so it would inflate the thresholds.
     fit = make_examples(patches(1, training.held_out), extractor, training.targets, rng)
     control = make_examples(patches(training.held_out / 2, False), extractor, "", rng, draws=0)
-    trainer = Trainer(settings.features, training, prf_hz, GENERAL_PFA, os.cpu_count() or 1)
+    trainer = Trainer(settings.features, training, prf_hz, GENERAL_PFA, cores())
     return trainer.train(fit, control.clutter, "simulator")
 
 

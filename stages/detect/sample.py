@@ -3,11 +3,9 @@
 from collections import deque
 from typing import Any, NamedTuple, Protocol
 
-import numpy as np
-
 from ...pipeline.stream import Samples, Stream
 from .calibration import Admitted
-from .examples import Patch
+from .examples import Patch, clutter_columns
 from .model import Model
 
 MAX_BYTES = 64 << 20
@@ -57,8 +55,8 @@ class ClutterSample:
     def admit(self, admitted: Admitted) -> None:
         while self._waiting and self._waiting[0][0] <= admitted.step:
             step, cells, samples = self._waiting.popleft()
-            clutter = np.zeros(samples.shape[1], bool)
-            clutter[:: len(clutter) // len(cells)] = admitted.clutter[cells.start : cells.stop]
+            group = samples.shape[1] // len(cells)
+            clutter = clutter_columns(admitted.clutter[cells.start : cells.stop], group)
             if step == admitted.step and clutter.any():
                 self.steps.append(step)
                 self.patches.append(Patch(samples, clutter))

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from ...pipeline.jit import read_only
 from ...pipeline.lanes import LANES, Rows, rows
 from .backend import WORKING_BYTES, Profile
 from .image_kernel import ridges
@@ -24,10 +25,7 @@ class CompiledBackend:
         if len(self._images.get(slot, ())) < padded * self._rows_per_cell:
             self._images[slot] = rows(padded * self._rows_per_cell)
         columns = np.empty((padded, PROFILE_COLUMNS), np.float32)
-        # Numba would compile a second time for arrays that differ only in being writable.
-        samples = np.ascontiguousarray(samples).view()
-        samples.flags.writeable = False
-        images = self._images[slot]
+        samples, images = read_only(samples), self._images[slot]
         profile_cells(samples, self._plan, self._scratch, columns.reshape(-1, LANES), images)
         return Profile(columns[:cells], images)
 

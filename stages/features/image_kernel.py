@@ -27,6 +27,7 @@ from ...pipeline.lanes import (
 )
 from .fft import fft
 from .plan import FLOOR, LAGS, TIME_TAPS, Plan
+from .references import reference_count
 from .scratch import MARGIN, Scratch
 
 
@@ -138,9 +139,7 @@ def ridges(
     marks, parent, members = np.empty((3, slices * points), np.int32)
     all_starts = references * (blocks * size)
     for index, cell in enumerate(tested):
-        count = 0
-        while count < references.shape[1] and references[index, count] >= 0:
-            count += 1
+        count = reference_count(references[index])
         if count < 2:
             continue
         starts, gain, intensity = all_starts[index, :count], gains[index], 0.0

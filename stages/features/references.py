@@ -82,3 +82,12 @@ def choose_references(
         if count < least:
             _fill(out, cell, low, high, layout.guard, least, grade, CENSORED, amplitude, np.inf)
     return table
+
+
+@helper
+def reference_count(row: NDArray[np.int64]) -> int:
+    """In one row of `choose_references`, before its padding."""
+    count = 0
+    while count < len(row) and row[count] >= 0:
+        count += 1
+    return count

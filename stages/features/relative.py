@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from ...pipeline.jit import helper, kernel
 from . import plan as p
-from .references import CENSOR_GAIN, CENSORED, CLEAN, DEAD
+from .references import CENSOR_GAIN, CENSORED, CLEAN, DEAD, reference_count
 from .settings import LINE_NAMES, PAPER_NAMES, SEA_NAMES
 
 Columns = NDArray[np.float32]
@@ -83,9 +83,7 @@ def relate(
     """
     gains = np.zeros(references.shape, np.float32)
     for index, cell in enumerate(tested):
-        own, out, count = columns[cell], values[index], 0
-        while count < references.shape[1] and references[index, count] >= 0:
-            count += 1
+        own, out, count = columns[cell], values[index], reference_count(references[index])
         if own[p.PEAK] == 0 or count < 2:
             references[index] = -1
             continue

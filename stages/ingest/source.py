@@ -1,13 +1,16 @@
 """Where pulses come from, and what the user says about them."""
 
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import msgspec
 
 from ...pipeline.config import NonNegative, Positive, Section, convert
 from ...pipeline.errors import InputError
 from ...pipeline.stream import Cells, Stream
+
+Pol = Literal["hh", "hv", "vh", "vv"]
+POLS = get_args(Pol)
 
 
 class Source(Section, frozen=True):
@@ -20,7 +23,7 @@ class Source(Section, frozen=True):
     raw: bool = False
     cells: Cells | None = None
     dtype: str | None = None
-    pol: Literal["hh", "hv", "vh", "vv"] | None = None
+    pol: Pol | None = None
     adc_order: tuple[int, ...] | None = None
     variable: str | None = None
     axes: Literal["pulses,cells", "cells,pulses"] | None = None

@@ -42,6 +42,11 @@ def check_folder(folder: Path, overwrite: bool) -> None:
         )
 
 
+def read_lines(folder: Path, name: str) -> list[dict[str, Any]]:
+    """The records in one of `LINE_FILES`."""
+    return msgspec.json.Decoder().decode_lines((folder / f"{name}.jsonl").read_bytes())
+
+
 def _as_cells(record: dict[str, Any]) -> dict[str, Any]:
     return record | {"label": as_text(record["label"])} if "label" in record else record
 

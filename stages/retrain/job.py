@@ -20,9 +20,12 @@ TARGETS, MAX_DRAWS = 4000, 8
 RATE_TOLERANCE = 2.0
 
 
-def draws_for(patches: list[Patch]) -> int:
-    windows = sum(int(patch.clutter.sum()) for patch in patches)
-    return min(max(TARGETS // max(windows, 1), 1), MAX_DRAWS)
+def draws_for(windows: float) -> int:
+    return int(np.clip(TARGETS // max(windows, 1), 1, MAX_DRAWS))
+
+
+def _windows(patches: list[Patch]) -> int:
+    return sum(int(patch.clutter.sum()) for patch in patches)
 
 
 def _found(model: Model, check: Examples, rate: float) -> np.ndarray:
@@ -37,7 +40,7 @@ def retrain(job: Job, settings: Settings) -> Verdict:
     early, middle, late = np.split(np.arange(len(job.patches)), [half, three_quarters])
     # A patch is skipped at each join, so that one spike does not lie on both sides.
     fit, control, check = (
-        make_examples(patches, extractor, kind, rng, draws_for(patches) * with_targets)
+        make_examples(patches, extractor, kind, rng, draws_for(_windows(patches)) * with_targets)
         for patches, with_targets in (
             ([job.patches[index] for index in early[:-1]], True),
             ([job.patches[index] for index in middle], False),

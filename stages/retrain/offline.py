@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...pipeline.errors import InputError
-from ..detect.examples import Examples, Patch, make_examples
+from ..detect.examples import Examples, Patch, clutter_columns, make_examples
 from ..detect.general import general_model
 from ..detect.model import Model
 from ..detect.persistence import SUSPECT_SHARE, widened
@@ -18,7 +18,7 @@ from ..features.windows import Windows
 from ..ingest.recording import Recording
 from ..settings import Settings
 from ..task import cores
-from .job import MAX_DRAWS, TARGETS
+from .job import draws_for
 
 Mask = NDArray[np.bool_]
 # Longer recordings are sampled evenly, to this many windows in all.
@@ -44,8 +44,7 @@ class _Study:
     ) -> Iterator[Patch]:
         """Windows wholly within a share of the recording: it is split before it is windowed."""
         layout, pulses = self.extractor.layout, self.recording.pulses
-        columns = np.zeros(len(self.clutter) * (layout.group or 1), bool)
-        columns[:: layout.group or 1] = self.clutter
+        columns = clutter_columns(self.clutter, layout.group)
         cutter = Windows(self._window, self._hop, layout)
         for block in self.recording.blocks():
             block = block._replace(pulse=block.pulse - self.recording.origin)
@@ -91,7 +90,7 @@ def train_model(
         study = _Study(recording, settings, MAX_WINDOWS / len(recordings))
         _leave_out_targets(study, settings, target_cells, base, say)
         windows = split * recording.pulses / settings.features.window * study.clutter.sum()
-        draws = int(np.clip(TARGETS // max(windows, 1), 1, MAX_DRAWS)) if training.held_out else 1
+        draws = draws_for(windows) if training.held_out else 1
         kind, extractor = training.targets, study.extractor
         fits.append(make_examples(study.patches(0, split, advance), extractor, kind, rng, draws))
         late = study.patches(split, 1, advance) if training.held_out else ()

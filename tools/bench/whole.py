@@ -18,6 +18,7 @@ from ...pipeline.runs import endpoint_in
 from ...pipeline.wire import Message
 from ...stages.ingest.feed import paced_block_pulses, send_feed
 from ...stages.ingest.recording import Recording
+from ...stages.publish.results import read_lines
 from ...stages.settings import Settings
 from ..watching import Subscriber
 
@@ -58,7 +59,7 @@ def _summary(out: Path) -> dict[str, Any]:
 
 
 def _retrains(out: Path) -> int:
-    return (out / "events.jsonl").read_text().count('"retrain_triggered"')
+    return sum(line["event"] == "retrain_triggered" for line in read_lines(out, "events"))
 
 
 def replay_figures(path: Path, out: Path, *options: Any) -> dict[str, Any]:

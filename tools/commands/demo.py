@@ -2,10 +2,9 @@ import argparse
 import tempfile
 from pathlib import Path
 
-import msgspec
-
 from ...pipeline.links import Links
 from ...stages.ingest.formats import open_source
+from ...stages.publish.results import read_lines
 from ..console import say
 from ..launch import Pipeline, summary_text
 from ..options import add_pipeline_options, settings_from, source_from
@@ -36,8 +35,7 @@ def main(arguments: argparse.Namespace) -> None:
                     subscriber.read(REFRESH_S / 4)
                 subscriber.read(REFRESH_S)
         lines = {
-            name: msgspec.json.Decoder().decode_lines((out / f"{name}.jsonl").read_bytes())
-            for name in ("detections", "tracks", "classifications")
+            name: read_lines(out, name) for name in ("detections", "tracks", "classifications")
         }
     from ..evaluate.against_truth import truth_report
 

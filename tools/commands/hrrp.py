@@ -35,7 +35,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for action in (train, prune, check, predict):
         action.add_argument("data", type=Path, help=".npz, .mat, CSV, or a folder of saved looks")
         action.add_argument("--label", metavar="COL", help="a CSV's column of classes")
-    for action in (train, prune, check, predict):
         action.add_argument(
             "--costs", metavar="CSV", help="rows true, columns answered; or `maritime`"
         )

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ...stages.assess.scene import thinned
 from ...stages.features.settings import PAPER_NAMES
 from .statistics import COLUMNS, Table
 
@@ -61,10 +62,6 @@ def _hull(clutter: Table, targets: Table, pfa: float) -> Score:
     return lambda table: ((table - middle) / scale @ normals).max(1)
 
 
-def _thinned(rows: Table, most: int) -> Table:
-    return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(int)]
-
-
 def _learner(kind: str, clutter: Table, targets: Table, pfa: float) -> Score:
     from sklearn.ensemble import RandomForestClassifier
     from sklearn.neighbors import NearestNeighbors
@@ -77,7 +74,7 @@ def _learner(kind: str, clutter: Table, targets: Table, pfa: float) -> Score:
         return np.arcsinh((table - mean) / deviation)
 
     classes = [
-        scaled(_thinned(each, SVM_ROWS if kind == "svm" else MAX_ROWS))
+        scaled(thinned(each, SVM_ROWS if kind == "svm" else MAX_ROWS))
         for each in (clutter, targets)
     ]
     if kind == "knn":  # a ratio of distances, since a vote has too few levels to set a rate by

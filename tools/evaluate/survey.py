@@ -9,17 +9,17 @@ from numpy.typing import NDArray
 
 from ...pipeline.stream import Samples
 from ...stages.assess.scene import difficulty
-from ...stages.detect.examples import Patch, with_targets
+from ...stages.detect.examples import Patch, clutter_columns, with_targets
 from ...stages.detect.model import Model
 from ...stages.detect.targets import draw_scr_db
 from ...stages.features.extractor import Extractor
 from ...stages.features.windows import Windows
 from ...stages.ingest.formats import open_source
 from ...stages.ingest.recording import Recording
+from ...stages.ingest.source import POLS
 from ...stages.settings import Settings
 from .statistics import Statistics, Table
 
-POLS = ("hh", "hv", "vh", "vv")
 # Windows of clutter that get a target at each SCR of a sweep.
 SWEEP_WINDOWS = 800
 
@@ -66,8 +66,7 @@ def survey(
     tables, trained, plain = [], [], []
     swept, features = [[] for _ in scrs_db], [[] for _ in scrs_db]
     for index, (samples, *pols) in enumerate(zip(*streams, strict=True)):
-        columns = np.zeros(samples.shape[1], bool)
-        columns[:: group or 1] = clutter[index]
+        columns = clutter_columns(clutter[index], group)
         patch, tested = Patch(samples, columns), np.flatnonzero(columns)
         levels = scrs_db if testing[index] and index % stride == 0 and len(tested) else ()
         mixed = [with_targets(patch, tested, scr, "riding", prf_hz, group, rng) for scr in levels]

@@ -10,6 +10,7 @@ import msgspec
 from ...pipeline.errors import InputError
 from ...pipeline.files import replacing
 from ...stages.ingest.formats import files_of
+from ...stages.publish.results import read_lines
 
 FORMAT, VERSION = "seastare-golden", 1
 
@@ -61,21 +62,19 @@ def replay_case(words: list[str], scratch: Path) -> Golden:
     from ..cli import parse
     from ..commands.replay import pipeline_for
 
-    arguments: argparse.Namespace = parse(["replay", *words, "--out", str(scratch / "out")])
+    out = scratch / "out"
+    arguments: argparse.Namespace = parse(["replay", *words, "--out", str(out)])
     with pipeline_for(arguments) as pipeline:
         summary = pipeline.wait()
 
-    def lines(name: str) -> list[dict[str, Any]]:
-        return msgspec.json.Decoder().decode_lines((scratch / "out" / f"{name}.jsonl").read_bytes())
-
     paths: dict[int, TrackPath] = {}
-    for line in lines("tracks"):
+    for line in read_lines(out, "tracks"):
         if line["state"] == "confirmed":
             path = paths.setdefault(line["track"], TrackPath(line["track"], []))
             path.points.append((line["time_s"], line["cell"], line["range_m"]))
     task, swaps = (
         pipeline.task,
-        [event["previous"] for event in lines("events") if "previous" in event],
+        [event["previous"] for event in read_lines(out, "events") if "previous" in event],
     )
     settings = {
         key: value
@@ -92,7 +91,7 @@ def replay_case(words: list[str], scratch: Path) -> Golden:
         hop=task.settings.hop_pulses,
         detections=[
             Detection(d["pulse"], d["cell"], round(d["score"], 4), round(d["threshold"], 4))
-            for d in lines("detections")
+            for d in read_lines(out, "detections")
         ],
         tracks=list(paths.values()),
     )

@@ -17,8 +17,8 @@ from ....pipeline.errors import InputError
 from ....pipeline.stream import Block
 from ....pipeline.tables import SAMPLE_LINES, number, split_rows
 from ..recording import Contents
-from ..source import Source
-from .variables import POLS, pairs
+from ..source import POLS, Source
+from .variables import pairs
 
 CHUNK_VALUES = 1 << 17
 Row = tuple[int, list[str]]

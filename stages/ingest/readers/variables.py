@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 from ....pipeline.errors import InputError
 from ....pipeline.stream import MAX_CELLS, Block, Stream
 from ..recording import Contents, sliced
-from ..source import Source
+from ..source import POLS, Source
 
-POLS = ("hh", "hv", "vh", "vv")
 # Published layouts that are pulses by cells whatever their shape, with what is known of them.
 KNOWN: dict[str, dict[str, Any]] = {
     "samples": {},

@@ -73,7 +73,7 @@ def load_settings(config: str | Path = "default", **changes: Any) -> Settings:
     in_file = convert(table, Settings, config)
     if config not in preset_names(PRESETS):  # paths in a file are relative to it
         paths: dict[str, Any] = {"model": in_file.model, "run": {"keys": in_file.run.keys}}
-        if in_file.classify.hrrp_model != "simulator":
-            paths["classify"] = {"hrrp_model": in_file.classify.hrrp_model}
+        models = {name: getattr(in_file.classify, name) for name in ("hrrp_model", "ship_model")}
+        paths["classify"] = {name: path for name, path in models.items() if path != "simulator"}
         table = merged(table, _beside(Path(config).parent, paths))
     return convert(merged(table, changes), Settings, "options")

@@ -71,11 +71,10 @@ class Pipeline:
             recording = checked_recording(source, settings.features.window)
             settings.track.masked(recording.stream)
             settings.output.check(recording.stream)
-            if settings.classify.hrrp_model:
-                from ..stages.classify.hrrp.model import load_classifier
-                from ..stages.classify.tracks import unusable
+            if settings.classify.enabled:
+                from ..stages.classify.tracks import check_models
 
-                unusable(load_classifier(settings.classify.hrrp_model), recording.stream)
+                check_models(settings.classify, recording.stream)
             cells, self.pulses = recording.stream.cells, recording.pulses
         elif source.raw:
             settings.output.check(source.raw_stream())

@@ -10,6 +10,7 @@ from typing import Any
 from ..pipeline.config import convert
 from ..pipeline.errors import InputError
 from ..stages.assess.table import Table, read_table
+from ..stages.classify.settings import ClassifySettings
 from ..stages.ingest.source import POLS, Source
 from ..stages.ingest.truth import parse_cells
 from ..stages.publish.settings import OutputSettings
@@ -158,7 +159,9 @@ def add_pipeline_options(parser: Parser) -> None:
     add_keys_option(group)
     add = parser.add_argument_group("classifying tracks").add_argument
     add("--hrrp-model", metavar="MODEL", help="from `seastare hrrp train`, or `simulator`")
-    add("--save-looks", metavar="DIR", help="keep each track's range profiles, for labelling")
+    add("--ship-model", metavar="MODEL", help="from `seastare ship train`, or `simulator`")
+    add("--chips", metavar="ENDPOINT", help="listen here for a camera's or SAR system's chips")
+    add("--save-looks", metavar="DIR", help="keep each track's profiles and chips, for labelling")
     add = parser.add_argument_group("other outputs").add_argument
     add("--publish", action="append", metavar="ENDPOINT", help="also publish to subscribers here")
     add("--csv", action="store_true", default=None, help="write detections and tracks as CSV too")
@@ -191,7 +194,7 @@ def settings_from(arguments: argparse.Namespace) -> Settings:
             "mask_cells": given("mask_cells"),
         },
         run={name: given(name) for name in ("workers", "device", "block", "scores", "keys")},
-        classify={name: given(name) for name in ("hrrp_model", "save_looks")},
+        classify={name: given(name) for name in ClassifySettings.__struct_fields__},
         output={name: given(name) for name in OutputSettings.__struct_fields__},
     )
 

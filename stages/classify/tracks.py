@@ -13,7 +13,8 @@ from ...pipeline.errors import InputError
 from ...pipeline.files import replacing
 from ...pipeline.stream import Stream
 from ..features.glance import LOOK_CELLS
-from .hrrp.model import UNKNOWN, Classifier
+from .hrrp.model import UNKNOWN, Classifier, load_classifier
+from .settings import ClassifySettings
 
 Record = dict[str, Any]
 # In coarser cells than this a boat is a single point.
@@ -44,6 +45,12 @@ def unusable(model: Classifier, stream: Stream) -> str | None:
         else "cells of unknown spacing (train with --cell-spacing-m)"
     )
     raise InputError(f"the range-profile model is for {found}, and this stream has {spacing_m:g} m")
+
+
+def check_models(settings: ClassifySettings, stream: Stream) -> None:
+    """Refuse a model that does not fit, before any process starts."""
+    if settings.hrrp_model:
+        unusable(load_classifier(settings.hrrp_model), stream)
 
 
 def _middle(profiles: NDArray[np.float32], cells: int) -> NDArray[np.float32]:

@@ -19,6 +19,9 @@ class LookSender:
         self._link, self._live = stage.outbox("classify", DEPTH), stage.task.source.live
         self._begun, self.dropped = False, 0
 
+    def hear(self, pulse: int, shards: list[NDArray[np.complex64]]) -> None:
+        """The pulses from `pulse` on, as each worker's cells, before their windows are scored."""
+
     def send(
         self, pulse: int, header: Any, tracks: list[dict[str, Any]], profile: NDArray[np.float32]
     ) -> None:

@@ -76,6 +76,8 @@ class DetectStage(RadarStage):
         detector = self._detector or self._start(body["header"])
         for event in self._ledger.enter(message.pulse, body["length"], body):
             detector.note(**event)
+        if self._looks and "samples" in message.arrays:
+            self._looks.hear(message.pulse, [part.arrays["samples"] for part in parts])
         arrays = {}
         if windows := body["windows"]:
 

@@ -20,6 +20,7 @@ class FeaturesStage(RadarStage):
         self.announce_compiling()
         self._detect = self.outbox("detect")
         self._swath: Swath | None = None
+        self._imaged: slice | None = None
         warm_up(task.settings.features)
         self._device: Device = choose_device(
             task.settings.run.device, task.settings.features, self.say
@@ -39,10 +40,14 @@ class FeaturesStage(RadarStage):
             stream, shard = msgspec.convert(body["header"], Stream), Shard(*body["shard"])
             self._device = device_for(self.task.settings.run.device, self._device, samples.shape[1])
             self._swath = Swath(self.task.settings, stream, self._device, shard)
+            if self.task.settings.classify.forms_images(stream):
+                self._imaged = slice(shard.first - shard.low, shard.stop - shard.low)
         windows = list(self._swath.push(Block(message.pulse, samples)))
         arrays: dict[str, Any] = {
             f"patch{each.pulse}": each.patch for each in windows if each.patch is not None
         }
+        if self._imaged:
+            arrays["samples"] = samples[:, self._imaged]
         if windows:
             arrays["values"] = np.stack([each.features.values for each in windows])
             arrays["echo"] = np.stack([each.features.echo for each in windows])

@@ -17,6 +17,7 @@ COMMANDS = {
     "run": "process a live feed",
     "simulate": "write or serve a simulated sea, with the truth",
     "monitor": "watch a run",
+    "report": "write one HTML page for a finished run",
     "control": "tell a run to retrain, roll back, or change its Pfa or masks",
     "stage": "run one stage alone, for a pipeline spread over hosts",
     "keys": "make the keys for links between hosts",

@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from .errors import InputError, describe
+from .errors import InputError, RunError, describe
 
 
 class Child:
@@ -25,6 +25,7 @@ class Child:
         self._in = os.fdopen(os.dup(0), "rb")
         start = msgspec.json.decode(self._in.readline())
         self.name, self.task, self.folder = start["name"], start["task"], start["folder"]
+        self.cause: str | None = start["cause"]
         self.stopping = False
         threading.Thread(target=self._listen, daemon=True).start()
 
@@ -38,9 +39,9 @@ class Child:
         code = 0
         try:
             main()
-        except InputError as error:
+        except (InputError, RunError) as error:
             self.tell("error", str(error))
-            code = 2
+            code = 2 if isinstance(error, InputError) else 1
         except Exception as error:
             if not isinstance(error, OSError):
                 traceback.print_exc()

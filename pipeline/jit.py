@@ -54,13 +54,15 @@ def helper(function: F) -> F:
 
 
 class _FirstCompile(event.Listener):
-    """Says why nothing is happening, when a kernel is not in the cache."""
+    """Says why nothing is happening, when a kernel is not in the cache; `warn`s each time."""
 
     def __init__(self) -> None:
         self.say: Callable[[str], object] = lambda text: print(text, file=sys.stderr)
+        self.warn: Callable[[], object] = lambda: None
         self._said = False
 
     def on_start(self, event: Any) -> None:
+        self.warn()
         if not self._said and event.data["dispatcher"].py_func.__module__.startswith("seastare."):
             self._said = True
             self.say(COMPILING)

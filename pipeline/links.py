@@ -15,7 +15,8 @@ DEPTH = 2
 LINGER_MS = 500
 RECONNECT_MS = 20
 PATIENCE_MS = 250
-KEEPALIVE_S = 10
+# A peer that has vanished is probed after this long, and given up after as many probes of a second.
+KEEPALIVE_S = 5
 
 
 class Link:
@@ -58,10 +59,12 @@ class Links:
 
     With `keys`, every TCP link uses CURVE. Without, none may leave this machine.
     `waiting` is called now and then while a send is held up.
+    A `live` link that is cut loses what was in flight and connects afresh, where TCP alone would
+    take minutes to try again.
     """
 
-    def __init__(self, stream: str = "", keys: Keys | None = None) -> None:
-        self._context, self._keys, self.stream = zmq.Context(), keys, stream
+    def __init__(self, stream: str = "", keys: Keys | None = None, live: bool = False) -> None:
+        self._context, self._keys, self.stream, self._live = zmq.Context(), keys, stream, live
         self._sockets: list[zmq.Socket] = []
         self.waiting: Callable[[], object] = lambda: None
 
@@ -109,6 +112,9 @@ class Links:
         socket.hwm, socket.reconnect_ivl, socket.maxmsgsize = depth, RECONNECT_MS, MAX_FRAME_BYTES
         socket.linger = 0 if kind in (zmq.SUB, zmq.PULL) else LINGER_MS
         socket.tcp_keepalive, socket.tcp_keepalive_idle = True, KEEPALIVE_S
+        socket.tcp_keepalive_intvl, socket.tcp_keepalive_cnt = 1, KEEPALIVE_S
+        if self._live:
+            socket.tcp_maxrt, socket.connect_timeout = 1000 * KEEPALIVE_S, 1000
         return socket
 
     def _keys_for(self, endpoint: str) -> Keys | None:

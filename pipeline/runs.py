@@ -30,15 +30,20 @@ def _is_live(folder: Path) -> bool:
         return False
 
 
+def local_endpoint(name: str) -> str | None:
+    """The endpoint `name` of this user's one run, if there is one."""
+    folders = Path(tempfile.gettempdir()).glob(f"{_PREFIX}[0-9]*-*")
+    endpoints = sorted(endpoint_in(folder, name) for folder in folders if _is_live(folder))
+    if len(endpoints) > 1:
+        raise InputError(f"several runs are going; name one of: {' '.join(endpoints)}")
+    return endpoints[0] if endpoints else None
+
+
 def wait_for_endpoint(name: str) -> str:
-    """The endpoint `name` of this user's one run, which may be just starting."""
+    """For a run that may be just starting."""
     for _ in range(round(FIND_S / 0.05)):
-        folders = Path(tempfile.gettempdir()).glob(f"{_PREFIX}[0-9]*-*")
-        endpoints = sorted(endpoint_in(folder, name) for folder in folders if _is_live(folder))
-        if len(endpoints) > 1:
-            raise InputError(f"several runs are going; name one of: {' '.join(endpoints)}")
-        if endpoints:
-            return endpoints[0]
+        if endpoint := local_endpoint(name):
+            return endpoint
         time.sleep(0.05)
     raise InputError("no run is going on this machine; start one, or name an endpoint")
 

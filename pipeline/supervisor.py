@@ -1,12 +1,14 @@
-"""Starts the stages as processes, and sees that none outlives the run."""
+"""Starts the stages as processes, restarts those that die or hang, and outlives them all."""
 
 import os
 import selectors
 import signal
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +20,20 @@ from .errors import InputError, RunError
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"
 )
+# A stage has hung when it has been silent this long: if it is stopped; if it is in its loop; and if
+# it is starting or has said that it is busy, as when it compiles or trains.
+STOPPED_S, SILENT_S, BUSY_S = 2.0, 15.0, 900.0
+# The waits before each restart in a row. A stage that lasts HEALTHY_S starts from the first again.
+BACK_OFF_S, HEALTHY_S = (0.0, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 30.0), 10.0
+# Where the run is to end by itself, it gives up on a stage that fails this often in a row.
+MAX_FAILURES = 5
+_TICK_S = 0.25
 
 
 class _Process:
     def __init__(self, module: str, name: str, start: bytes) -> None:
-        self.name, self.error, self._partial = name, "", b""
+        self.error, self._partial = "", b""
+        self.started, self.silent_s, self.busy = time.monotonic(), 0.0, True
         # In a session of its own, so that Ctrl-C reaches the supervisor alone.
         self.popen = subprocess.Popen(
             [sys.executable, "-P", "-m", module, name],
@@ -46,15 +57,29 @@ class _Process:
         """The reports that have come, or None once the process has gone."""
         if not (data := self.stdout.read(1 << 16)):
             return None
+        self.silent_s = 0
         *lines, self._partial = (self._partial + data).split(b"\n")
         return [msgspec.json.decode(line) for line in lines]
 
-    def failure(self) -> Exception | None:
+    def watch(self, passed_s: float) -> None:
+        """Kill it if it has hung."""
+        self.silent_s += passed_s
+        if self.silent_s > (BUSY_S if self.busy else SILENT_S) or (
+            self.silent_s > STOPPED_S and self._stopped()
+        ):
+            self.error = f"it hung, with no sign of life for {self.silent_s:.0f} s"
+            self.popen.kill()
+
+    def _stopped(self) -> bool:
+        import psutil
+
+        return psutil.Process(self.popen.pid).status() == psutil.STATUS_STOPPED
+
+    def cause(self) -> str:
         code = self.popen.wait()
-        if code == 2 and self.error:
-            return InputError(self.error)
-        cause = f"killed by {signal.Signals(-code).name}" if code < 0 else f"exit status {code}"
-        return RunError(f"the {self.name} stage failed: {self.error or cause}") if code else None
+        return self.error or (
+            f"killed by {signal.Signals(-code).name}" if code < 0 else f"exit status {code}"
+        )
 
     def kill(self) -> None:
         self.popen.kill()
@@ -63,10 +88,23 @@ class _Process:
         self.stdout.close()
 
 
+@dataclass
+class _Post:
+    """A stage, through all the processes that serve as it. `due` is when the next one starts."""
+
+    name: str
+    process: _Process | None = None
+    due: float | None = 0.0
+    cause: str | None = None
+    failures: int = 0
+
+
 class Supervisor:
     """Runs `python -m module` for each name. The first is the source; the run ends with the last.
 
     `hear` gets each report's kind and value. `folder` is removed if the supervisor is killed.
+    The run can do without the `spare` stages for a while, so they are always restarted. The others
+    are restarted only in a `live` run that has become ready.
     """
 
     def __init__(
@@ -76,41 +114,87 @@ class Supervisor:
         task: Any,
         folder: Path,
         hear: Callable[[str, Any], object],
+        live: bool = False,
+        spare: Collection[str] = (),
     ) -> None:
-        self._hear, self._selector = hear, selectors.DefaultSelector()
-        self._processes: list[_Process] = []
-        self._over = False
+        self._module, self._start = module, {"task": task, "folder": str(folder)}
+        self._hear, self._live, self._spare = hear, live, spare
+        self._selector, self._posts = selectors.DefaultSelector(), [_Post(name) for name in names]
+        self.ready = self._over = self._draining = self._summed_up = False
+        self._watched = time.monotonic()
         try:
-            for name in names:
-                start = msgspec.json.encode({"name": name, "task": task, "folder": str(folder)})
-                self._processes.append(process := _Process(module, name, start))
-                self._selector.register(process.stdout, selectors.EVENT_READ, process)
+            self._start_due()
         except BaseException:
             self.close()
             raise
 
     def drain(self) -> None:
         """Ask the source to end the stream. What it has sent is still processed."""
-        self._processes[0].write(b"stop")
+        self._draining = True
+        if source := self._posts[0].process:
+            source.write(b"stop")
 
     def running(self, timeout_s: float) -> bool:
-        """Wait up to `timeout_s` for news. Raises, naming the stage, if one has failed."""
-        for key, _ in () if self._over else self._selector.select(timeout_s):
-            process: _Process = key.data
-            reports = process.read()
-            for kind, value in reports or ():
-                if kind == "error":
-                    process.error = value
-                else:
-                    self._hear(kind, value)
-            if reports is None:
-                self._selector.unregister(process.stdout)
-                if failure := process.failure():
-                    raise failure
-                self._over |= process is self._processes[-1]
+        """Wait up to `timeout_s` for news. Raises, naming the stage, if the run has failed."""
+        for key, _ in () if self._over else self._selector.select(min(timeout_s, _TICK_S)):
+            self._read(key.data)
+        # A pause of the whole machine, or of the supervisor, is no stage's silence.
+        now, then = time.monotonic(), self._watched
+        self._watched = now
+        for post in self._posts if not self._over else ():
+            if post.process:
+                post.process.watch(min(now - then, 2 * _TICK_S))
+        self._start_due()
         return not self._over
 
     def close(self) -> None:
-        for process in self._processes:
-            process.kill()
+        for post in self._posts:
+            if post.process:
+                post.process.kill()
         self._selector.close()
+
+    def _start_due(self) -> None:
+        for post in self._posts:
+            if post.due is not None and post.due <= time.monotonic() and not self._over:
+                start = self._start | {"name": post.name, "cause": post.cause}
+                post.process = _Process(self._module, post.name, msgspec.json.encode(start))
+                post.due = None
+                self._selector.register(post.process.stdout, selectors.EVENT_READ, post)
+                if self._draining:
+                    self.drain()
+
+    def _read(self, post: _Post) -> None:
+        process = post.process
+        assert process is not None
+        reports = process.read()
+        for kind, value in reports or ():
+            if kind == "error":
+                process.error = value
+            elif kind in ("alive", "busy"):
+                process.busy = kind == "busy"
+            elif kind == "drained":
+                self.drain()  # a source that is restarted now must not wait for more
+            else:
+                self.ready |= kind == "ready"
+                self._summed_up |= kind == "summary"
+                self._hear(kind, value)
+        if reports is None:
+            self._selector.unregister(process.stdout)
+            cause, post.process = process.cause(), None
+            process.kill()
+            if process.popen.returncode and not self._summed_up:
+                self._failed(post, process, cause)
+            else:
+                self._over |= post is self._posts[-1]
+
+    def _failed(self, post: _Post, process: _Process, cause: str) -> None:
+        if process.popen.returncode == 2 and process.error and post.cause is None:
+            raise InputError(cause)
+        now = time.monotonic()
+        post.failures = 1 + post.failures * (now - process.started < HEALTHY_S)
+        restartable = post.name in self._spare or (self._live and self.ready)
+        patient = self._live and (not self._draining or post.name in self._spare)
+        if not restartable or (post.failures >= MAX_FAILURES and not patient):
+            raise RunError(f"the {post.name} stage failed: {cause}")
+        post.cause, post.due = cause, now + BACK_OFF_S[min(post.failures, len(BACK_OFF_S)) - 1]
+        self._hear("restart", [post.name, cause])

@@ -17,6 +17,8 @@ CELLS_PER_WORKER = 256
 MAX_DEFAULT_WORKERS = 16
 # Sockets besides the stages' own inboxes.
 EXTRA_ENDPOINTS = ("verdicts", "monitor", "commands")
+# Detection goes on while these are away.
+SPARE_STAGES = ("retrain", "classify")
 
 
 def cores() -> int:
@@ -42,6 +44,8 @@ class Task(msgspec.Struct, frozen=True):
     overwrite: bool = False
     stream_id: str = ""
     endpoints: dict[str, str] = msgspec.field(default_factory=dict)
+    # The same for every process of a supervised run; empty for a stage that runs alone.
+    run: str = ""
 
     @property
     def worker_names(self) -> list[str]:
@@ -58,11 +62,13 @@ class RadarStage(Stage):
     def __init__(self, name: str, task: Task, links: Links, parent: Parent) -> None:
         super().__init__(name, task.endpoints, links, parent)
         self.task = task
+        if not task.source.live:
+            self.pace = "busy"
 
     def announce_compiling(self) -> None:
         from ..pipeline.jit import first_compile
 
-        first_compile.say = self.say
+        first_compile.say, first_compile.warn = self.say, self.expect_long_work
 
 
 def run_stage(name: str, task: Task, parent: Parent) -> None:
@@ -70,5 +76,5 @@ def run_stage(name: str, task: Task, parent: Parent) -> None:
     package, folder = name.split("-")[0], task.settings.run.keys
     title = package.title() if package != "ingest" else "Live" if task.source.live else "Replay"
     stage = getattr(import_module(f".{package}.stage", __package__), f"{title}Stage")
-    with Links(task.stream_id, Keys(folder, name) if folder else None) as links:
+    with Links(task.stream_id, Keys(folder, name) if folder else None, task.source.live) as links:
         stage(name, task, links, parent).run()

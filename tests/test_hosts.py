@@ -26,9 +26,7 @@ from support import (
 )
 
 STAGES = ("ingest", "features-0", "features-1", "detect", "retrain", "publish")
-SITE = (
-    (ROOT / "configs/hosts/site.toml").read_text().replace("/var/lib/seastare/%Y%m%dT%H%M%S", "out")
-)
+SITE = (ROOT / "configs/hosts/site.toml").read_text().replace("/var/lib/seastare", "out")
 
 
 def test_leaving_this_machine_needs_keys(harbour, tmp_path):

@@ -10,15 +10,16 @@ from typing import Any
 
 import msgspec
 
+from ..pipeline.errors import RunError
 from ..pipeline.runs import endpoint_in, run_folder
 from ..pipeline.supervisor import Supervisor
 from ..stages.ingest.formats import open_source
 from ..stages.ingest.recording import Recording
 from ..stages.ingest.source import Source
+from ..stages.publish.folder import STATE, check_folder
 from ..stages.publish.recorder import check_recording
-from ..stages.publish.results import check_folder
 from ..stages.settings import Settings
-from ..stages.task import EXTRA_ENDPOINTS, Task, useful_workers
+from ..stages.task import EXTRA_ENDPOINTS, SPARE_STAGES, Task, useful_workers
 from .console import progress, say
 
 Summary = dict[str, Any]
@@ -63,13 +64,14 @@ class Pipeline:
         overwrite: bool = False,
     ) -> None:
         """Bad input is refused here, before any process starts."""
-        check_folder(Path(out), overwrite)
-        if settings.output.record:
+        check_folder(Path(out), overwrite, source.live)
+        if settings.output.record and not (source.live and (Path(out) / STATE).exists()):
             check_recording(settings.output.record, overwrite, source.location)
         cells = self.pulses = None
         if not source.live:
             recording = checked_recording(source, settings.features.window)
             settings.track.masked(recording.stream)
+            settings.track.zones(recording.stream)
             settings.output.check(recording.stream)
             if settings.classify.enabled:
                 from ..stages.classify.tracks import check_models
@@ -82,17 +84,21 @@ class Pipeline:
         workers = useful_workers(settings, cells)
         self.task = Task(settings, source, workers, str(out), overwrite)
         self.summary: Summary = {}
-        self.ready, self.pulses_in = False, 0
+        self.pulses_in = 0
+        self._restarted: dict[str, str] = {}
         self._said: set[str] = set()
 
     def __enter__(self) -> "Pipeline":
         with ExitStack() as stack:
             folder, names = Path(stack.enter_context(run_folder())), self.task.stage_names
             endpoints = {name: endpoint_in(folder, name) for name in (*names, *EXTRA_ENDPOINTS)}
+            run, live = uuid.uuid4().hex, self.task.source.live
             self.task = msgspec.structs.replace(
-                self.task, endpoints=endpoints, stream_id=uuid.uuid4().hex
+                self.task, endpoints=endpoints, stream_id=run, run=run
             )
-            self.supervisor = Supervisor("seastare.stages", names, self.task, folder, self._hear)
+            self.supervisor = Supervisor(
+                "seastare.stages", names, self.task, folder, self._hear, live, SPARE_STAGES
+            )
             stack.callback(self.supervisor.close)
             stack.enter_context(on_interrupt(self.supervisor.drain))
             self._stack = stack.pop_all()
@@ -102,7 +108,7 @@ class Pipeline:
         self._stack.close()
 
     def wait_until_ready(self) -> None:
-        while not self.ready and self.supervisor.running(0.5):
+        while not self.supervisor.ready and self.supervisor.running(0.5):
             pass
 
     def wait(self) -> Summary:
@@ -112,6 +118,10 @@ class Pipeline:
             while self.supervisor.running(0.5):
                 advance(self.pulses_in - shown)
                 shown = self.pulses_in
+        failed = self.summary.pop("failed")
+        if not self.task.source.live and (cause := self._restarted.get("classify")):
+            failed["the classify stage"] = f"{cause}; the detections and tracks are whole"
+        raise_failures(failed)
         return self.summary
 
     def _hear(self, kind: str, value: Any) -> None:
@@ -122,7 +132,15 @@ class Pipeline:
             self.pulses_in = value
         elif kind == "summary":
             self.summary = value
-        self.ready |= kind == "ready"
+        elif kind == "restart":
+            self._restarted[value[0]] = value[1]
+            say(f"Restarting the {value[0]} stage: {value[1]}.")
+
+
+def raise_failures(failed: dict[str, str]) -> None:
+    """For a run that reached its end without some of its results."""
+    if failed:
+        raise RunError("; ".join(f"{what} failed: {cause}" for what, cause in failed.items()))
 
 
 def summary_text(summary: Summary) -> str:

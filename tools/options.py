@@ -113,9 +113,13 @@ def add_pfa_option(group: Any) -> None:
     group.add_argument("--pfa", type=float, metavar="P", help="false-alarm rate of a window (1e-3)")
 
 
-def add_mask_options(group: Any) -> None:
-    for name, unit in (("--mask", "metres"), ("--mask-cells", "cells")):
-        described = f"ignore these ranges, in {unit}; may be repeated"
+def add_span_options(group: Any, kind: str) -> None:
+    """`kind` is "mask" or "zone"."""
+    effect = (
+        "ignore these ranges" if kind == "mask" else "raise an alarm for a track in these ranges"
+    )
+    for name, unit in ((f"--{kind}", "metres"), (f"--{kind}-cells", "cells")):
+        described = f"{effect}, in {unit}; may be repeated"
         group.add_argument(
             name, type=span_option, action="append", metavar="FROM-TO", help=described
         )
@@ -128,7 +132,7 @@ def add_detector_options(parser: Parser) -> None:
     add("--model", help="from `seastare train`; default: trained on simulated seas")
     add("--frozen", action="store_true", default=None, help="no retraining or recalibration")
     add("--false-tracks-per-hour", type=float, metavar="N", help="over all cells (1)")
-    add_mask_options(group)
+    add_span_options(group, "mask")
 
 
 def add_device_option(group: Any) -> None:
@@ -155,6 +159,7 @@ def add_pipeline_options(parser: Parser) -> None:
     add("--overwrite", action="store_true", help="replace earlier results in that folder")
     add("--scores", action="store_true", default=None, help="write every window's score")
     add("--workers", type=int, metavar="N", help="feature processes (default: to suit the machine)")
+    add_span_options(group, "zone")
     add_device_option(group)
     add_keys_option(group)
     add = parser.add_argument_group("classifying tracks").add_argument
@@ -192,6 +197,8 @@ def settings_from(arguments: argparse.Namespace) -> Settings:
             "false_tracks_per_hour": given("false_tracks_per_hour"),
             "mask_m": given("mask"),
             "mask_cells": given("mask_cells"),
+            "zone_m": given("zone"),
+            "zone_cells": given("zone_cells"),
         },
         run={name: given(name) for name in ("workers", "device", "block", "scores", "keys")},
         classify={name: given(name) for name in ClassifySettings.__struct_fields__},

@@ -11,83 +11,99 @@ from rich.table import Table
 from rich.text import Text
 
 from ..pipeline.wire import Message
-from ..stages.publish.picture import Picture, strip_of
+from ..stages.publish.picture import strip_of
+from .prompt import Prompt
+from .situation import Situation
 
-STALE_S = 2.0
-STRIP_ROWS, WINDOWS_PER_ROW, TABLE_ROWS = 6, 4, 5
+STRIP_ROWS, WINDOWS_PER_ROW, TABLE_ROWS, ALARM_ROWS = 5, 4, 5, 2
 # From well under the threshold up to it, then over it.
 SHADES, SHADE_STEP = " ·░▒█", 2.0
+BELL_S = 2.0
+_STYLES = {"ok": "bold", "notice": "reverse yellow", "fault": "bold reverse red"}
 
 
-def _shown(value: Any, form: str = "") -> str:
-    return "-" if value is None else format(value, form)
+def _shown(value: Any, form: str = "", scale: float = 1) -> str:
+    return "-" if value is None else format(value * scale, form)
 
 
-def _table(title: str, columns: str, rows: list[list[str]]) -> Table:
-    table = Table(title=title, title_justify="left", box=None, title_style="bold")
-    for column in columns.split("|"):
+def _plain(text: str) -> str:
+    """A name may hold anything, and none of it may steer the terminal."""
+    return "".join(letter if letter.isprintable() else "?" for letter in text)
+
+
+def _line(text: str, style: str = "") -> Text:
+    return Text(_plain(text), style, no_wrap=True, overflow="ellipsis")
+
+
+def _table(columns: list[str], rows: list[list[str]]) -> Table:
+    table = Table(box=None, pad_edge=False)
+    for column in columns:
         table.add_column(column, justify="right", header_style="dim")
     for row in rows:
-        table.add_row(*map(Text, row))
+        table.add_row(*map(_line, row))
     return table
+
+
+def _answer(answer: dict[str, Any]) -> str:
+    if answer["label"] == "unknown":
+        return "UNKNOWN"
+    star = "*" * (answer["trained_on"] == "simulator")
+    return f"{answer['label']}{star} {answer['confidence']:.0%}"
 
 
 class TerminalView:
     def __init__(self, console: Console) -> None:
-        self._console, self._picture = console, Picture()
+        self._console, self.situation = console, Situation()
+        self.prompt: Prompt | None = None
         self._strips: deque[Any] = deque(maxlen=STRIP_ROWS * WINDOWS_PER_ROW)
-        self._heard: dict[str, float] = {}
-        self._ended, self._lock = False, threading.Lock()
+        self._lock, self._rung = threading.Lock(), 0.0
 
     def take(self, message: Message) -> None:
         with self._lock:
-            self._take(message)
+            self.situation.take(message)
+            if message.topic == "strip":
+                self._strips.extend(message.arrays["score"] - message.body["threshold"])
+        if self.situation.status.get("alarms") and time.monotonic() - self._rung > BELL_S:
+            self._rung = time.monotonic()
+            self._console.bell()
 
     def __rich__(self) -> RenderableType:
         with self._lock:
-            return self._draw()
+            return Group(*self._parts())
 
-    def _take(self, message: Message) -> None:
-        self._picture.update(message.topic, message.body)
-        self._heard[message.body.get("stage", message.topic)] = time.monotonic()
-        if message.topic == "state":
-            self._heard |= dict.fromkeys(["status", *self._picture.health], time.monotonic())
-        if message.topic == "strip" and "threshold" in self._picture.status:
-            self._strips.extend(message.arrays["score"] - self._picture.status["threshold"])
-        self._ended |= message.topic == "end"
+    def _parts(self) -> list[RenderableType]:
+        situation, status = self.situation, self.situation.status
+        level, text = situation.banner()
+        parts: list[RenderableType] = [_line(f" {text} ", _STYLES[level])]
+        if header := situation.header:
+            size = f"{header['cells']:,} cells at {header['prf_hz']:g} Hz"
+            parts[0].append(f"  {status['time_s']:.0f} s, {size}", "not reverse default")  # pyright: ignore
+            parts += [
+                _line(f" ALARM {alarm['alarm']}: {alarm['reason']} ", _STYLES["fault"])
+                for alarm in status["alarms"][-ALARM_ROWS:]
+            ]
+            parts += [_line("; ".join(situation.troubles()), "yellow")] * bool(situation.troubles())
+            parts += [*self._detector(), self._strip(header), self._tracks()]
+        if self.prompt:  # before the rest, which a short window cuts off
+            parts.append(_line(f"> {self.prompt.typed}_   {self.prompt.answer}", "cyan"))
+        events = [f"{e['time_s']:.1f} s {e['event']}: {e['reason']}" for e in situation.events[-2:]]
+        return [*parts, self._health(), *map(_line, events)]
 
-    def _draw(self) -> RenderableType:
-        if not (header := self._picture.header):
-            return Group(Text("Waiting for pulses."), self._health())
-        lists = Table.grid(padding=(0, 3))
-        lists.add_row(self._tracks(), self._detections())
-        events = [
-            Text(
-                f"{event['time_s']:7.1f} s  {event['event']}: {event['reason']}",
-                no_wrap=True,
-                overflow="ellipsis",
-            )
-            for event in list(self._picture.events)[-2:]
+    def _detector(self) -> list[Text]:
+        status = self.situation.status
+        low, high = status["measured_pfa_interval"] or (None, None)
+        return [
+            _line(
+                f"Pfa {status['pfa']:g} set, {_shown(status['measured_pfa'], '.2g')} measured"
+                f" ({_shown(low, '.2g')} to {_shown(high, '.2g')});"
+                f" {status['detections']:,} detections"
+            ),
+            _line(
+                f"Model {status['model']} ({status['model_origin']},"
+                f" {status['model_age_s']:.0f} s old), threshold {status['threshold']:.2f},"
+                f" difficulty {_shown(status['difficulty'], '.2f')}"
+            ),
         ]
-        return Group(self._headline(header), self._strip(header), lists, self._health(), *events)
-
-    def _stale(self, name: str) -> bool:
-        return not self._ended and time.monotonic() - self._heard.get(name, 0) > STALE_S
-
-    def _headline(self, header: dict[str, Any]) -> Text:
-        status = self._picture.status
-        text = Text(
-            f"{status['time_s']:.0f} s, {header['cells']} cells at {header['prf_hz']:g} Hz", "bold"
-        )
-        text.append(" ENDED " if self._ended else "").append(
-            " NO PULSES " * self._stale("status"), "reverse red"
-        )
-        text.append(
-            f"  Pfa {status['pfa']:g} set, {_shown(status['measured_pfa'], '.2g')} measured"
-            f"{' (provisional)' * status['provisional']}  dropped {status['pulses_dropped']:,}",
-            "not bold",
-        )
-        return text
 
     def _strip(self, header: dict[str, Any]) -> Text:
         """Range across and time down, newest first. Solid is over the threshold."""
@@ -102,54 +118,37 @@ class TerminalView:
                     )
                 width -= width % len(margins)
             text.append("\n")
-        first, spacing, last = (
-            header["first_range_m"],
-            header["cell_spacing_m"],
-            header["cells"] - 1,
-        )
+        first, spacing = header["first_range_m"], header["cell_spacing_m"]
         near, far = (
             f"{first + cell * spacing:,.0f} m" if first is not None and spacing else f"cell {cell}"
-            for cell in (0, last)
+            for cell in (0, header["cells"] - 1)
         )
         return text.append(near + far.rjust(width - len(near)), "dim")
 
     def _tracks(self) -> Table:
-        tracks = sorted(self._picture.tracks.values(), key=lambda t: (t["state"], -t["track"]))
+        tracks = self.situation.track_rows()
         rows = [
             [
-                str(t["track"]),
-                t["state"],
-                _shown(t["range_m"], ",.0f"),
-                _shown(t["speed_mps"], "+.1f"),
-                self._class_of(t["track"]),
+                str(track["track"]),
+                "stationary" if track["stationary"] else track["state"],
+                _shown(track["range_m"], ",.0f"),
+                _shown(track["speed_mps"], "+.1f"),
+                f"{track['age_s']:.0f}",
+                " / ".join(map(_answer, track["answers"])),
             ]
-            for t in tracks[:TABLE_ROWS]
+            for track in tracks[:TABLE_ROWS]
         ]
-        table = _table(f"Tracks ({len(tracks)})", "id|state|range m|m/s|class", rows)
-        if any(
-            answer["trained_on"] == "simulator" for answer in self._picture.classifications.values()
-        ):
-            table.caption = "* by a simulator-trained model"
-        return table
-
-    def _class_of(self, track: int) -> str:
-        answer = self._picture.classifications.get(track)
-        return answer["label"] + "*" * (answer["trained_on"] == "simulator") if answer else ""
-
-    def _detections(self) -> Table:
-        rows = [
-            [f"{d['time_s']:.1f}", str(d["cell"]), f"{d['doppler_hz']:+.0f}", f"{d['score']:.1f}"]
-            for d in list(self._picture.detections)[: -TABLE_ROWS - 1 : -1]
-        ]
-        return _table(
-            f"Detections ({self._picture.status['detections']:,})", "time s|cell|Hz|score", rows
-        )
+        starred = " (* simulator-trained)" * any("*" in row[-1] for row in rows)
+        columns = [f"{len(tracks)} tracks", "state", "range m", "m/s", "age s", f"class{starred}"]
+        return _table(columns, rows)
 
     def _health(self) -> Table:
-        stages = sorted(self._picture.health.items())
+        stages = self.situation.stage_rows()
         rows = [
-            ["state", *("silent" if self._stale(name) else "ok" for name, _ in stages)],
-            ["pulses/s", *(f"{health['pulses_per_s']:,.0f}" for _, health in stages)],
-            ["load", *(f"{health['load']:.0%}" for _, health in stages)],
+            ["load", *(f"{s['load']:.0%}" if s["state"] == "ok" else s["state"] for s in stages)],
+            ["pulses/s", *(f"{s['pulses_per_s']:,.0f}" for s in stages)],
+            ["delay ms", *(_shown(s["delay_s"], ".0f", 1000) for s in stages)],
+            ["drops", *(f"{s['drops']:,}" for s in stages)],
+            ["restarts", *(str(s["restarts"]) for s in stages)],
         ]
-        return _table("Stages", "|".join(["", *(name for name, _ in stages)]), rows)
+        return _table(["", *(stage["stage"] for stage in stages)], rows)

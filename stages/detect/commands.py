@@ -29,4 +29,17 @@ class SetMasks(_Command, tag="mask", frozen=True):
     mask_cells: Spans = ()
 
 
-Command = Retrain | RollBack | SetPfa | SetMasks
+class SetZones(_Command, tag="zone", frozen=True):
+    """Replaces all guard zones."""
+
+    zone_m: Spans = ()
+    zone_cells: Spans = ()
+
+
+class Acknowledge(_Command, tag="ack", frozen=True):
+    """These alarms, or all."""
+
+    alarms: tuple[int, ...] = ()
+
+
+Command = Retrain | RollBack | SetPfa | SetMasks | SetZones | Acknowledge

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from ..features.extractor import Features
 from ..features.layout import FEW_CELLS
 from .calibration import SCORES, TOTALS, Admitted, ClutterRecord
+from .memory import Calibration
 from .model import Model
-from .persistence import Persistence, widened
+from .persistence import Persistence, Steadiness, widened
 from .tail import CLUSTER, Tail, fit_counts, to_bins
 from .watch import Change, DriftWatch, RateWatch
 
@@ -38,6 +39,8 @@ EARLY_MARGIN, EARLY_WINDOWS = 4.0, 2000
 # Targets too weak to be barred lengthen the measured tail, and must not hide the others.
 MAX_RAISE = 1.4
 MEASURED_S = 600.0
+# A saved calibration is used until the record has as many windows as it had, or this many.
+RESTORED_WINDOWS = 3000
 
 
 def poisson_interval(count: float, cluster: float = 1.0) -> tuple[float, float]:
@@ -61,12 +64,26 @@ class FalseAlarmControl:
         self._persistence = Persistence(cells, self.quarantine, guard)
         self.tail, self.calibrated = model.tail, False
         self._totals: Tail | None = None
-        self._hit_level = model.neutral
+        self._hit_level, self._least = model.neutral, MIN_WINDOWS
         self._watched: dict[float, int] = {}
         self._measured: deque[tuple[int, int]] = deque(maxlen=math.ceil(MEASURED_S / step_s))
         self._alarms = self._windows = self._amnesty_until = 0
         self.suspects = np.zeros(cells, bool)
+        self._steadiness, self.steady = Steadiness(cells, step_s), np.zeros(cells, bool)
         self._reset_watches()
+
+    @property
+    def clutter_cells(self) -> Mask:
+        return self._record.unbarred()
+
+    def calibration(self) -> Calibration | None:
+        known = self.calibrated or self._least > MIN_WINDOWS
+        return Calibration(self.tail, self._totals, self._hit_level) if known else None
+
+    def restore(self, saved: Calibration, fresh: bool) -> None:
+        self.tail, self._totals, self._hit_level = saved.tail, saved.totals, saved.hit_level
+        self.calibrated = fresh
+        self._least = max(min(saved.tail.windows, RESTORED_WINDOWS), MIN_WINDOWS + 1)
 
     def evidence(self, scores: Floats, usable: Mask) -> Floats:
         """Log likelihood ratios that clutter seldom makes positive, even under a poor model."""
@@ -97,19 +114,23 @@ class FalseAlarmControl:
         """Take one step. Returns the step that left quarantine, and any change of sea."""
         record, step, change = self._record, self._record.steps, None
         self.suspects = self._persistence.add(evidence > 0)
+        self.steady = self._steadiness.add(usable & (scores > self._hit_level), features.doppler_hz)
         if step >= self._amnesty_until:
             record.bar(widened(self.suspects, self._guard), HOLD_QUARANTINES * self.quarantine)
             record.bar(tracked)
-            if self._persistence.is_sea(self.suspects):
+            if self._persistence.is_sea(self.suspects & ~self.steady):
                 reason = "a quarter of the cells turned suspect together"
                 change = Change("suspect_cells", reason, step - self.quarantine // 2)
                 self._amnesty_until = step + 3 * self.quarantine
                 record.unbar_all()
+        if self.steady.any():
+            record.bar(widened(self.steady, self._guard))
         drift = self._drift.add(step, features.values[usable & record.unbarred()])
         admitted = record.push(features.values, scores, totals, usable, alarms)
         change = change or drift or (admitted and self._count(admitted))
         if change:
             record.forget_before(change.since)
+            self._least = MIN_WINDOWS
             self._reset_watches()
         if step % self.second == 0:
             self._refit()
@@ -117,7 +138,7 @@ class FalseAlarmControl:
 
     def change_model(self, model: Model, fitted: range) -> None:
         self._model, self.tail, self.calibrated = model, model.tail, model.origin == "stream"
-        self._hit_level = model.neutral
+        self._hit_level, self._least = model.neutral, MIN_WINDOWS
         self._record.rescore(model.score, fitted)
         self._refit()
 
@@ -157,7 +178,7 @@ class FalseAlarmControl:
             self._repeats * MEMORY_ALARMS / min(self.pfa, 1e-3), round(MEMORY_S / self._step_s)
         )
         self._watched = {}
-        if record.windows < MIN_WINDOWS * self._repeats:
+        if record.windows < self._least * self._repeats:
             return
         self.tail, self.calibrated = (
             fit_counts(record.counts[SCORES], model.tail.scale, self._repeats),

@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from ...pipeline.errors import InputError
@@ -12,16 +13,21 @@ from ...pipeline.stream import Samples, Stream
 from ..features.extractor import Features
 from ..features.layout import guard_cells
 from ..features.patches import patch_cells
+from ..features.vitals import PROBE_COLUMNS, Vitals
 from ..settings import Settings
 from ..track.plots import Looks
+from ..track.settings import TrackSettings, spans_in_cells
 from ..track.tracker import Tracker
-from .commands import Command, Retrain, RollBack, SetMasks, SetPfa
+from ..track.zones import Guard
+from .commands import Acknowledge, Command, Retrain, RollBack, SetMasks, SetPfa, SetZones
 from .control import FalseAlarmControl
 from .general import general_model
 from .journal import command_entry, model_entry, verdict_entry
+from .memory import Orders
 from .model import Model
 from .renewal import Renewal
 from .sample import Retrainer
+from .sickness import SignalWatch
 from .tail import Tail
 
 Record = dict[str, Any]
@@ -38,17 +44,21 @@ class Results:
     journal: list[Record] = field(default_factory=list)
 
 
+def configured_orders(settings: Settings) -> Orders:
+    track = settings.track
+    return Orders(settings.pfa, (track.mask_m, track.mask_cells), (track.zone_m, track.zone_cells))
+
+
 class Detector:
     """Results gather in `results` until `take_results`."""
 
     def __init__(
         self, settings: Settings, stream: Stream, model: Model, retrainer: Retrainer | None = None
     ) -> None:
-        self._settings, self._stream = settings, stream
+        self.settings, self.stream = settings, stream
         window, hop = settings.features.window, settings.hop_pulses
         guard, step_s = guard_cells(settings.features, stream.cell_spacing_m), hop / stream.prf_hz
-        self._masked = settings.track.masked(stream)
-        self._control = FalseAlarmControl(model, stream.cells, step_s, guard, settings.pfa)
+        self.control = FalseAlarmControl(model, stream.cells, step_s, guard, settings.pfa)
         self._renewal = Renewal(settings, stream, model, retrainer if settings.retraining else None)
         self.tracker = Tracker(settings.track, stream, window, hop, guard)
         self._false_track_share = (
@@ -59,7 +69,9 @@ class Detector:
         if self._keeps_journal:
             self.results.journal.append(model_entry(model))
         self.pulse = self.windows_tested = self.detections = self.steps = 0
-        self._set_levels()
+        self.guard, self.earlier_age_s = Guard(), 0.0
+        self._signal = SignalWatch(stream.cells, window, hop, stream.prf_hz)
+        self.set_orders(configured_orders(settings))
         self.applied_threshold = self.threshold
 
     @property
@@ -67,43 +79,68 @@ class Detector:
         return self._renewal.current.model
 
     @property
+    def model_age_s(self) -> float:
+        since = self._renewal.since
+        own_s = 0.0 if since is None else self.stream.time_s(max(self.pulse - since, 0))
+        return own_s + self.earlier_age_s
+
+    @property
+    def clutter_cells(self) -> NDArray[np.bool_]:
+        return self.control.clutter_cells & ~self.masked
+
+    @property
     def provisional(self) -> bool:
         """Whether the threshold has yet to be set on anything but simulated clutter."""
-        if self._settings.frozen:
+        if self.settings.frozen:
             return self.model.origin == "simulator"
-        return not self._control.calibrated
+        return not self.control.calibrated
 
     def step(
-        self, pulse: int, features: Features, patch: Samples | None = None
+        self,
+        pulse: int,
+        features: Features,
+        patch: Samples | None = None,
+        vitals: Vitals | None = None,
     ) -> NDArray[np.float32]:
         """Take the window that starts at `pulse`; return its scores, -inf where a cell is dead.
 
         `patch` holds the raw samples of the cells that `patch_cells` names, if there are any.
         """
-        self.pulse, control, renewal = pulse, self._control, self._renewal
+        self.pulse, control, renewal = pulse, self.control, self._renewal
         if verdict := renewal.verdict(pulse):
             if self._keeps_journal:
                 self.results.journal.append(verdict_entry(self.steps, verdict))
             self._note_model(renewal.apply(verdict, pulse))
         live = features.live
         scores = np.where(live, self.model.score(features.values), np.float32(-np.inf))
-        usable = live & ~self._masked
+        usable = live & ~self.masked
         self.applied_threshold = self.threshold
         alarms = usable & (scores > self.threshold)
+        if vitals is not None:
+            heeded = live | self.masked
+            vitals = vitals._replace(flags=vitals.flags * ~self.masked)
+            time_s = self.stream.time_s(pulse)
+            for event in self._signal.observe(time_s, vitals, heeded, control.steady):
+                self.note(**event)
+            if self._signal.floods(alarms, self.tracker.occupied, control.pfa):
+                scores[:], usable[:], alarms[:] = -np.inf, False, False
         self._report(alarms, scores, features)
         self.windows_tested += int(np.count_nonzero(usable))
 
         evidence = control.evidence(scores, usable)
         looks = Looks(evidence, features.doppler_hz, features.log_power)
         self.results.tracks += self.tracker.step(pulse, looks, self._confirmation_level)
+        if self._zones or self.guard.inside:
+            for event in self.guard.check(self.tracker.tracks, self._zones, self.stream, pulse):
+                self.note(**event)
         totals, tracked = self.tracker.totals, self.tracker.occupied
         admitted, change = control.observe(
             features, scores, usable, alarms, evidence, totals, tracked
         )
 
-        if patch is not None and renewal.enabled:
-            window, hop = self._settings.features.window, self._settings.hop_pulses
-            cells = patch_cells(pulse, window, hop, self._stream.cells)
+        if patch is not None and renewal.enabled and not self._signal.untypical:
+            window, hop = self.settings.features.window, self.settings.hop_pulses
+            cells = patch_cells(pulse, window, hop, self.stream.cells)
             renewal.sample.offer(self.steps, cells, patch)
         if admitted:
             renewal.sample.admit(admitted)
@@ -127,23 +164,34 @@ class Detector:
                 self._renewal.want("operator", "the operator asked")
                 done = "retraining starts as soon as there is enough clutter"
             case RollBack():
-                if not (event := self._renewal.roll_back(self.pulse + self._settings.hop_pulses)):
+                if not (event := self._renewal.roll_back(self.pulse + self.settings.hop_pulses)):
                     raise InputError("there is no earlier model to roll back to")
                 self._note_model(event)
                 done = f"rolled back to model {self.model.id}"
             case SetPfa(pfa):
-                self._control.pfa = pfa
-                self._set_levels()
+                self.set_orders(replace(self.orders, pfa=pfa))
                 done = f"Pfa set to {pfa:g}"
             case SetMasks(mask_m, mask_cells):
-                masks = {"mask_m": mask_m, "mask_cells": mask_cells}
-                track = msgspec.structs.replace(self._settings.track, **masks)
-                self._masked = track.masked(self._stream)
-                done = f"{self._masked.sum()} cells masked"
+                self.set_orders(replace(self.orders, masks=(mask_m, mask_cells)))
+                done = f"{self.masked.sum()} cells masked"
+            case SetZones(zone_m, zone_cells):
+                self.set_orders(replace(self.orders, zones=(zone_m, zone_cells)))
+                done = f"guard zones: {len(self._zones)}"
+            case Acknowledge(alarms):
+                done = self.guard.acknowledge(alarms)
         if self._keeps_journal:
             self.results.journal.append(command_entry(self.steps, command))
         self.note("command", done, command=msgspec.to_builtins(command))
         return done
+
+    def set_orders(self, orders: Orders) -> None:
+        """Nothing changes if they are refused."""
+        names = "mask_m", "mask_cells", "zone_m", "zone_cells"
+        track = TrackSettings(**dict(zip(names, (*orders.masks, *orders.zones), strict=True)))  # pyright: ignore
+        self.masked, self._zones = track.masked(self.stream), track.zones(self.stream).tolist()
+        self._masks = spans_in_cells(*orders.masks, self.stream, "mask").tolist()
+        self.orders, self.control.pfa = orders, orders.pfa
+        self._set_levels()
 
     def finish(self) -> None:
         self.results.tracks += self.tracker.end_all()
@@ -152,7 +200,7 @@ class Detector:
 
     def note(self, event: str, reason: str, pulse: int | None = None, **details: Any) -> None:
         pulse = self.pulse if pulse is None else pulse
-        when = {"pulse": pulse, "time_s": self._stream.time_s(pulse)}
+        when = {"pulse": pulse, "time_s": self.stream.time_s(pulse)}
         self.results.events.append(when | {"event": event, "reason": reason} | details)
 
     def take_results(self) -> Results:
@@ -160,38 +208,43 @@ class Detector:
         return results
 
     def status(self) -> Record:
-        pfa, since = self._control.pfa, self._renewal.since
+        pfa = self.control.pfa
         return {
-            "time_s": self._stream.time_s(self.pulse),
+            "time_s": self.stream.time_s(self.pulse),
             "windows_tested": self.windows_tested,
             "detections": self.detections,
             "tracks_confirmed": self.tracker.confirmed,
             "model": self.model.id,
             "model_origin": self.model.origin,
-            "model_age_s": 0.0
-            if since is None
-            else self._stream.time_s(max(self.pulse - since, 0)),
+            "model_age_s": round(self.model_age_s, 3),
             "difficulty": self._renewal.difficulty,
             "pfa": pfa,
             "pfa_interval": list(self._tail.interval(pfa)),
             "threshold": round(self.threshold, 4),
             "threshold_windows": round(self._tail.windows),
             "provisional": self.provisional,
-            "masked_cells": int(self._masked.sum()),
-            **self._control.status(),
+            "masked_cells": int(self.masked.sum()),
+            "masks": self._masks,
+            "zones": self._zones,
+            "alarms": self.guard.alarms,
+            "faults": dict(self._signal.faults),
+            "window": self.settings.features.window,
+            "hop": self.settings.hop_pulses,
+            **self.control.status(),
         }
 
     @property
     def _tail(self) -> Tail:
-        return self.model.tail if self._settings.frozen else self._control.tail
+        return self.model.tail if self.settings.frozen else self.control.tail
 
     def _set_levels(self) -> None:
-        self.threshold = float(np.float32(self._tail.threshold(self._control.pfa)))
-        self._confirmation_level = self._control.confirmation_level(self._false_track_share)
+        self.threshold = float(np.float32(self._tail.threshold(self.control.pfa)))
+        self._confirmation_level = self.control.confirmation_level(self._false_track_share)
 
     def _note_model(self, event: Record) -> None:
         if event["event"] == "model_swapped":
-            self._control.change_model(*self._renewal.current)
+            self.earlier_age_s = 0.0
+            self.control.change_model(*self._renewal.current)
             self._set_levels()
             self.results.models.append(self.model)
             event["pulse"] = self._renewal.since
@@ -203,9 +256,9 @@ class Detector:
         self.results.detections += [
             {
                 "pulse": self.pulse,
-                "time_s": self._stream.time_s(self.pulse),
+                "time_s": self.stream.time_s(self.pulse),
                 "cell": cell,
-                "range_m": self._stream.range_m(cell),
+                "range_m": self.stream.range_m(cell),
                 "doppler_hz": round(float(features.doppler_hz[cell]), 1),
                 "score": float(scores[cell]),
                 "threshold": self.threshold,
@@ -221,5 +274,7 @@ def warm_up() -> None:
     settings, cells = Settings(), 64
     detector = Detector(settings, Stream(cells, 1000.0), general_model(settings, 1000.0))
     values = np.zeros((cells, len(settings.features.names)), np.float32)
+    features = Features(values, np.ones((cells, 3), np.float32))
+    vitals = Vitals(np.zeros(cells, np.uint8), np.zeros((8, PROBE_COLUMNS), np.float32))
     for step in range(48):
-        detector.step(step * settings.hop_pulses, Features(values, np.ones((cells, 3), np.float32)))
+        detector.step(step * settings.hop_pulses, features, None, vitals)

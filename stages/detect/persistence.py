@@ -8,12 +8,26 @@ Mask = NDArray[np.bool_]
 SUSPECT_SHARE = 0.45
 # Suspects that cover this share of the cells, and this many, in long runs are a change of sea.
 SEA_SHARE, SEA_CELLS = 0.25, 12
+# An echo is steady where it has been within this of zero Doppler for most of this time.
+STEADY_HZ, STEADY_S, STEADY_SHARE = 1.5, 1.5, 0.8
 
 
 def widened(cells: Mask, margin: int) -> Mask:
     if not cells.any():
         return cells
     return np.convolve(cells, np.ones(2 * margin + 1, bool))[margin : margin + len(cells)]
+
+
+class Steadiness:
+    """Land, however many cells it fills, is neither a change of sea nor clutter."""
+
+    def __init__(self, cells: int, step_s: float) -> None:
+        self._share = np.zeros(cells, np.float32)
+        self._gain = np.float32(min(step_s / STEADY_S, 0.2))
+
+    def add(self, hits: Mask, doppler_hz: NDArray[np.float32]) -> Mask:
+        self._share += self._gain * ((hits & (np.abs(doppler_hz) < STEADY_HZ)) - self._share)
+        return self._share > STEADY_SHARE
 
 
 class Persistence:

@@ -11,6 +11,7 @@ from ...pipeline.errors import InputError, describe
 from ...pipeline.stream import Samples, Stream
 from .extractor import Device, Extractor, Features
 from .settings import FeatureSettings
+from .vitals import probe_cells, take_vitals
 
 TRIAL_CELLS = 2048
 # Rounding can tip a near tie between two peaks, so a few cells may differ outright.
@@ -28,7 +29,9 @@ def trial_window(settings: FeatureSettings, cells: int) -> Samples:
 
 def warm_up(settings: FeatureSettings) -> None:
     """Load or compile the kernels now, and not in the middle of a stream."""
-    Extractor(settings, Stream(16, 1000.0))(trial_window(settings, 16))
+    window = trial_window(settings, 16)
+    Extractor(settings, Stream(16, 1000.0))(window)
+    take_vitals(window, slice(None), probe_cells(16))
 
 
 def agreement(one: Features, other: Features) -> float:

@@ -21,6 +21,7 @@ class FeaturesStage(RadarStage):
         self._detect = self.outbox("detect")
         self._swath: Swath | None = None
         self._imaged: slice | None = None
+        self._origin: int | None = None
         warm_up(task.settings.features)
         self._device: Device = choose_device(
             task.settings.run.device, task.settings.features, self.say
@@ -30,16 +31,20 @@ class FeaturesStage(RadarStage):
         return {"device": self._device}
 
     def on_hello(self, message: Message) -> None:
+        message.body["worker"] = self.name
         self._detect.send(message)
 
-    on_end = on_hello
+    on_end = on_news = on_hello
 
     def on_pulses(self, message: Message) -> None:
         body, samples = message.body, message.arrays["samples"]
-        if self._swath is None:
+        # A worker that was restarted must cut the same windows as the others.
+        origin = body["tally"]["first"] if self.task.source.live else None
+        if self._swath is None or origin != self._origin:
             stream, shard = msgspec.convert(body["header"], Stream), Shard(*body["shard"])
             self._device = device_for(self.task.settings.run.device, self._device, samples.shape[1])
-            self._swath = Swath(self.task.settings, stream, self._device, shard)
+            self._swath = Swath(self.task.settings, stream, self._device, shard, origin)
+            self._origin = origin
             if self.task.settings.classify.forms_images(stream):
                 self._imaged = slice(shard.first - shard.low, shard.stop - shard.low)
         windows = list(self._swath.push(Block(message.pulse, samples)))
@@ -51,8 +56,13 @@ class FeaturesStage(RadarStage):
         if windows:
             arrays["values"] = np.stack([each.features.values for each in windows])
             arrays["echo"] = np.stack([each.features.echo for each in windows])
+            arrays["flags"] = np.stack([each.vitals.flags for each in windows])
+            arrays["probes"] = np.stack([each.vitals.probes for each in windows])
             if self.task.settings.classify.enabled:
                 arrays["glance"] = np.stack(self._swath.glances)
         body |= {"length": len(samples), "windows": [each.pulse for each in windows]}
+        body["worker"] = self.name
         self._detect.send(Message("features", message.pulse, body, arrays))
         self.pulses += len(samples)
+        if windows:
+            self.note_delay(body["received_s"])

@@ -12,6 +12,7 @@ from .extractor import Device, Extractor, Features
 from .glance import glance
 from .layout import Shard
 from .patches import columns_of, patch_cells
+from .vitals import NOT_FINITE, Vitals, is_finite, mended, probe_cells, take_vitals
 from .windows import Windows
 
 
@@ -19,20 +20,31 @@ class Described(NamedTuple):
     pulse: int
     features: Features
     patch: Samples | None
+    vitals: Vitals
 
 
 class Swath:
     """Serves one shard of the range axis, by default all of it."""
 
     def __init__(
-        self, settings: Settings, stream: Stream, device: Device = "cpu", shard: Shard | None = None
+        self,
+        settings: Settings,
+        stream: Stream,
+        device: Device = "cpu",
+        shard: Shard | None = None,
+        origin: int | None = None,
     ) -> None:
         self._settings, self._cells = settings, stream.cells
         self._shard = shard or Shard(0, 0, stream.cells, stream.cells)
         self._extractor = Extractor(settings.features, stream, device)
+        low, first, stop, _ = self._shard
+        probes, width = probe_cells(stream.cells), self._extractor.layout.group or 1
+        self._probes = (probes[(probes >= first) & (probes < stop)] - low) * width
+        self._own = slice((first - low) * width, (stop - low) * width, width)
+        self._suspect_until = 0
         self.glances: list[NDArray[np.float32]] = []
         self._windows = Windows(
-            settings.features.window, settings.hop_pulses, self._extractor.layout
+            settings.features.window, settings.hop_pulses, self._extractor.layout, origin
         )
 
     def push(self, block: Block) -> Iterator[Described]:
@@ -42,13 +54,20 @@ class Swath:
         """
         low, first, stop, _ = self._shard
         self.glances = []
+        if not is_finite(block.samples):
+            self._suspect_until = block.stop
         for pulse, samples in self._windows.push(block):
+            spoilt = None
+            if pulse < self._suspect_until or self._extractor.layout.group:
+                samples, spoilt = mended(samples)
+            vitals = take_vitals(samples, self._own, self._probes)
+            if spoilt is not None:
+                vitals.flags[spoilt[self._own]] = NOT_FINITE
             if self._settings.classify.enabled:
-                own = samples[:, columns_of(range(first, stop), self._extractor.layout, low)]
-                self.glances.append(glance(own[:, :: self._extractor.layout.group or 1]))
+                self.glances.append(glance(samples[:, self._own]))
             patch = None
             if self._settings.retraining:
                 kept = patch_cells(pulse, len(samples), self._settings.hop_pulses, self._cells)
                 if kept := range(max(kept.start, first), min(kept.stop, stop)):
                     patch = samples[:, columns_of(kept, self._extractor.layout, low)].copy()
-            yield Described(pulse, self._extractor(samples, first - low, stop - low), patch)
+            yield Described(pulse, self._extractor(samples, first - low, stop - low), patch, vitals)

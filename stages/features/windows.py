@@ -10,14 +10,14 @@ from .layout import Layout
 
 
 class Windows:
-    """Windows start on multiples of `hop` from the first pulse, and none spans a gap.
+    """Windows start on multiples of `hop` from `origin` or the first pulse; none spans a gap.
 
     With a grouped layout each cell is followed by columns from its own past, newest first.
     """
 
-    def __init__(self, window: int, hop: int, layout: Layout) -> None:
+    def __init__(self, window: int, hop: int, layout: Layout, origin: int | None = None) -> None:
         self._window, self._hop, self._group = window, hop, layout.group
-        self._origin: int | None = None
+        self._origin = origin
         self._buffer: Samples = np.empty((0, 0), np.complex64)
         self._start = self._filled = 0  # the next window's first pulse, and how much of it is here
         self._past: deque[Block] = deque(maxlen=layout.group)
@@ -25,8 +25,9 @@ class Windows:
     def push(self, block: Block) -> Iterator[Block]:
         """The windows that `block` completes. Each is good only until the next is asked for."""
         window, hop = self._window, self._hop
-        if self._origin is None:
-            self._origin = self._start = block.pulse
+        self._origin = block.pulse if self._origin is None else self._origin
+        if not self._buffer.size:
+            self._start = self._origin
             self._buffer = np.empty((window, block.samples.shape[1]), np.complex64)
         if block.pulse > self._start + self._filled:
             self._start, self._filled = block.pulse + (self._origin - block.pulse) % hop, 0

@@ -77,7 +77,8 @@ def recorded_run(location: str) -> dict[str, Any]:
         with _reading(path):
             run = open_metadata(path).get_global_field("seastare:run")
     if not run or not run.get("journal"):
-        raise InputError(f"{location} was not made by --record, so it cannot be replayed --as-run")
+        cause = "spans or follows a restart" if run else "was not made by --record"
+        raise InputError(f"{location} {cause}, so it cannot be replayed --as-run")
     return run
 
 

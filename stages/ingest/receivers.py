@@ -12,7 +12,11 @@ from ...pipeline.wire import MalformedError, Message
 from .gnuradio import Aligner
 from .source import Source
 
-FEED_DEPTH = 16
+# Messages that may wait unread: as many as fit in FEED_BYTES, within these bounds. Over ipc, ZeroMQ
+# discards a source's last messages if it closes while there is no room for them.
+FEED_BYTES, FEED_DEPTHS = 128 << 20, (16, 4096)
+# Messages read at a time, so that junk cannot crowd out pulses.
+BATCH = 64
 # A source's last messages must be read before a new connection can add to them.
 RAW_RECONNECT_MS = 200
 Take = Callable[[Message], object]
@@ -22,24 +26,36 @@ Complain = Callable[[str], object]
 class NativeReceiver:
     def __init__(self, stage: Stage, source: Source, take: Take, complain: Complain) -> None:
         self._stage, self._take, self._complain = stage, take, complain
-        self._link = stage.links.connect(zmq.PULL, source.location, FEED_DEPTH, owner="radar")
+        self._link = stage.links.connect(zmq.PULL, source.location, FEED_DEPTHS[1], owner="radar")
+        self._largest = 0
         stage.watch(self._link.socket, self._read)
 
     def close(self) -> None:
         self._stage.unwatch(self._link.socket)
+        self._link.socket.close()
 
     def _read(self) -> None:
-        try:
-            if message := self._link.receive():
-                self._take(message)
-        except MalformedError as error:
-            self._complain(f"{error}. For bare samples, give --raw")
+        for _ in range(BATCH):
+            try:
+                if message := self._link.receive():
+                    self._fit_depth(sum(array.nbytes for array in message.arrays.values()))
+                    self._take(message)
+                return
+            except MalformedError as error:
+                self._complain(f"{error}. For bare samples, give --raw")
+
+    def _fit_depth(self, size: int) -> None:
+        if size > self._largest:
+            self._largest, (fewest, most) = size, FEED_DEPTHS
+            self._link.socket.rcvhwm = min(max(FEED_BYTES // size, fewest), most)
 
 
 class RawReceiver:
     """Connects as both SUB and PULL, and keeps whichever the sink answers."""
 
-    def __init__(self, stage: Stage, source: Source, take: Take, complain: Complain) -> None:
+    def __init__(
+        self, stage: Stage, source: Source, take: Take, complain: Complain, resumed: bool
+    ) -> None:
         self._stage, self._take, self._complain, self._cells = (
             stage,
             take,
@@ -47,6 +63,7 @@ class RawReceiver:
             source.raw_stream().cells,
         )
         self._aligner: Aligner | None = None
+        self._resumed = resumed
         self._watched: list[Any] = []
         for kind in (zmq.SUB, zmq.PULL):
             # GNU Radio's sinks cannot use keys.
@@ -72,7 +89,10 @@ class RawReceiver:
         other.close(0)
         monitor = socket.get_monitor_socket(zmq.EVENT_DISCONNECTED)
         self._watch(monitor, lambda: self._disconnected(socket, monitor))
-        return Aligner(self._cells, lossy=socket.type == zmq.SUB)
+        aligner = Aligner(self._cells, lossy=socket.type == zmq.SUB)
+        if self._resumed:
+            aligner.disconnected()
+        return aligner
 
     def _disconnected(self, socket: Any, monitor: Any) -> None:
         assert self._aligner is not None
@@ -94,4 +114,5 @@ class RawReceiver:
     def _hand_on(self, aligner: Aligner, blocks: Iterable[Block]) -> None:
         for pulse, samples in blocks:
             body, aligner.events = {"events": aligner.events}, []
-            self._take(Message("pulses", pulse, body, {"samples": samples}, str(aligner.restarts)))
+            sender = f"{self._stage.started}-{aligner.restarts}"
+            self._take(Message("pulses", pulse, body, {"samples": samples}, sender))

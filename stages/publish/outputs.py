@@ -36,6 +36,7 @@ class Outputs:
 
     def start(self, stream: Stream) -> None:
         self._settings.check(stream)
+        self._routes = []
         if self._nmea:
             from .nmea import NmeaEncoder
 

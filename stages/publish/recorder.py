@@ -1,7 +1,10 @@
 """A run's pulses as SigMF, with its detections and all that `replay --as-run` needs."""
 
+import os
 import tempfile
 import time
+from contextlib import suppress
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -34,16 +37,30 @@ def check_recording(name: str, overwrite: bool, source: str = "") -> None:
             raise InputError(f"{path} exists. Choose another --record, or give --overwrite")
 
 
-class Recorder:
-    """Annotations wait in a temporary file, and join the metadata at the end."""
+def free_recording_name(name: str) -> str:
+    """`name`, or else the first of NAME-2, NAME-3, ... that no recording has."""
+    stem = str(recording_paths(name)[0]).removesuffix(".sigmf-meta")
+    names = chain([stem], (f"{stem}-{number}" for number in count(2)))
+    return next(each for each in names if not any(map(Path.exists, recording_paths(each))))
 
-    def __init__(self, name: str, overwrite: bool, stream: Stream, settings: Record) -> None:
+
+class Recorder:
+    """Annotations wait in a temporary file, and join the metadata at the end.
+
+    It is `whole` while it holds all that the detector saw, from its start. Only then does it keep
+    the journal.
+    """
+
+    def __init__(
+        self, name: str, overwrite: bool, stream: Stream, settings: Any, whole: bool
+    ) -> None:
         check_recording(name, overwrite)
         self._meta_path, data_path = recording_paths(name)
         data_path.parent.mkdir(parents=True, exist_ok=True)
         self._data = data_path.open("wb")
+        self._data_path, self.whole = data_path, whole
         self._annotations = tempfile.TemporaryFile(dir=data_path.parent)  # noqa: SIM115
-        self._stream, self._settings = stream, settings
+        self._stream, self._settings = stream, msgspec.to_builtins(settings)
         self._captures: list[Record] = []
         self._journal: list[Record] = []
         self._stored = self._stop = 0
@@ -74,6 +91,17 @@ class Recorder:
         self._save(final=True)
         self._annotations.close()
 
+    def abandon(self) -> None:
+        """After a failed write: keep the whole pulses, and the metadata if there is room."""
+        with suppress(OSError):
+            self._data.close()
+        with suppress(OSError):
+            os.truncate(self._data_path, self._stored * 8 * self._stream.cells)
+            self._captures = [
+                each for each in self._captures if each["core:sample_start"] < self._stored
+            ]
+            self._save(final=False)
+
     def _global(self) -> Record:
         stream = self._stream
         info = {
@@ -87,7 +115,7 @@ class Recorder:
             ],
             "seastare:header": stream.as_dict(),
             "seastare:first_pulse": self._captures[0]["core:global_index"] if self._captures else 0,
-            "seastare:run": {"settings": self._settings, "journal": self._journal},
+            "seastare:run": {"settings": self._settings, "journal": self._journal * self.whole},
         }
         place = stream.site and {"type": "Point", "coordinates": stream.site[::-1]}
         return info | ({"core:geolocation": place} if place else {})
@@ -104,7 +132,7 @@ class Recorder:
     def _write_annotations(self, file: Any) -> None:
         self._annotations.seek(0)
         captures, index = self._captures, 0
-        for count, line in enumerate(self._annotations):
+        for done, line in enumerate(self._annotations):
             detection = msgspec.json.decode(line)
             while (
                 index + 1 < len(captures)
@@ -119,4 +147,4 @@ class Recorder:
                 "core:generator": "seastare",
                 "seastare:detection": detection,
             }
-            file.write(b",\n" * bool(count) + msgspec.json.encode(annotation))
+            file.write(b",\n" * bool(done) + msgspec.json.encode(annotation))

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from ...pipeline.config import Section
+from ...pipeline.config import Positive, Section
 from ...pipeline.errors import InputError
 from ...pipeline.stream import Stream
 
@@ -26,6 +26,9 @@ class OutputSettings(Section, frozen=True):
     sac_sic: tuple[Octet, Octet] = (0, 0)
     metrics: str | None = None
     record: str | None = None
+    # A live run sets a result file aside at this size, and keeps this many of each; 0 keeps all.
+    rotate_mb: Positive = 100.0
+    keep_files: Annotated[int, msgspec.Meta(ge=0)] = 0
 
     def check(self, stream: Stream) -> None:
         """Refuse an output that needs something the stream does not say."""

@@ -10,7 +10,29 @@ from ...pipeline.config import NonNegative, Section
 from ...pipeline.errors import InputError
 from ...pipeline.stream import Stream
 
-Spans = tuple[tuple[NonNegative, NonNegative], ...]
+MAX_SPANS = 256
+Spans = Annotated[tuple[tuple[NonNegative, NonNegative], ...], msgspec.Meta(max_length=MAX_SPANS)]
+
+
+def spans_in_cells(metres: Spans, cells: Spans, stream: Stream, kind: str) -> NDArray[np.float64]:
+    """As (n, 2), the nearer end first. `kind` is "mask" or "zone"."""
+    spans = np.array(cells, float).reshape(-1, 2)
+    if metres:
+        if stream.first_range_m is None or stream.cell_spacing_m is None:
+            raise InputError(
+                f"a {kind} in metres needs the range axis: give --first-range-m and"
+                f" --cell-spacing-m, or use --{kind}-cells"
+            )
+        spans = np.concatenate(
+            [spans, (np.array(metres) - stream.first_range_m) / stream.cell_spacing_m]
+        )
+    return np.sort(spans, 1)
+
+
+def covered(spans: NDArray[np.float64], cells: int) -> NDArray[np.bool_]:
+    """The cells that any part of a span falls in."""
+    each = np.arange(cells)[:, None]
+    return ((each > spans[:, 0] - 0.5) & (each < spans[:, 1] + 0.5)).any(1)
 
 
 class TrackSettings(Section, frozen=True):
@@ -18,17 +40,17 @@ class TrackSettings(Section, frozen=True):
     max_speed_mps: Annotated[float, msgspec.Meta(ge=0, le=100)] = 25.0
     mask_m: Spans = ()
     mask_cells: Spans = ()
+    zone_m: Spans = ()
+    zone_cells: Spans = ()
 
     def masked(self, stream: Stream) -> NDArray[np.bool_]:
-        """The cells that any part of a masked span falls in."""
-        spans = np.array(self.mask_cells, float).reshape(-1, 2)
-        if self.mask_m:
-            if stream.first_range_m is None or stream.cell_spacing_m is None:
-                raise InputError(
-                    "a mask in metres needs the range axis: give --first-range-m and"
-                    " --cell-spacing-m, or use --mask-cells"
-                )
-            in_cells = (np.array(self.mask_m) - stream.first_range_m) / stream.cell_spacing_m
-            spans = np.concatenate([spans, in_cells])
-        cells = np.arange(stream.cells)[:, None]
-        return ((cells > spans.min(1) - 0.5) & (cells < spans.max(1) + 0.5)).any(1)
+        return covered(spans_in_cells(self.mask_m, self.mask_cells, stream, "mask"), stream.cells)
+
+    def zones(self, stream: Stream) -> NDArray[np.float64]:
+        """Refuses a zone that could never raise an alarm."""
+        zones = spans_in_cells(self.zone_m, self.zone_cells, stream, "zone")
+        if np.any((zones[:, 1] < -0.5) | (zones[:, 0] > stream.cells - 0.5)):
+            near, far = stream.range_m(0), stream.range_m(stream.cells - 1)
+            extent = "" if far is None else f", or {near:g}-{far:g} m"
+            raise InputError(f"a guard zone lies outside the cells 0-{stream.cells - 1}{extent}")
+        return zones

@@ -58,7 +58,7 @@ class Tracker:
         self.tracks: list[Track] = []
         self.occupied = np.zeros(stream.cells, bool)
         self.next_id, self.confirmed = 1, 0
-        self._step, self._pulse = 0, 0
+        self._step, self.pulse = 0, 0
 
     @property
     def totals(self) -> NDArray[np.float32]:
@@ -72,7 +72,7 @@ class Tracker:
 
     def step(self, pulse: int, looks: Looks, level: float) -> list[Record]:
         """Take one window; `level` confirms. `occupied` then marks the cells near targets."""
-        seconds, self._pulse = (pulse - self._pulse) / self._stream.prf_hz, pulse
+        seconds, self.pulse = (pulse - self.pulse) / self._stream.prf_hz, pulse
         self._step += 1
         records = []
         if seconds > 1.5 * self._step_s:
@@ -173,7 +173,7 @@ class Tracker:
             age_s = float(self._step - origin[seed, 0] + 1) * self._step_s
             track = Track(
                 id=self.next_id,
-                born_s=self._pulse / self._stream.prf_hz,
+                born_s=self.pulse / self._stream.prf_hz,
                 cell=plot.cell,
                 rate=0.5
                 * float(seed // self._pool - origin[seed, 1] // self._pool)
@@ -197,7 +197,7 @@ class Tracker:
 
     def _report(self) -> list[Record]:
         """A line for each change of state, and at least one a second."""
-        now_s = self._pulse / self._stream.prf_hz
+        now_s = self.pulse / self._stream.prf_hz
         due = [
             track
             for track in self.tracks
@@ -214,15 +214,15 @@ class Tracker:
         return {
             "track": track.id,
             "state": track.state,
-            "pulse": self._pulse,
-            "time_s": stream.time_s(self._pulse),
-            "utc": stream.utc(self._pulse),
+            "pulse": self.pulse,
+            "time_s": stream.time_s(self.pulse),
+            "utc": stream.utc(self.pulse),
             "cell": min(max(round(track.cell), 0), stream.cells - 1),
             "range_m": stream.range_m(track.cell),
             "bearing_deg": stream.bearing_deg,
             "speed_mps": speed and round(speed, 2),
             "doppler_hz": round(track.doppler_hz, 1),
             "extent_m": spacing_m and round(track.extent * spacing_m, 1),
-            "age_s": round(self._pulse / stream.prf_hz - track.born_s, 3),
+            "age_s": round(self.pulse / stream.prf_hz - track.born_s, 3),
             "stationary": track.sway_hz < STATIONARY_HZ,
         }

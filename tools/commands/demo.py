@@ -9,6 +9,7 @@ from ..console import say
 from ..launch import Pipeline, summary_text
 from ..options import add_pipeline_options, settings_from, source_from
 from ..watching import REFRESH_S, Subscriber, terminal_view
+from ..web.server import web_console
 
 SCENARIO = "demo"
 
@@ -28,9 +29,13 @@ def main(arguments: argparse.Namespace) -> None:
         pipeline = Pipeline(settings, source, out, arguments.overwrite)
         say("Simulating a buoy and three vessels, on a sea that gets up after 40 s.")
         with pipeline, Links() as links:
-            pipeline.wait_until_ready()
-            with terminal_view() as show:
-                subscriber = Subscriber(links, pipeline.task.endpoints["monitor"], show)
+            endpoint = pipeline.task.endpoints["monitor"]
+            with (
+                web_console(endpoint, "127.0.0.1", 0, None) as address,
+                terminal_view() as show,
+            ):
+                print(f"The console is at {address}", flush=True)
+                subscriber = Subscriber(links, endpoint, show)
                 while pipeline.supervisor.running(REFRESH_S * subscriber.ended):
                     subscriber.read(REFRESH_S / 4)
                 subscriber.read(REFRESH_S)

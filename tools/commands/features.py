@@ -32,7 +32,7 @@ def main(arguments: argparse.Namespace) -> None:
 
     table, windows = GrowingNpz(arguments.out), 0
     with progress("features", recording.pulses) as advance:
-        for pulse, found, _ in describe(recording, settings, advance):
+        for pulse, found, *_ in describe(recording, settings, advance):
             table.append(
                 features=found.values[None], live=found.live[None], pulse=np.array([pulse])
             )

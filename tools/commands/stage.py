@@ -1,5 +1,4 @@
 import argparse
-import time
 import uuid
 from pathlib import Path
 from typing import Any
@@ -7,19 +6,22 @@ from typing import Any
 import msgspec
 
 from ...pipeline.errors import InputError
-from ...stages.publish.results import check_folder
+from ...stages.publish.folder import check_folder
 from ...stages.settings import load_settings
 from ...stages.task import EXTRA_ENDPOINTS, Task, run_stage
 from ..console import say
-from ..launch import on_interrupt, summary_text
+from ..launch import on_interrupt, raise_failures, summary_text
 
 
 class _Person:
-    stopping = False
+    stopping, cause = False, None
+    failed: Any = None
 
     def tell(self, kind: str, value: Any = None) -> None:
         if kind in ("notice", "summary"):
             say(value if kind == "notice" else summary_text(value))
+        if kind == "summary":
+            self.failed = value["failed"]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,7 +40,7 @@ def _task(config: str, overwrite: bool) -> Task:
     settings = msgspec.structs.replace(
         settings, run=msgspec.structs.replace(settings.run, workers=workers)
     )
-    out = str(Path(config).parent / time.strftime(network.out, time.gmtime()))
+    out = str(Path(config).parent / network.out)
     source = msgspec.structs.replace(network.source, live="://" in network.source.location)
     task = Task(settings, source, workers, out, overwrite, uuid.uuid4().hex, network.endpoints)
     needed, given = {*task.stage_names, *EXTRA_ENDPOINTS}, set(network.endpoints)
@@ -58,9 +60,10 @@ def main(arguments: argparse.Namespace) -> None:
             f"{arguments.config} has no stage {name}; it has {', '.join(task.stage_names)}"
         )
     if name == "publish":
-        check_folder(Path(task.out), task.overwrite)
+        check_folder(Path(task.out), task.overwrite, task.source.live)
     if name != "ingest":
         run_stage(name, task, person)
+        raise_failures(person.failed or {})
         return
     with on_interrupt(lambda: setattr(person, "stopping", True)):  # which drains every stage
         run_stage(name, task, person)

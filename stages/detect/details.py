@@ -1,0 +1,40 @@
+"""Why one cell was or was not detected, for a console that is looking at it."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...pipeline.wire import Message
+from ..features.extractor import Features
+from .detector import Detector
+
+PROFILE_CELLS = 64
+# The clutter that a cell is shown against: the nearest this many cells that count as clutter.
+CLUTTER_CELLS = 256
+QUANTILES = (0.05, 0.5, 0.95)
+
+
+def cell_detail(
+    detector: Detector, cell: int, features: Features, scores: NDArray[np.float32]
+) -> Message:
+    """Call just after the detector's step on these features."""
+    clutter = np.flatnonzero(detector.clutter_cells & features.live)
+    clutter = clutter[clutter != cell]
+    nearest = clutter[np.argsort(np.abs(clutter - cell))[:CLUTTER_CELLS]]
+    first = max(cell - PROFILE_CELLS, 0)
+    arrays = {
+        "values": features.values[cell],
+        "profile": features.amplitude[first : cell + PROFILE_CELLS + 1],
+    }
+    if len(nearest):
+        arrays["clutter"] = np.quantile(features.values[nearest], QUANTILES, 0).astype(np.float32)
+    body = {
+        "part": "features",
+        "cell": cell,
+        "names": detector.model.features.names,
+        "first": first,
+        "score": float(scores[cell]) if np.isfinite(scores[cell]) else None,
+        "threshold": detector.applied_threshold,
+        "masked": bool(detector.masked[cell]),
+        "clutter_cells": len(nearest),
+    }
+    return Message("detail", detector.pulse, body, arrays)

@@ -1,0 +1,61 @@
+"""Every worker's part of one message, put together."""
+
+from itertools import count
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...pipeline.wire import Message
+from ..features.extractor import Features
+from ..features.vitals import Vitals
+
+
+class Gather:
+    """Each worker sends in order, but one that is restarted misses some."""
+
+    def __init__(self) -> None:
+        self._waiting: dict[Any, dict[str, tuple[int, Message]]] = {}
+        self._arrivals = count()
+
+    def add(self, message: Message, workers: int) -> list[Message] | None:
+        """The parts, once the last has come. Any that they have overtaken are given up."""
+        key = message.topic, message.pulse, message.body.get("asked")
+        parts = self._waiting.setdefault(key, {})
+        parts[message.body["worker"]] = next(self._arrivals), message
+        if len(parts) < workers:
+            return None
+        self._waiting = {
+            other: theirs
+            for other, theirs in self._waiting.items()
+            if not any(name in parts and theirs[name][0] <= parts[name][0] for name in theirs)
+        }
+        return [part for _, part in parts.values()]
+
+
+class Joined:
+    """The windows from pulse `since` on that all the `parts` of a block have, across the swath."""
+
+    def __init__(self, parts: list[Message], since: int) -> None:
+        self.parts = sorted(parts, key=lambda part: part.body["shard"])
+        lists = [part.body["windows"] for part in self.parts]
+        self.windows: list[int] = [pulse for pulse in min(lists, key=len) if pulse >= since]
+        if self.windows:
+            self._values, self.echo = self._last("values"), self._last("echo")
+            self._flags, self._probes = self._last("flags"), self._last("probes")
+            self.glances = self._last("glance")
+
+    def window(self, index: int) -> tuple[int, Features, Any, Vitals]:
+        """The arguments of `Detector.step`."""
+        pulse = self.windows[index]
+        patch = self._across(f"patch{pulse}", slice(None))
+        features = Features(self._values[index], self.echo[index])
+        return pulse, features, patch, Vitals(self._flags[index], self._probes[index])
+
+    def _last(self, name: str) -> NDArray[Any]:
+        """A worker that has fewer windows than the others lacks the first ones."""
+        return self._across(name, slice(-len(self.windows), None))
+
+    def _across(self, name: str, rows: slice) -> Any:
+        found = [part.arrays[name][rows] for part in self.parts if name in part.arrays]
+        return np.concatenate(found, 1) if found else None

@@ -37,7 +37,7 @@ class Sender:
         return self._next - len(self._held)
 
     def send(self, message: Message) -> None:
-        message.body["relay"] = [self.name, self._next, None]
+        message.body["relay"] = [self.name, self._next, None, 0]
         self._next += 1
         if not self._live:
             self._link.send(message)
@@ -63,7 +63,7 @@ class Sender:
             self._sent, self._waiting_since = 0, time.monotonic()
         self._sent = max(self._sent, self._oldest)
         for message in islice(self._held, self._sent - self._oldest, None):
-            message.body["relay"][2] = self._oldest
+            message.body["relay"][2:] = self._oldest, self._next
             if not self._link.offer(message):
                 return True
             self._sent += 1
@@ -76,22 +76,30 @@ class Sender:
 class Receiver:
     """`mark` is a sender's name and how many of its messages have come. Keep it with the work."""
 
-    def __init__(self, mark: Any = None) -> None:
+    def __init__(self, mark: Any = None, resumed: bool = False) -> None:
+        self._sent_before: int | None = None if resumed else 0
         self.mark: tuple[str, int] = tuple(mark or ("", 0))
         self._only: str | None = None
         self.lost = 0
 
+    @property
+    def behind(self) -> bool:
+        """Whether messages that a receiver before this one took may yet come again."""
+        return self._sent_before is None or self.mark[1] < self._sent_before
+
     def follow(self, name: str) -> None:
         """Take nothing more from the senders before this one."""
-        self._only = name
+        self._only, self._sent_before = name, 0
 
     def accept(self, message: Message) -> bool:
-        name, number, oldest = message.body["relay"]
+        name, number, oldest, sent = message.body["relay"]
         wanted = self.mark[1] if name == self.mark[0] else 0
         if oldest is None and number != wanted:
             raise RunError("results were lost between two stages")
         if self._only not in (None, name) or number != max(wanted, oldest or 0):
             return False
+        if self._sent_before is None:
+            self._sent_before = sent
         self.lost += number - wanted
         self.mark = name, number + 1
         return True

@@ -29,3 +29,11 @@ def quick_config(tmp_path_factory):
     path = tmp_path_factory.mktemp("config") / "quick.toml"
     path.write_text("[training]\nsimulated_windows = 4000\ntrees = 40\n")
     return path
+
+
+@pytest.fixture
+def endpoint(tmp_path_factory, monkeypatch):
+    """Also gives the test's runs a folder of their own to be found in."""
+    folder = tmp_path_factory.mktemp("s")
+    monkeypatch.setenv("TMPDIR", str(folder))
+    return f"ipc://{folder}/feed"

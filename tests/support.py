@@ -95,6 +95,21 @@ def summary(folder):
     return found
 
 
+def swapped(folder):
+    """A live run's first swap. It is asked to try again after each rejection."""
+    asked = 0
+
+    def look():
+        nonlocal asked
+        events = lines(folder, "events")
+        if sum(event["event"] == "model_rejected" for event in events) > asked:
+            asked += 1
+            seastare("control", "retrain")
+        return next((event for event in events if event["event"] == "model_swapped"), None)
+
+    return wait_for(look, 180)
+
+
 def outputs(folder):
     return {name: lines(folder, name) for name in ("detections", "tracks", "events")}
 

@@ -18,16 +18,9 @@ from support import (
     stages_of,
     started,
     summary,
+    swapped,
     wait_for,
 )
-
-
-@pytest.fixture
-def endpoint(tmp_path_factory, monkeypatch):
-    """Also gives the test's runs a folder of their own to be found in."""
-    folder = tmp_path_factory.mktemp("s")
-    monkeypatch.setenv("TMPDIR", str(folder))
-    return f"ipc://{folder}/feed"
 
 
 @pytest.fixture
@@ -95,7 +88,7 @@ def test_overload_drops_the_oldest_and_never_holds_up_the_feed(feed, endpoint, t
         finished(run)
     assert summary(tmp_path)["pulses_dropped"] > 10_000
     assert np.load(tmp_path / "scores.npz")["pulse"][-1] == 98 * 256
-    assert "overload" in lines(tmp_path, "events")[0]["reason"]
+    assert any("overload" in event["reason"] for event in lines(tmp_path, "events"))
 
 
 def test_a_feed_without_a_prf_is_refused(feed, endpoint, tmp_path):
@@ -129,7 +122,7 @@ def test_monitors_and_commands_find_the_run(endpoint, tmp_path):
             assert "0.01" in seastare("control", "pfa", 0.01).stdout
             assert "pfa" in refusal("control", "pfa", 5)
             assert "3 cells" in seastare("control", "mask", "--mask-cells", "0-2").stdout
-            wait_for(lambda: "model_swapped" in (tmp_path / "events.jsonl").read_text())
+            swapped(tmp_path)
             assert "rolled back" in seastare("control", "rollback").stdout
             source.terminate()
             finished(run)

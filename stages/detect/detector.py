@@ -190,6 +190,7 @@ class Detector:
         track = TrackSettings(**dict(zip(names, (*orders.masks, *orders.zones), strict=True)))  # pyright: ignore
         self.masked, self._zones = track.masked(self.stream), track.zones(self.stream).tolist()
         self._masks = spans_in_cells(*orders.masks, self.stream, "mask").tolist()
+        self.tracker.end_masked(self.masked)
         self.orders, self.control.pfa = orders, orders.pfa
         self._set_levels()
 

@@ -31,9 +31,11 @@ class Ledger(msgspec.Struct):
         rejected = tally["rejected"] - (self.tally["rejected"] if self.tally else 0)
         rejected = min(max(rejected, 0), pulse - self.stop)
         if lost := pulse - self.stop - rejected:
-            cause = "dropped under overload" if news.get("overloaded") else "missing from the feed"
-            if news["serial"] != self.serial:
-                cause = "lost when a stage or link failed"
+            causes = {
+                "dropped under overload": news.get("overloaded"),
+                "lost when a stage or link failed": news["serial"] != self.serial,
+            }
+            cause = " or ".join(filter(causes.get, causes)) or "missing from the feed"
             reason = f"{lost} pulses {cause}"
             events.append({"event": "gap", "reason": reason, "pulse": self.stop, "pulses": lost})
         if pulse > self.stop:

@@ -77,7 +77,7 @@ class SignalWatch:
         self.disturbed = self.untypical = False
         if self._wide:
             jumps, zeros, noise = _in_common(vitals.probes, self._noise)
-            noise = noise and live.any()
+            noise = noise and live.any() and not jumps.any()
             self._noise_s = (self._noise_s + self._step_s) * noise
             if not zeros:
                 found |= self._follow_level(time_s, jumps)

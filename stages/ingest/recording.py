@@ -100,7 +100,8 @@ class Recording:
 
     @property
     def origin(self) -> int:
-        return self.contents.origin
+        first = self.source.first_pulse
+        return self.contents.origin if first is None else first
 
     @property
     def pulses(self) -> int:
@@ -108,7 +109,8 @@ class Recording:
 
     @cached_property
     def stream(self) -> Stream:
-        whole, skipped = self._whole, timedelta(seconds=self._chosen.start / self._whole.prf_hz)
+        whole, moved = self._whole, self.origin - self.contents.origin
+        skipped = timedelta(seconds=(self._chosen.start - moved) / whole.prf_hz)
         start_time = whole.start_time and whole.start_time + skipped
         return msgspec.structs.replace(whole, start_time=start_time)
 

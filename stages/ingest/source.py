@@ -1,7 +1,7 @@
 """Where pulses come from, and what the user says about them."""
 
 from datetime import UTC, datetime
-from typing import Any, Literal, get_args
+from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 
@@ -30,6 +30,8 @@ class Source(Section, frozen=True):
     correct_iq: bool = False
     start_s: NonNegative | None = None
     stop_s: Positive | None = None
+    # The index that a recording's first pulse is given.
+    first_pulse: Annotated[int, msgspec.Meta(ge=0, le=1 << 40)] | None = None
     # A recording is paced at this many times real time; None is as fast as it goes.
     speed: Positive | None = None
     # A live run ends when its feed has been silent this long.

@@ -36,7 +36,7 @@ class PublishStage(RadarStage):
         self._picture, self._delays = Picture(), Delays()
         self._outputs = Outputs(output, self._picture, self._delays)
         self._store = Store(task, self.parent.cause is not None, self.say)
-        self._results = Receiver(self._store.state.mark)
+        self._results = Receiver(self._store.state.mark, self._store.carries_on)
         if self._store.carries_on:
             self._picture.update("events", {"records": self._store.recent_events()})
         self._recorder: Recorder | None = None
@@ -191,10 +191,12 @@ class PublishStage(RadarStage):
     def _commit(self) -> None:
         self._committed_s = time.monotonic()
         self._log_notes()
-        if self._live and self._store.files and not self.finished:
+        if not self._live or self._results.behind:  # the files are ahead of the mark till then
+            return
+        if self._store.files and not self.finished:
             with self._guarded("the result files", recovers=True):
                 self._store.commit()
-        if self._live and (mark := self._store.state.mark):
+        if mark := self._store.state.mark:
             self._others["detect"].offer(Message("ack", body={"mark": mark}))
 
     @contextmanager

@@ -91,6 +91,13 @@ class Tracker:
         self._mark_lingering()
         return records + self._report()
 
+    def end_masked(self, masked: NDArray[np.bool_]) -> None:
+        """A moving track coasts through a mask. A stationary one would only wander off."""
+        for track in self.tracks:
+            cell = min(max(round(track.cell), 0), len(masked) - 1)
+            if masked[cell] and track.sway_hz < STATIONARY_HZ:
+                track.state = "ended"
+
     def end_all(self) -> list[Record]:
         for track in self.tracks:
             track.state = "ended"

@@ -15,6 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", help="a recording, or a simulator scenario")
     parser.add_argument("--speed", type=float, metavar="X", help="pace it at X times real time")
     parser.add_argument("--block", type=int, metavar="N", help="pulses in a message")
+    parser.add_argument("--first-pulse", type=int, metavar="N", help="number the pulses from N")
     parser.add_argument(
         "--bind", metavar="ENDPOINT", help="only serve it, as a feed for `seastare run`"
     )
@@ -30,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _as_run(arguments: argparse.Namespace, given: Settings) -> Settings:
     """The recorded run's settings, but for where the results go."""
     local = {"run": given.run, "output": given.output, "classify": given.classify, "network": None}
-    if given != replace(Settings(), **local) or arguments.start_s:
+    if given != replace(Settings(), **local) or arguments.start_s or arguments.first_pulse:
         raise InputError(
             "--as-run takes the detector's options from the recording, and starts at its start"
         )

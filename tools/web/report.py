@@ -100,15 +100,15 @@ def _picture(run: _Run, stream: Stream) -> str:
         image = sea.imshow(
             np.where(counts > 0, counts, np.nan),
             "cividis",
-            "log",
-            vmin=0.2,
+            norm="linear",
+            vmin=-counts.max() / 2,
             vmax=max(counts.max(), 2),
             origin="lower",
             aspect="auto",
             interpolation="nearest",
             extent=(*limits[1], *map(place, limits[0])),
         )
-        figure.colorbar(image, ax=sea, label="Detections in a bin", pad=0.01)
+        figure.colorbar(image, ax=sea, label="Detections in a bin", pad=0.01).ax.set_ylim(0)
         tracks = list(run.tracks.items())[-TABLE_ROWS:]
         trails = [[(s, place(cell)) for s, cell in track["trail"]] for _, track in tracks]
         sea.add_collection(LineCollection(trails, colors=SKY, linewidths=1), autolim=False)

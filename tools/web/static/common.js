@@ -29,7 +29,7 @@ export function setCells(row, contents, words = []) {
 }
 
 const formats = [0, 1, 2].map(digits =>
-  new Intl.NumberFormat("en", { minimumFractionDigits: digits, maximumFractionDigits: digits }));
+  new Intl.NumberFormat("en", { minimumFractionDigits: digits, maximumFractionDigits: digits, signDisplay: "negative" }));
 export const fixed = (value, digits = 0) => value == null ? "–" : formats[digits].format(value);
 export const rate = value => value == null ? "–" : value ? value.toExponential(1) : "0";
 

@@ -49,8 +49,8 @@ export function showDetector({ status }) {
     + (header.bearing_deg == null ? "" : ` · bearing ${fixed(header.bearing_deg)}°`));
   setText("rate", `${rate(status.pfa)} set, ` + (interval
     ? `${rate(status.measured_pfa)} measured (95%: ${interval.map(rate).join(" to ")})` : "not yet measured"));
-  setText("threshold", `${fixed(status.threshold, 2)}${status.provisional ? " (provisional)" : ""}`
-    + ` · scene difficulty ${fixed(status.difficulty, 2)} (0 easy, 1 hard)`);
+  setText("threshold", `${fixed(status.threshold, 2)}${status.provisional ? " (provisional)" : ""} · scene difficulty `
+    + (status.difficulty == null ? "not yet measured" : `${fixed(status.difficulty, 2)} (0 easy, 1 hard)`));
   setText("model", `${status.model}, from the ${status.model_origin}, ${fixed(status.model_age_s)} s in use`);
 }
 

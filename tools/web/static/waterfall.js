@@ -19,7 +19,7 @@ export class Waterfall {
       scales: { x: { time: false }, y: { dir: -1, auto: false } },
       axes: [axis(() => `Range (${this.range?.unit ?? "m"})`, 22, { space: 70 }), axis("Time ago (s)", 34)],
       cursor: { drag: { setScale: false, dist: 6 }, y: false, points: { show: false } },
-      hooks: { draw: [plot => this.range && clipped(plot, ctx => this.paint(ctx))], setSize: [() => this.draw()], setSelect: [plot => this.dragged(plot)] },
+      hooks: { draw: [plot => this.range && clipped(plot, ctx => this.paint(ctx))], setSelect: [plot => this.dragged(plot)] },
     });
     this.plot.over.addEventListener("click", event => {
       const { left, top } = this.plot.over.getBoundingClientRect();
@@ -65,7 +65,8 @@ export class Waterfall {
     this.drawScale(mode, scales);
     const bins = this.rows[0]?.score.length ?? cells, [first, stop] = this.zoom ?? [0, cells];
     const low = Math.floor(first * bins / cells), high = Math.ceil(stop * bins / cells);
-    const width = Math.max(Math.min(high - low, Math.floor(this.plot.over.clientWidth / COLUMN_PX)), 1);
+    const room = Math.max(Math.floor(this.plot.over.clientWidth / COLUMN_PX), 1);
+    const width = 3 * (high - low) <= room ? 3 * (high - low) : Math.min(high - low, room);
     const pixels = this.raster.clear(width, scales.rows), key = `${mode} ${low} ${high} ${width}`;
     for (const row of this.rows) {
       if (row.key !== key) Object.assign(row, { key, pixels: this.colour(row, mode, low, high, width) });
@@ -87,22 +88,25 @@ export class Waterfall {
     if (this.mode === mode) return;
     this.mode = mode;
     const top = mode === "score" ? scales.threshold : 255;
-    this.colours = palette(mode === "score" ? [SEA[0], SEA[0], SEA[0], ...SEA] : SEA, top);
+    this.colours = palette(mode === "score" ? [...Array(7).fill(SEA[0]), SEA[1], ...SEA.slice(1)] : SEA, top);
     const bar = Uint32Array.from({ length: 100 }, (_, index) => this.colours[Math.ceil((index + 1) * top / 100)]);
     $("scale").getContext("2d").putImageData(new ImageData(new Uint8ClampedArray(bar.buffer), 100), 0, 0);
     setText("scale-low", mode === "score" ? "clutter" : fixed(scales.power_db[0]));
     setText("scale-high", mode === "score" ? "threshold" : `+${scales.power_db[1]} dB`);
   }
 
+  // A wide cell has three columns, and a detection takes only the middle one.
   colour(row, mode, low, high, width) {
+    const parts = width > high - low ? 3 : 1, columns = width / parts;
     const pixels = new Uint32Array(width), values = row[mode];
-    for (let column = 0, bin = low; column < width; column++) {
+    for (let column = 0, bin = low; column < columns; column++) {
       let value = 0, score = 0;
-      for (const stop = low + Math.floor((column + 1) * (high - low) / width); bin < stop; bin++) {
+      for (const stop = low + Math.floor((column + 1) * (high - low) / columns); bin < stop; bin++) {
         value = Math.max(value, values[bin]);
         if (!this.masked(bin, values.length)) score = Math.max(score, row.score[bin]);
       }
-      pixels[column] = score > this.run.scales.threshold ? DETECTION : this.colours[value];
+      pixels.fill(this.colours[value], parts * column, parts * (column + 1));
+      if (score > this.run.scales.threshold) pixels[parts * column + (parts >> 1)] = DETECTION;
     }
     return pixels;
   }
@@ -142,7 +146,8 @@ export class Waterfall {
     Object.assign(ctx, { font: `600 ${12 * px}px system-ui, sans-serif`, textAlign: "left", textBaseline: "top" });
     for (const { track, cell, alarm } of run.tracks.filter(each => each.state === "confirmed")) {
       const wide = ctx.measureText(track).width + 8 * px;
-      const left = x(cell) + wide + 6 * px > plot.bbox.left + plot.bbox.width && x(cell) < plot.bbox.left + plot.bbox.width ? x(cell) - wide - 6 * px : x(cell) + 6 * px;
+      const toEdge = plot.bbox.left + plot.bbox.width - x(cell);
+      const left = x(cell) + (toEdge > 0 && toEdge < wide + 6 * px ? -wide - 6 * px : 6 * px);
       ctx.fillStyle = alarm ? ORANGE : "#fff";
       ctx.fillRect(left, top, wide, 16 * px);
       ctx.fillStyle = "#000";

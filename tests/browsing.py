@@ -30,7 +30,7 @@ def page_at(browser, address):
     page.goto(address)
     yield page
     page.close()
-    assert not faults
+    assert not faults, faults
 
 
 @contextmanager

@@ -169,7 +169,7 @@ def test_a_damaged_text_file_is_read_or_refused(tmp_path, name, text, read):
 
 
 def test_a_damaged_ipix_file_is_read_or_refused(tmp_path):
-    write_ipix(tmp_path / "good.cdf", [[noise(64, 4), noise(64, 4, 1)]])
+    write_ipix(tmp_path / "good.cdf", {"hh": noise(64, 4), "hv": noise(64, 4, 1)})
     good, rng, refused = (tmp_path / "good.cdf").read_bytes(), random.Random(5), 0
     for _ in range(300):
         (tmp_path / "bad.cdf").write_bytes(mutated(good[:900], rng) + good[900:])

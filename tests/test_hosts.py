@@ -3,13 +3,15 @@
 import os
 import shutil
 import subprocess
+import time
 from contextlib import ExitStack
 
 import pytest
 import zmq
 import zmq.auth
+from radar import check_results
 from seastare.pipeline.keys import Keys
-from seastare.pipeline.links import Links
+from seastare.pipeline.links import KEEPALIVE_S, Links
 from seastare.pipeline.wire import Message
 from support import (
     ROOT,
@@ -162,3 +164,40 @@ def test_two_hosts_give_one_hosts_results(harbour, two_hosts, tmp_path):
             finished(process)
     seastare("replay", harbour, "--out", tmp_path / "alone", "--frozen")
     assert outputs(tmp_path / "out") == outputs(tmp_path / "alone")
+
+
+def test_a_run_over_two_hosts_survives_a_cut_link_and_a_new_detector(two_hosts, tmp_path):
+    seastare("keys", keys := tmp_path / "keys")
+    (config := tmp_path / "site.toml").write_text("frozen = true\n" + SITE)
+    (near, far), out = two_hosts, tmp_path / "out"
+    feed = "simulate", "channel", "--bind", "tcp://192.0.2.1:5600", "--keys", keys, "--speed", 2
+
+    def detects_after(event):
+        def found():
+            pulses = [each["pulse"] for each in lines(out, "events") if each["event"] == event]
+            return pulses and lines(out, "detections")[-1]["pulse"] > pulses[0] + 8000
+
+        wait_for(found)
+
+    with ExitStack() as stack:
+
+        def start(name):
+            host = near if name in STAGES[:2] else far
+            return stack.enter_context(started("stage", name, "--config", config, command=host))
+
+        source = stack.enter_context(started(*feed, command=near))
+        stages = {name: start(name) for name in set(STAGES) - {"retrain"}}
+        wait_for(lambda: lines(out, "tracks"))
+        for state, seconds in (("down", KEEPALIVE_S + 2), ("up", 0)):
+            subprocess.run(["ip", "-n", near[3], "link", "set", "wire", state], check=True)
+            time.sleep(seconds)
+        detects_after("gap")
+        stages["detect"].kill()
+        stages["detect"].wait()
+        stages["detect"] = start("detect")
+        detects_after("resumed")
+        source.terminate()
+        for process in stages.values():
+            finished(process)
+    found, _ = check_results(out)
+    assert found["restarts"] == {"detect": 1} and found["pulses_dropped"] > 0

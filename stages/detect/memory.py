@@ -42,9 +42,9 @@ class Progress(msgspec.Struct, frozen=True):
 
 
 class Memory(msgspec.Struct, frozen=True):
-    """`basis` names the model that the settings start from. `saved` is a Unix time."""
+    """`basis` names the settings' first model. `heard` is the last pulse's Unix time."""
 
-    saved: float
+    heard: float
     stream: Stream
     basis: str
     model: str

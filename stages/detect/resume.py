@@ -17,7 +17,7 @@ from .sample import Retrainer
 
 # More tracks than can have started since the last save.
 ID_MARGIN = 100
-# A threshold that was saved longer ago than this is provisional until it has been set again.
+# A threshold whose last pulses came longer ago than this is provisional until it has been set again.
 FRESH_S = 600.0
 
 
@@ -32,7 +32,7 @@ class Earlier(NamedTuple):
 def remember(detector: Detector, basis: str, ledger: Ledger) -> bytes:
     tracker = detector.tracker
     memory = Memory(
-        saved=time.time(),
+        heard=ledger.tally["heard"] if ledger.tally else 0.0,
         stream=detector.stream,
         basis=basis,
         model=detector.model.id,
@@ -100,7 +100,7 @@ def _restore(detector: Detector, earlier: Earlier) -> None:
         detector.earlier_age_s = memory.model_age_s
         taken.append(f"model {memory.model}")
         if memory.calibration and memory.stream.cells == detector.stream.cells:
-            detector.control.restore(memory.calibration, time.time() - memory.saved < FRESH_S)
+            detector.control.restore(memory.calibration, time.time() - memory.heard < FRESH_S)
             taken.append("its calibration")
     try:
         detector.set_orders(memory.orders.carried_over(memory.configured, detector.orders))

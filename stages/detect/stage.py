@@ -26,7 +26,8 @@ from .model import encode_model, load_model
 from .remote import RemoteRetrainer
 from .resume import Earlier, earlier_of, remember, resumed
 
-STATUS_S = 0.09
+# A live run sends its status even with no pulses, so that a new publisher has the standing alarms.
+STATUS_S, IDLE_STATUS_S = 0.09, 1.0
 # How soon results that had no room are offered again, and how often the saved state is asked for.
 RETRY_S, ASK_S = 0.01, 0.25
 
@@ -53,16 +54,17 @@ class DetectStage(RadarStage):
         self._watched: dict[str, Any] = {"pictures": False, "cells": []}
         self._basis, self._status_sent, self._asked = "", 0.0, 0.0
         # A live run takes nothing until it has heard what was saved.
-        self._working = not self._live
+        self._working, self._ended = not self._live, False
         if task.settings.model and not self.parent.cause:
             load_model(task.settings.model)  # a live run should not wait for its feed to find out
         warm_up()
-        self._ended = False
 
     def tick(self) -> float:
         if not (self._working or self._ended) and time.monotonic() - self._asked > ASK_S:
             self._asked = time.monotonic()
             self._aside.offer(Message("resume", body={"sender": self._results.name}))
+        if self._live and self._working and self._detector and self._status_age_s > IDLE_STATUS_S:
+            self._send("results", self._detector.pulse)
         return RETRY_S if self._results.flush() else HEALTH_S
 
     def health(self) -> dict[str, Any]:
@@ -109,7 +111,7 @@ class DetectStage(RadarStage):
         self.pulses += body["length"]
         if arrays:
             self.note_delay(body["received_s"])
-        if arrays or time.monotonic() - self._status_sent > STATUS_S:
+        if arrays or self._status_age_s > STATUS_S:
             self._send("results", message.pulse, arrays, received_s=body["received_s"])
 
     def on_end(self, message: Message) -> None:
@@ -122,6 +124,10 @@ class DetectStage(RadarStage):
             self._looks.end()
         self._working, self._ended, self._status_sent = False, True, 0
         self._send("end", message.pulse, interrupted=message.body["interrupted"])
+
+    @property
+    def _status_age_s(self) -> float:
+        return time.monotonic() - self._status_sent
 
     def _whole(self, message: Message, workers: int = 0) -> list[Message] | None:
         return self._gather.add(message, workers or self.task.workers) if self._working else None
@@ -173,7 +179,7 @@ class DetectStage(RadarStage):
             body["threshold"] = detector.applied_threshold
             if self._live:
                 body["memory"] = remember(detector, self._basis, self._ledger)
-        if body.get("events") or time.monotonic() - self._status_sent > STATUS_S:
+        if body.get("events") or self._status_age_s > STATUS_S:
             self._status_sent = time.monotonic()
             nothing = {"windows_tested": 0, "detections": 0, "tracks_confirmed": 0}
             body["status"] = self._ledger.totals() | (detector.status() if detector else nothing)

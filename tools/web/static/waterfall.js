@@ -19,11 +19,11 @@ export class Waterfall {
       scales: { x: { time: false }, y: { dir: -1, auto: false } },
       axes: [axis(() => `Range (${this.range?.unit ?? "m"})`, 22, { space: 70 }), axis("Time ago (s)", 34)],
       cursor: { drag: { setScale: false, dist: 6 }, y: false, points: { show: false } },
-      hooks: { draw: [plot => this.range && clipped(plot, ctx => this.paint(ctx))], setSelect: [plot => this.dragged(plot)] },
+      hooks: { draw: [plot => this.range && run.status && clipped(plot, ctx => this.paint(ctx))], setSelect: [plot => this.dragged(plot)] },
     });
     this.plot.over.addEventListener("click", event => {
       const { left, top } = this.plot.over.getBoundingClientRect();
-      if (this.range) select(this.pointedAt(event.clientX - left, event.clientY - top));
+      if (this.range && run.status) select(this.pointedAt(event.clientX - left, event.clientY - top));
     });
     $("mode").onchange = () => this.draw();
     $("unzoom").onclick = () => this.show(null);
@@ -50,7 +50,7 @@ export class Waterfall {
 
   dragged(plot) {
     const { left, width } = plot.select;
-    if (!width || !this.range) return;
+    if (!width || !this.run.status) return;
     const [first, last] = [left, left + width].map(x => Math.round(this.range.cell(plot.posToVal(x, "x"))));
     plot.setSelect({ width: 0, height: 0 }, false);
     [$("near").value, $("far").value] = [first, last].map(cell => Math.round(this.range.at(cell)));

@@ -17,7 +17,7 @@ from .sample import Retrainer
 
 # More tracks than can have started since the last save.
 ID_MARGIN = 100
-# A threshold whose last pulses came longer ago than this is provisional until it has been set again.
+# A threshold whose last pulses came longer ago than this is provisional until it is set again.
 FRESH_S = 600.0
 
 

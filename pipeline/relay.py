@@ -78,7 +78,7 @@ class Receiver:
 
     def __init__(self, mark: Any = None, resumed: bool = False) -> None:
         self._sent_before: int | None = None if resumed else 0
-        self.mark: tuple[str, int] = tuple(mark or ("", 0))
+        self.mark: tuple[str, int] = mark or ("", 0)
         self._only: str | None = None
         self.lost = 0
 

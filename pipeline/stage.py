@@ -22,7 +22,7 @@ LAST_STAGE = "publish"
 
 
 class Parent(Protocol):
-    """Whoever started the stage: the supervisor, or a person. `cause` is why it was restarted."""
+    """The supervisor, as its stage sees it. `cause` is why the stage was restarted."""
 
     stopping: bool
     cause: str | None

@@ -97,6 +97,7 @@ class _Post:
     due: float | None = 0.0
     cause: str | None = None
     failures: int = 0
+    began: bool = False
 
 
 class Supervisor:
@@ -104,7 +105,7 @@ class Supervisor:
 
     `hear` gets each report's kind and value. `folder` is removed if the supervisor is killed.
     The run can do without the `spare` stages for a while, so they are always restarted. The others
-    are restarted only in a `live` run that has become ready.
+    are restarted only in a `live` run, once they have got through their first start.
     """
 
     def __init__(
@@ -112,12 +113,12 @@ class Supervisor:
         module: str,
         names: Sequence[str],
         task: Any,
-        folder: Path,
+        folder: Path | None,
         hear: Callable[[str, Any], object],
         live: bool = False,
         spare: Collection[str] = (),
     ) -> None:
-        self._module, self._start = module, {"task": task, "folder": str(folder)}
+        self._module, self._start = module, {"task": task, "folder": str(folder or "")}
         self._hear, self._live, self._spare = hear, live, spare
         self._selector, self._posts = selectors.DefaultSelector(), [_Post(name) for name in names]
         self.ready = self._over = self._draining = self._summed_up = False
@@ -172,6 +173,7 @@ class Supervisor:
                 process.error = value
             elif kind in ("alive", "busy"):
                 process.busy = kind == "busy"
+                post.began |= kind == "alive"
             elif kind == "drained":
                 self.drain()  # a source that is restarted now must not wait for more
             else:
@@ -192,7 +194,7 @@ class Supervisor:
             raise InputError(cause)
         now = time.monotonic()
         post.failures = 1 + post.failures * (now - process.started < HEALTHY_S)
-        restartable = post.name in self._spare or (self._live and self.ready)
+        restartable = post.name in self._spare or (self._live and post.began)
         patient = self._live and (not self._draining or post.name in self._spare)
         if not restartable or (post.failures >= MAX_FAILURES and not patient):
             raise RunError(f"the {post.name} stage failed: {cause}")

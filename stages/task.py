@@ -44,7 +44,7 @@ class Task(msgspec.Struct, frozen=True):
     overwrite: bool = False
     stream_id: str = ""
     endpoints: dict[str, str] = msgspec.field(default_factory=dict)
-    # The same for every process of a supervised run; empty for a stage that runs alone.
+    # The same for every process of a run on one machine; empty where its stages run alone.
     run: str = ""
 
     @property

@@ -16,6 +16,7 @@ from seastare.pipeline.wire import Message
 from support import (
     ROOT,
     SEASTARE,
+    all_gone,
     finished,
     free_port,
     lines,
@@ -166,7 +167,7 @@ def test_two_hosts_give_one_hosts_results(harbour, two_hosts, tmp_path):
     assert outputs(tmp_path / "out") == outputs(tmp_path / "alone")
 
 
-def test_a_run_over_two_hosts_survives_a_cut_link_and_a_new_detector(two_hosts, tmp_path):
+def test_a_run_over_two_hosts_survives_a_cut_link_and_lost_stages(two_hosts, tmp_path):
     seastare("keys", keys := tmp_path / "keys")
     (config := tmp_path / "site.toml").write_text("frozen = true\n" + SITE)
     (near, far), out = two_hosts, tmp_path / "out"
@@ -192,12 +193,16 @@ def test_a_run_over_two_hosts_survives_a_cut_link_and_a_new_detector(two_hosts, 
             subprocess.run(["ip", "-n", near[3], "link", "set", "wire", state], check=True)
             time.sleep(seconds)
         detects_after("gap")
-        stages["detect"].kill()
-        stages["detect"].wait()
-        stages["detect"] = start("detect")
+        [detect] = stages["detect"].children()
+        detect.suspend()
         detects_after("resumed")
+        [publish] = stages["publish"].children()
+        stages["publish"].kill()  # as when its host goes down
+        wait_for(lambda: all_gone([publish]))
+        stages["publish"] = start("publish")
+        wait_for(lambda: "publish: its process is new" in (out / "events.jsonl").read_text())
         source.terminate()
         for process in stages.values():
             finished(process)
     found, _ = check_results(out)
-    assert found["restarts"] == {"detect": 1} and found["pulses_dropped"] > 0
+    assert found["restarts"] == {"detect": 1, "publish": 1} and found["pulses_dropped"] > 0

@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import msgspec
 
@@ -53,54 +53,25 @@ def checked_recording(source: Source, window: int) -> Recording:
     return recording
 
 
-class Pipeline:
-    """The stages of one run, started on entry and gone on exit."""
+class Stages:
+    """Some of a run's stages under one supervisor, started on entry and gone on exit."""
 
-    def __init__(
-        self,
-        settings: Settings,
-        source: Source,
-        out: str | Path,
-        overwrite: bool = False,
-    ) -> None:
-        """Bad input is refused here, before any process starts."""
-        check_folder(Path(out), overwrite, source.live)
-        if settings.output.record and not (source.live and (Path(out) / STATE).exists()):
-            check_recording(settings.output.record, overwrite, source.location)
-        cells = self.pulses = None
-        if not source.live:
-            recording = checked_recording(source, settings.features.window)
-            settings.track.masked(recording.stream)
-            settings.track.zones(recording.stream)
-            settings.output.check(recording.stream)
-            if settings.classify.enabled:
-                from ..stages.classify.tracks import check_models
-
-                check_models(settings.classify, recording.stream)
-            cells, self.pulses = recording.stream.cells, recording.pulses
-        elif source.raw:
-            settings.output.check(source.raw_stream())
-            cells = source.cells
-        workers = useful_workers(settings, cells)
-        self.task = Task(settings, source, workers, str(out), overwrite)
+    def __init__(self, task: Task, names: list[str], pulses: int | None = None) -> None:
+        self.task, self._names, self.pulses = task, names, pulses
         self.summary: Summary = {}
         self.pulses_in = 0
         self._restarted: dict[str, str] = {}
         self._said: set[str] = set()
 
-    def __enter__(self) -> "Pipeline":
+    def __enter__(self) -> Self:
         with ExitStack() as stack:
-            folder, names = Path(stack.enter_context(run_folder())), self.task.stage_names
-            endpoints = {name: endpoint_in(folder, name) for name in (*names, *EXTRA_ENDPOINTS)}
-            run, live = uuid.uuid4().hex, self.task.source.live
-            self.task = msgspec.structs.replace(
-                self.task, endpoints=endpoints, stream_id=run, run=run
-            )
+            folder, live = self._make_folder(stack), self.task.source.live
             self.supervisor = Supervisor(
-                "seastare.stages", names, self.task, folder, self._hear, live, SPARE_STAGES
+                "seastare.stages", self._names, self.task, folder, self._hear, live, SPARE_STAGES
             )
             stack.callback(self.supervisor.close)
-            stack.enter_context(on_interrupt(self.supervisor.drain))
+            if self._names[0] == "ingest":
+                stack.enter_context(on_interrupt(self.supervisor.drain))
             self._stack = stack.pop_all()
         return self
 
@@ -118,10 +89,12 @@ class Pipeline:
             while self.supervisor.running(0.5):
                 advance(self.pulses_in - shown)
                 shown = self.pulses_in
-        failed = self.summary.pop("failed")
-        if not self.task.source.live and (cause := self._restarted.get("classify")):
-            failed["the classify stage"] = f"{cause}; the detections and tracks are whole"
-        raise_failures(failed)
+        failed = self.summary.pop("failed", {})
+        restarted = self.summary.get("restarts", {}) | self._restarted
+        if "classify" in restarted and not self.task.source.live:
+            failed["the classify stage"] = "some classifications are missing, but no detection is"
+        if failed:
+            raise RunError("; ".join(f"{what} failed: {cause}" for what, cause in failed.items()))
         return self.summary
 
     def _hear(self, kind: str, value: Any) -> None:
@@ -136,11 +109,48 @@ class Pipeline:
             self._restarted[value[0]] = value[1]
             say(f"Restarting the {value[0]} stage: {value[1]}.")
 
+    def _make_folder(self, stack: ExitStack) -> Path | None:
+        """For the sockets, where the task does not say where they are."""
+        return None
 
-def raise_failures(failed: dict[str, str]) -> None:
-    """For a run that reached its end without some of its results."""
-    if failed:
-        raise RunError("; ".join(f"{what} failed: {cause}" for what, cause in failed.items()))
+
+class Pipeline(Stages):
+    """All the stages of one run, on this machine."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        source: Source,
+        out: str | Path,
+        overwrite: bool = False,
+    ) -> None:
+        """Bad input is refused here, before any process starts."""
+        check_folder(Path(out), overwrite, source.live)
+        if settings.output.record and not (source.live and (Path(out) / STATE).exists()):
+            check_recording(settings.output.record, overwrite, source.location)
+        cells = pulses = None
+        if not source.live:
+            recording = checked_recording(source, settings.features.window)
+            settings.track.masked(recording.stream)
+            settings.track.zones(recording.stream)
+            settings.output.check(recording.stream)
+            if settings.classify.enabled:
+                from ..stages.classify.tracks import check_models
+
+                check_models(settings.classify, recording.stream)
+            cells, pulses = recording.stream.cells, recording.pulses
+        elif source.raw:
+            settings.output.check(source.raw_stream())
+            cells = source.cells
+        workers = useful_workers(settings, cells)
+        task = Task(settings, source, workers, str(out), overwrite)
+        super().__init__(task, task.stage_names, pulses)
+
+    def _make_folder(self, stack: ExitStack) -> Path:
+        folder, run = Path(stack.enter_context(run_folder())), uuid.uuid4().hex
+        endpoints = {name: endpoint_in(folder, name) for name in (*self._names, *EXTRA_ENDPOINTS)}
+        self.task = msgspec.structs.replace(self.task, endpoints=endpoints, stream_id=run, run=run)
+        return folder
 
 
 def summary_text(summary: Summary) -> str:

@@ -15,18 +15,12 @@ from ...pipeline.tables import as_text
 from .folder import LINE_FILES, SCORE_ROWS, TABLES, next_number, numbered, rotated
 from .settings import OutputSettings
 
-CSV_COLUMNS = dict(
-    zip(
-        TABLES,
-        (
-            "pulse time_s cell range_m doppler_hz score threshold model provisional",
-            "track state pulse time_s utc cell range_m bearing_deg speed_mps doppler_hz extent_m"
-            " age_s stationary",
-            "track time_s classifier label confidence looks trained_on",
-        ),
-        strict=True,
-    )
-)
+CSV_COLUMNS: dict[str, str] = {
+    "detections": "pulse time_s cell range_m doppler_hz score threshold model provisional",
+    "tracks": "track state pulse time_s utc cell range_m bearing_deg speed_mps doppler_hz extent_m"
+    " age_s stationary",
+    "classifications": "track time_s classifier label confidence looks trained_on",
+}
 # The newest models are kept, which are more than can be rolled back to.
 KEPT_MODELS = 32
 

@@ -153,7 +153,7 @@ class PublishStage(RadarStage):
     def _begin(self, header: dict[str, Any] | None) -> ResultFiles | None:
         store, settings = self._store, self.task.settings
         if store.files is None:
-            stream = header and msgspec.convert(header, Stream)
+            stream = msgspec.convert(header, Stream) if header else None
             if stream:
                 self._outputs.start(stream)
             # An output folder that is wrong from the start is the user's to mend.
@@ -228,7 +228,7 @@ class PublishStage(RadarStage):
         """Once the results, and any recording and classifications, have all ended."""
         if self._end is None or self._awaited or self.finished:
             return
-        summary = self._picture.status | self._counts
+        summary: dict[str, Any] = self._picture.status | self._counts
         summary |= {
             "interrupted": self._end.body["interrupted"],
             "delay_median_s": self._delays.quantile_s(0.5),

@@ -34,7 +34,9 @@ class Store:
             self._damaged = True
         # Stages that run alone share no name for their run: it lasts until its stream ends.
         self.carries_on = found is not None and (
-            found.run == task.run if task.run else not (found.ended or task.overwrite)
+            found.run == task.run
+            if task.run
+            else not found.ended and (restarted or not task.overwrite)
         )
         self._before = found
         self.state = found if found and self.carries_on else State(run=task.run or uuid.uuid4().hex)

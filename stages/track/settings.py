@@ -32,7 +32,7 @@ def spans_in_cells(metres: Spans, cells: Spans, stream: Stream, kind: str) -> ND
 def covered(spans: NDArray[np.float64], cells: int) -> NDArray[np.bool_]:
     """The cells that any part of a span falls in."""
     each = np.arange(cells)[:, None]
-    return ((each > spans[:, 0] - 0.5) & (each < spans[:, 1] + 0.5)).any(1)
+    return np.logical_or.reduce((each > spans[:, 0] - 0.5) & (each < spans[:, 1] + 0.5), 1)
 
 
 class TrackSettings(Section, frozen=True):

@@ -1,27 +1,15 @@
 import argparse
 import uuid
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
 from ...pipeline.errors import InputError
 from ...stages.publish.folder import check_folder
 from ...stages.settings import load_settings
-from ...stages.task import EXTRA_ENDPOINTS, Task, run_stage
+from ...stages.task import EXTRA_ENDPOINTS, Task
 from ..console import say
-from ..launch import on_interrupt, raise_failures, summary_text
-
-
-class _Person:
-    stopping, cause = False, None
-    failed: Any = None
-
-    def tell(self, kind: str, value: Any = None) -> None:
-        if kind in ("notice", "summary"):
-            say(value if kind == "notice" else summary_text(value))
-        if kind == "summary":
-            self.failed = value["failed"]
+from ..launch import Stages, summary_text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -54,16 +42,13 @@ def _task(config: str, overwrite: bool) -> Task:
 
 
 def main(arguments: argparse.Namespace) -> None:
-    task, person, name = _task(arguments.config, arguments.overwrite), _Person(), arguments.name
+    task, name = _task(arguments.config, arguments.overwrite), arguments.name
     if name not in task.stage_names:
         raise InputError(
             f"{arguments.config} has no stage {name}; it has {', '.join(task.stage_names)}"
         )
     if name == "publish":
         check_folder(Path(task.out), task.overwrite, task.source.live)
-    if name != "ingest":
-        run_stage(name, task, person)
-        raise_failures(person.failed or {})
-        return
-    with on_interrupt(lambda: setattr(person, "stopping", True)):  # which drains every stage
-        run_stage(name, task, person)
+    with Stages(task, [name]) as stage:
+        if summary := stage.wait():
+            say(summary_text(summary))

@@ -60,7 +60,7 @@ function connect() {
 
 setInterval(() => {
   const silent = performance.now() - heard;
-  if (silent > STALE_MS) showBanner(["fault", `NO CONTACT with the console's server for ${Math.round(silent / 1000)} s`]);
+  if (silent > STALE_MS && !run.banner?.[1].startsWith("ENDED")) showBanner(["fault", `NO CONTACT with the console's server for ${Math.round(silent / 1000)} s`]);
 }, 250);
 
 $("tracks").tBodies[0].onclick = ({ target }) => select({ track: Number(target.closest("tr").dataset.track) });

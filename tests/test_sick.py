@@ -79,6 +79,11 @@ def test_a_healthy_sea_is_not_reported(state, cells):
     assert faults(api.detect(simulated(100, cells, state, seed=3))) == []
 
 
+def test_a_signal_of_a_few_counts_is_not_taken_for_clipping(sea):
+    counts = np.round(3 * sea[:20_000]) + (0.4 - 0.2j)
+    assert "clipping" not in faults(api.detect(api.from_array(counts, 1000, **RADAR)))
+
+
 def test_no_model_learns_from_interference(sea):
     samples = sea.copy()
     samples[::200] *= 100

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ...pipeline.jit import kernel
 from ..features.layout import FEW_CELLS
-from ..features.vitals import CLIPPED, COHERENCE, NOT_FINITE, SEGMENTS, ZEROS, Vitals
+from ..features.vitals import CLIPPED, COHERENCE, CONSTANT, NOT_FINITE, SEGMENTS, ZEROS, Vitals
 
 Mask = NDArray[np.bool_]
 Record = dict[str, Any]
@@ -102,7 +102,7 @@ class SignalWatch:
     def _of_cells(self, flags: NDArray[np.uint8], live: Mask, zeros: bool) -> dict[str, Any]:
         not_finite, clipped = flags & NOT_FINITE > 0, (flags & CLIPPED > 0) & live
         # With few cells, each is untested until it has a past to be compared with.
-        dead = ~live & ~not_finite & (flags & CLIPPED > 0 if not self._wide else True)
+        dead = ~live & ~not_finite & (self._wide | (flags & CONSTANT > 0))
         kinds = {
             "not_finite": ("NaN or infinite samples in", not_finite),
             "dead_cells": ("no signal, or a constant, in", dead & (not zeros or live.any())),

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ...pipeline.jit import kernel, read_only
 from ...pipeline.stream import Samples
 
-NOT_FINITE, CLIPPED = 1, 2
+NOT_FINITE, CLIPPED, CONSTANT = 1, 2, 4
 # What is common to the whole swath is read from this many cells, spread evenly.
 PROBES = 32
 # A probe's row: its mean power in each of SEGMENTS parts of the window, then these.
@@ -17,8 +17,10 @@ ZEROS, COHERENCE, PROBE_COLUMNS = range(SEGMENTS, SEGMENTS + 3)
 # Up to this share of a cell's window may be NaN or infinite, and is then taken as zero.
 MENDED_SHARE = 1 / 8
 # A cell clips if, of CLIP_PULSES spread over the window, this many values lie at its very peak,
-# besides the peaks themselves. A constant cell has them all there.
+# besides the peaks themselves.
 CLIP_PULSES, CLIP_COUNT, CLIP_LEVEL = 64, 6, 0.9995
+# A signal of a few counts has such ties too, but never moves by so small a share of its peak.
+FINE = 0.002, 0.03
 
 
 class Vitals(NamedTuple):
@@ -47,19 +49,26 @@ def mended(window: Samples) -> tuple[Samples, NDArray[np.bool_]]:
 
 
 @kernel
-def _clipped(parts: NDArray[np.float32]) -> NDArray[np.uint8]:
+def _flags(parts: NDArray[np.float32]) -> NDArray[np.uint8]:
     """`parts` is (pulses, 2 cells): I and Q side by side."""
     stride = max(len(parts) // CLIP_PULSES, 1)
     peak, count = np.zeros(parts.shape[1], np.float32), np.zeros(parts.shape[1], np.int32)
     for pulse in range(0, len(parts), stride):
         for part in range(len(peak)):
             peak[part] = max(peak[part], abs(parts[pulse, part]))
+    fine = np.zeros(len(peak), np.int32)
     for pulse in range(0, len(parts), stride):
+        row, before = parts[pulse], parts[max(pulse - stride, 0)]
         for part in range(len(peak)):
-            count[part] += abs(parts[pulse, part]) >= np.float32(CLIP_LEVEL) * peak[part]
-    flags = np.zeros(len(peak) // 2, np.uint8)
+            step, top = abs(row[part] - before[part]), peak[part]
+            count[part] += abs(row[part]) >= np.float32(CLIP_LEVEL) * top
+            fine[part] += (step > np.float32(FINE[0]) * top) & (step < np.float32(FINE[1]) * top)
+    flags, rows = np.zeros(len(peak) // 2, np.uint8), -(-len(parts) // stride)
     for cell in range(len(flags)):
-        flags[cell] = CLIPPED * (count[2 * cell] + count[2 * cell + 1] >= CLIP_COUNT + 2)
+        i, q = 2 * cell, 2 * cell + 1
+        tied = count[i] * (fine[i] > 0) + count[q] * (fine[q] > 0)
+        constant = count[i] + count[q] == 2 * rows
+        flags[cell] = CONSTANT if constant else CLIPPED * (tied >= CLIP_COUNT + 2)
     return flags
 
 
@@ -89,4 +98,4 @@ def _probe(window: Samples, columns: NDArray[np.int64]) -> NDArray[np.float32]:
 def take_vitals(window: Samples, own: slice, probes: NDArray[np.int64]) -> Vitals:
     """Of the columns `own` and `probes` of a window (pulses, columns). Power is in decibels."""
     window = read_only(window)
-    return Vitals(_clipped(window.view(np.float32))[own].copy(), _probe(window, probes))
+    return Vitals(_flags(window.view(np.float32))[own].copy(), _probe(window, probes))

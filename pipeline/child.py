@@ -1,7 +1,9 @@
 """A stage process's side of the supervisor: JSON lines on its standard input and output."""
 
+import ctypes
 import os
 import shutil
+import signal
 import sys
 import threading
 import traceback
@@ -12,6 +14,8 @@ import msgspec
 
 from .errors import InputError, RunError, describe
 
+_SET_PARENT_DEATH_SIGNAL = 1
+
 
 class Child:
     """The first line in is the task. Any later one asks the source to stop.
@@ -20,6 +24,8 @@ class Child:
     """
 
     def __init__(self) -> None:
+        if sys.platform == "linux":  # a stage that is stopped must wake, to see its input close
+            ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, int(signal.SIGCONT))
         self._out = os.fdopen(os.dup(1), "wb", buffering=0)
         os.dup2(2, 1)  # a library that prints must not break the protocol
         self._in = os.fdopen(os.dup(0), "rb")

@@ -4,14 +4,17 @@ import ast
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
 import sysconfig
 import venv
+from contextlib import suppress
 from graphlib import TopologicalSorter
 
 import pytest
+from seastare.tools import cli
 from support import ROOT, seastare
 
 PACKAGES = ("pipeline", "stages", "tools", "configs")
@@ -105,6 +108,23 @@ def test_bench_reports_every_figure():
 
 def snippets(page, language):
     return re.findall(f"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)
+
+
+def test_the_docs_commands_parse_and_their_links_lead_somewhere():
+    pages, count = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")], 0
+    for page in pages:
+        text = page.read_text()
+        for block in re.findall("```sh\n(.*?)```", text, re.S):
+            for line in block.replace("\\\n", " ").splitlines():
+                if (words := shlex.split(line, comments=True)) and words[0].endswith("seastare"):
+                    with suppress(SystemExit):  # --help
+                        count += bool(cli.parse(words[1:]))
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+            assert (target := page.parent / name if name else page).exists(), (page, name)
+            headings = re.findall("^#+ (.*)", target.read_text(), re.M) if anchor else []
+            slugs = [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+            assert not anchor or anchor in slugs, (page, anchor)
+    assert count > 30
 
 
 def test_the_python_page_runs(tmp_path):

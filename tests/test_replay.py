@@ -167,6 +167,7 @@ def test_a_stage_that_dies_is_named(running, tmp_path, name):
 
 def test_stages_do_not_outlive_a_killed_supervisor(running):
     process, stages = running
+    stages["detect"].suspend()
     process.kill()
     assert wait_for(lambda: all_gone(stages.values()), 10)
 

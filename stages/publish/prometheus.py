@@ -43,9 +43,11 @@ class _RunCollector(Collector):
                 full, meaning, float("nan") if status.get(name) is None else status[name]
             )
         load = GaugeMetricFamily("seastare_stage_load", "Share of a core in use", labels=["stage"])
+        restarts = CounterMetricFamily("seastare_stage_restarts", "Restarts", labels=["stage"])
         for name, health in self._picture.health.copy().items():
             load.add_metric([name], health["load"])
-        yield load
+            restarts.add_metric([name], health["restarts"])
+        yield from (load, restarts)
 
 
 def serve_metrics(address: str, picture: Picture, delays: Delays) -> None:

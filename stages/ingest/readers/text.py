@@ -2,11 +2,12 @@
 
 import gzip
 import io
+import tempfile
 import zipfile
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -14,9 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....pipeline.errors import InputError
-from ....pipeline.stream import Block
 from ....pipeline.tables import SAMPLE_LINES, number, split_rows
-from ..recording import Contents
+from ..recording import Contents, sliced
 from ..source import POLS, Source
 from .variables import pairs
 
@@ -143,20 +143,16 @@ def _columns(
 
 
 def read(path: Path, source: Source) -> Contents:
-    """The file is checked through once here, and parsed again as it is read."""
+    """The file is parsed once, here, into a temporary file of samples."""
     with _opened(path, source.variable) as file:
         shape = _shape_of(path, list(islice(split_rows(file, str(path)), SAMPLE_LINES)))
     chunks = _chunks(path, source, shape)
     top = next(chunks)
     i, q = _columns(path, source, shape, top)
-
-    def blocks(start: int, stop: int, size: int) -> Iterator[Block]:
-        pulse = 0
-        for chunk in _chunks(path, source, shape):
-            samples: Any = chunk[:, i] + 1j * chunk[:, q] if q else chunk[:, i]
-            for first in range(max(start, pulse), min(stop, pulse + len(chunk)), size):
-                yield Block(first, samples[first - pulse : min(first + size, stop) - pulse])
-            if (pulse := pulse + len(chunk)) >= stop:
-                return
-
-    return Contents("text", len(top) + sum(map(len, chunks)), len(i), blocks)
+    with tempfile.TemporaryFile() as spool, np.errstate(all="ignore"):
+        for chunk in chain([top], chunks):
+            parsed = chunk[:, i] + 1j * chunk[:, q] if q else chunk[:, i]
+            spool.write(parsed.astype(np.complex64).tobytes())
+        spool.flush()
+        samples = np.memmap(spool, np.complex64, "r").reshape(-1, len(i))
+    return Contents("text", len(samples), len(i), sliced(lambda rows: np.array(samples[rows])))

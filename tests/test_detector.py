@@ -176,3 +176,11 @@ def test_a_live_run_does_not_wait_for_a_slow_retrainer():
     detector = operated(simulated(45, 48, seed=9), Silent(), {})
     detector.finish()
     assert [e["event"] for e in detector.results.events] == ["retrain_triggered", "model_rejected"]
+
+
+def test_a_model_that_flatters_a_new_sea_does_not_flood():
+    seas = [{"state": "spiky"}, {"state": "swell", "start_s": 60}]
+    run = api.detect(simulated(100, 64, seas, seed=12))
+    [changed, *_] = (event["time_s"] for event in run.events if event["event"] == "sea_changed")
+    after = [line for line in run.detections if changed + 2 < line["time_s"] < changed + 22]
+    assert changed < 75 and len(after) < 20  # five are expected

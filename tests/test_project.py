@@ -120,7 +120,8 @@ def test_the_docs_commands_parse_and_their_links_lead_somewhere():
                     with suppress(SystemExit):  # --help
                         count += bool(cli.parse(words[1:]))
         for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
-            assert (target := page.parent / name if name else page).exists(), (page, name)
+            target = page.parent / name if name else page
+            assert target.exists(), (page, name)
             headings = re.findall("^#+ (.*)", target.read_text(), re.M) if anchor else []
             slugs = [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
             assert not anchor or anchor in slugs, (page, anchor)

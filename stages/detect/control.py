@@ -39,6 +39,9 @@ EARLY_MARGIN, EARLY_WINDOWS = 4.0, 2000
 # Targets too weak to be barred lengthen the measured tail, and must not hide the others.
 MAX_RAISE = 1.4
 MEASURED_S = 600.0
+# From a change of sea until there is clutter to count again, the levels are lifted as the median
+# score has been, over this time and at least this many windows.
+BRIDGE_S, BRIDGE_WINDOWS = 2.0, 60
 # A saved calibration is used until the record has as many windows as it had, or this many.
 RESTORED_WINDOWS = 3000
 
@@ -68,6 +71,8 @@ class FalseAlarmControl:
         self._watched: dict[float, int] = {}
         self._measured: deque[tuple[int, int]] = deque(maxlen=math.ceil(MEASURED_S / step_s))
         self._alarms = self._windows = self._amnesty_until = 0
+        self._latest: deque[Floats] = deque(maxlen=math.ceil(BRIDGE_S / step_s))
+        self._bridging, self.lift = False, 0.0
         self.suspects = np.zeros(cells, bool)
         self._steadiness, self.steady = Steadiness(cells, step_s), np.zeros(cells, bool)
         self._reset_watches()
@@ -87,7 +92,7 @@ class FalseAlarmControl:
 
     def evidence(self, scores: Floats, usable: Mask) -> Floats:
         """Log likelihood ratios that clutter seldom makes positive, even under a poor model."""
-        level, clear = self._hit_level, scores[usable & self._record.unbarred()]
+        level, clear = self._hit_level + self.lift, scores[usable & self._record.unbarred()]
         if len(clear) >= FEW_CELLS:
             middle = len(clear) // 2
             level = max(level, float(np.partition(clear, middle)[middle]) + HIT_OVER_MEDIAN)
@@ -123,6 +128,7 @@ class FalseAlarmControl:
                 change = Change("suspect_cells", reason, step - self.quarantine // 2)
                 self._amnesty_until = step + 3 * self.quarantine
                 record.unbar_all()
+        self._latest.append(scores[usable & ~self.steady])
         if self.steady.any():
             record.bar(widened(self.steady, self._guard))
         drift = self._drift.add(step, features.values[usable & record.unbarred()])
@@ -130,15 +136,17 @@ class FalseAlarmControl:
         change = change or drift or (admitted and self._count(admitted))
         if change:
             record.forget_before(change.since)
-            self._least = MIN_WINDOWS
+            self._least, self._bridging = MIN_WINDOWS, True
             self._reset_watches()
         if step % self.second == 0:
             self._refit()
+            self.lift = self._bridge()
         return admitted, change
 
     def change_model(self, model: Model, fitted: range) -> None:
         self._model, self.tail, self.calibrated = model, model.tail, model.origin == "stream"
         self._hit_level, self._least = model.neutral, MIN_WINDOWS
+        self._bridging, self.lift = False, 0.0
         self._record.rescore(model.score, fitted)
         self._refit()
 
@@ -152,6 +160,11 @@ class FalseAlarmControl:
             "measured_windows": self._windows,
             "suspect_cells": int(self.suspects.sum()),
         }
+
+    def _bridge(self) -> float:
+        if not self._bridging or len(scores := np.concatenate(self._latest)) < BRIDGE_WINDOWS:
+            return 0.0
+        return max(float(np.median(scores)) - self.tail.threshold(0.5), 0)
 
     def _reset_watches(self) -> None:
         self._rates: dict[float, RateWatch] = {}
@@ -184,6 +197,7 @@ class FalseAlarmControl:
             fit_counts(record.counts[SCORES], model.tail.scale, self._repeats),
             True,
         )
+        self._bridging = False
         self._totals = fit_counts(record.counts[TOTALS], TOTALS_SCALE, self._repeats)
         self._hit_level = max(model.neutral, self.tail.threshold(HIT_SHARE))
         for rate in (self.pfa, WATCHED_RATE):

@@ -239,7 +239,8 @@ class Detector:
         return self.model.tail if self.settings.frozen else self.control.tail
 
     def _set_levels(self) -> None:
-        self.threshold = float(np.float32(self._tail.threshold(self.control.pfa)))
+        lift = 0.0 if self.settings.frozen else self.control.lift
+        self.threshold = float(np.float32(self._tail.threshold(self.control.pfa) + lift))
         self._confirmation_level = self.control.confirmation_level(self._false_track_share)
 
     def _note_model(self, event: Record) -> None:

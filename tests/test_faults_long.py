@@ -148,12 +148,12 @@ def test_a_disk_that_is_really_full(endpoint, tmp_path):
 
 def test_a_day_of_changing_sea(tmp_path):
     """No targets, so every detection is false. Memory is each hour's peak, over all processes."""
-    rng, states = random.Random(1), ["calm", "moderate", "rough", "spiky", "swell"]
+    rng, states = random.Random(2), ["calm", "moderate", "rough", "spiky", "swell"]
     seas = [{"state": "moderate"}] + [
         {"state": rng.choice(states), "start_s": start, "ramp_s": rng.choice((0, 60, 900))}
         for start in range(2500, 86_400, 2500)
     ]
-    path = write_scenario(tmp_path / "day.toml", scenario(86_400, 64, seas, seed=2028))
+    path = write_scenario(tmp_path / "day.toml", scenario(86_400, 64, seas, seed=2029))
     first, out, memory = 2**32 - 1_800_000, tmp_path / "out", np.zeros(24)
     with started("replay", path, "--out", out, "--first-pulse", first) as process:
         wait_for(lambda: lines(out, "detections"))

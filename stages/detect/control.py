@@ -12,7 +12,7 @@ from ..features.layout import FEW_CELLS
 from .calibration import SCORES, TOTALS, Admitted, ClutterRecord
 from .memory import Calibration
 from .model import Model
-from .persistence import Persistence, Steadiness, widened
+from .persistence import SEA_CELLS, SEA_SHARE, Persistence, Steadiness, widened
 from .tail import CLUSTER, Tail, fit_counts, to_bins
 from .watch import Change, DriftWatch, RateWatch
 
@@ -73,6 +73,8 @@ class FalseAlarmControl:
         self._alarms = self._windows = self._amnesty_until = 0
         self._latest: deque[Floats] = deque(maxlen=math.ceil(BRIDGE_S / step_s))
         self._bridging, self.lift = False, 0.0
+        self._barred_before = self._unforgiven = np.zeros(cells, bool)
+        self._barred = deque([self._barred_before], maxlen=2 * self.quarantine // self.second)
         self.suspects = np.zeros(cells, bool)
         self._steadiness, self.steady = Steadiness(cells, step_s), np.zeros(cells, bool)
         self._reset_watches()
@@ -126,8 +128,11 @@ class FalseAlarmControl:
             if self._persistence.is_sea(self.suspects & ~self.steady):
                 reason = "a quarter of the cells turned suspect together"
                 change = Change("suspect_cells", reason, step - self.quarantine // 2)
-                self._amnesty_until = step + 3 * self.quarantine
-                record.unbar_all()
+                self._grant_amnesty(np.zeros_like(usable))
+            elif self._bridging and self._newly_barred():
+                self._grant_amnesty(widened(self._barred_before, self._guard))
+        else:
+            record.bar((tracked | widened(self.suspects, self._guard)) & self._unforgiven)
         self._latest.append(scores[usable & ~self.steady])
         if self.steady.any():
             record.bar(widened(self.steady, self._guard))
@@ -137,10 +142,12 @@ class FalseAlarmControl:
         if change:
             record.forget_before(change.since)
             self._least, self._bridging = MIN_WINDOWS, True
+            self._barred_before = self._barred[0]
             self._reset_watches()
         if step % self.second == 0:
             self._refit()
             self.lift = self._bridge()
+            self._barred.append(~record.unbarred())
         return admitted, change
 
     def change_model(self, model: Model, fitted: range) -> None:
@@ -160,6 +167,18 @@ class FalseAlarmControl:
             "measured_windows": self._windows,
             "suspect_cells": int(self.suspects.sum()),
         }
+
+    def _newly_barred(self) -> bool:
+        """Whether a change of sea has brought too many suspects to be targets. They would keep
+        the very clutter that made them from ever being counted."""
+        new = ~self._record.unbarred() & ~self._barred_before
+        return bool(np.count_nonzero(new) >= max(SEA_SHARE * len(new), SEA_CELLS))
+
+    def _grant_amnesty(self, unforgiven: Mask) -> None:
+        """For a while, only the `unforgiven` cells can be barred."""
+        self._amnesty_until = self._record.steps + 3 * self.quarantine
+        self._unforgiven = unforgiven
+        self._record.unbar_all()
 
     def _bridge(self) -> float:
         if not self._bridging or len(scores := np.concatenate(self._latest)) < BRIDGE_WINDOWS:

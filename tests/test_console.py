@@ -114,6 +114,14 @@ def test_one_cell_among_thousands_is_seen_and_can_be_clicked(browser, endpoint, 
         plot = page.locator("#waterfall .u-over")
         plot.click(position={"x": plot.bounding_box()["width"] * 3000 / 4096 + 3, "y": 20})
         expect(page.locator("#look-title")).to_contain_text("ell 3000")
+        box = plot.bounding_box()
+        page.mouse.move(box["x"] + 0.72 * box["width"], box["y"] + 50)
+        page.mouse.down()
+        page.mouse.move(box["x"] + 0.77 * box["width"], box["y"] + 50, steps=5)
+        page.mouse.up()
+        wait_for(lambda: abs(page.evaluate(ORANGE_AT) - (3000 / 4096 - 0.72) / 0.05) < 0.05)
+        expect(page.locator("#look-title")).to_contain_text("ell 3000")
+        assert abs(int(page.input_value("#near")) - 2574 - 0.72 * 4096 * 15) < 150
         server.kill()
         expect(page.locator("#cover")).to_contain_text("NO CONTACT with the console's server")
 

@@ -2,12 +2,14 @@
 
 import json
 import resource
+import shutil
 import signal
 
 import numpy as np
 import pytest
 from radar import TARGET, Radar, check_results, every_line, live_run
 from support import (
+    ROOT,
     confirmed,
     finished,
     lines,
@@ -186,3 +188,15 @@ def test_a_frozen_stage_fails_a_replay(harbour, tmp_path):
         wait_for(lambda: [line for line in lines(tmp_path, "detections") if line["cell"] == TARGET])
         stages_of(process)["detect"].suspend()
         assert "the detect stage failed: it hung" in finished(process, 1)
+
+
+def test_a_stored_state_of_version_1_is_picked_up(endpoint, tmp_path):
+    shutil.copytree(ROOT / "tests/stored/state-v1", tmp_path, dirs_exist_ok=True)
+    options = "--model", ROOT / "tests/stored/detector-v1.json", "--zone-cells", "0-40"
+    with Radar(endpoint, 128, seconds=4) as radar, live_run(endpoint, tmp_path, *options) as run:
+        [resumed] = wait_for(lambda: run.events("resumed"))
+        radar.end()
+        run.finish()
+    found = summary(tmp_path)
+    assert "model 346fbce893, its calibration" in resumed["reason"]
+    assert (found["pfa"], found["masks"], found["alarms"][0]["alarm"]) == (0.002, [[1, 2]], 1)

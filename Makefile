@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test lint setup figures bench model hrrp-model constraints
+.PHONY: demo test lint setup figures bench model hrrp-model ship-model constraints
 
 demo: .venv/has-base
 	$(BIN)/seastare demo
@@ -32,6 +32,11 @@ hrrp-model: .venv/has-train
 	$(BIN)/seastare hrrp simulate --count 3000 --out build/vessels.npz --overwrite
 	$(BIN)/seastare hrrp train build/vessels.npz --config quick --costs maritime --prune \
 		--out configs/models/hrrp.zip --overwrite
+
+ship-model: .venv/has-train
+	rm -rf build/chips
+	$(BIN)/seastare ship simulate --count 500 --out build/chips
+	$(BIN)/seastare ship train build/chips --out configs/models/ship.zip --overwrite
 
 constraints: .venv/has-all
 	$(BIN)/python -m pip list --format=freeze --exclude-editable --exclude pip \

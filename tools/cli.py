@@ -29,6 +29,7 @@ COMMANDS = {
     "separability": "measure how hard a labelled table is to separate",
     "select": "choose a table's best features, without labels",
     "hrrp": "train, prune, evaluate and use a range-profile classifier",
+    "ship": "train, evaluate and use an open-set classifier of ship images",
     "bench": "measure speed, delay and memory on this machine",
 }
 

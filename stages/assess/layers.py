@@ -14,18 +14,26 @@ Scheme = Literal["layers", "mean"]
 
 def _averaged(values: Array, size: int) -> Array:
     """Adaptive average pooling of the last axis, to any size."""
-    length, index = values.shape[-1], np.arange(size)
+    length, index = int(values.shape[-1]), np.arange(size)
     starts, stops = index * length // size, -(-(index + 1) * length // size)
     inside = (np.arange(length)[:, None] >= starts) & (np.arange(length)[:, None] < stops)
     weights = inside / inside.sum(0)
     return values @ namespace(values).asarray(weights, dtype=values.dtype, device=values.device)
 
 
+def shrunk(layer: Array, size: int) -> Array:
+    """(batch, channels, ...), with each further axis averaged down to at most `size`."""
+    for axis in range(2, layer.ndim):
+        length = min(int(layer.shape[axis]), size)
+        layer = _averaged(layer.swapaxes(axis, layer.ndim - 1), length).swapaxes(
+            axis, layer.ndim - 1
+        )
+    return layer
+
+
 def pooled(layer: Array) -> Array:
     """(batch, channels, ...) to (batch, features), with each further axis averaged down to 2."""
-    for axis in range(2, layer.ndim):
-        layer = _averaged(layer.swapaxes(axis, -1), min(layer.shape[axis], 2)).swapaxes(axis, -1)
-    return layer.reshape(len(layer), -1)
+    return shrunk(layer, 2).reshape(len(layer), -1)
 
 
 def separability_loss(layers: Sequence[Array], labels: Array, scheme: Scheme = "layers") -> Array:

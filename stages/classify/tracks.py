@@ -13,16 +13,16 @@ from ...pipeline.errors import InputError
 from ...pipeline.files import replacing
 from ...pipeline.stream import Stream
 from ..features.glance import LOOK_CELLS
-from .hrrp.model import UNKNOWN, Classifier, load_classifier
-from .settings import ClassifySettings
+from .archive import UNKNOWN
+from .hrrp.model import Classifier, load_classifier
+from .settings import MAX_SPACING_M, SAVED_LOOKS, SPACING_TOLERANCE, ClassifySettings
+from .ship.model import load_ship_model
+from .ship.tracks import unusable_for_chips
 
 Record = dict[str, Any]
-# In coarser cells than this a boat is a single point.
-MAX_SPACING_M = 5.0
-SPACING_TOLERANCE = 0.05
 # Looks at one vessel from one aspect share their errors, so they count as at most this many.
 INDEPENDENT_LOOKS = 3.0
-SAVED_LOOKS, SAVED_CELLS = 600, 256
+SAVED_CELLS = 256
 
 
 def unusable(model: Classifier, stream: Stream) -> str | None:
@@ -51,6 +51,8 @@ def check_models(settings: ClassifySettings, stream: Stream) -> None:
     """Refuse a model that does not fit, before any process starts."""
     if settings.hrrp_model:
         unusable(load_classifier(settings.hrrp_model), stream)
+    if settings.ship_model:
+        unusable_for_chips(load_ship_model(settings.ship_model), settings, stream)
 
 
 def _middle(profiles: NDArray[np.float32], cells: int) -> NDArray[np.float32]:

@@ -16,6 +16,7 @@ from ...stages.ingest.source import Source
 from ...stages.ingest.writers import write_recording
 from ...stages.settings import Settings
 from ...stages.task import cores
+from ..classifiers import needing_torch
 from ..console import progress
 from ..options import add_device_option, add_out_file, integers_option, refuse_to_overwrite
 from ..tables import text_table
@@ -69,6 +70,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--tables", action="store_true", help="time `separability` and `select` instead")
     add("--hrrp", action="store_true", help="time the range-profile classifier instead")
+    add("--ship", nargs="?", const="simulator", metavar="MODEL", help="time a ship model instead")
     add("--json", action="store_true", help="print JSON instead of tables")
     add_out_file(parser, "FILE.json", required=False)
     add_device_option(parser)
@@ -149,12 +151,10 @@ def _table_report() -> Record:
         return table_figures(Path(folder))
 
 
-def _hrrp_report() -> Record:
-    try:
-        from ..bench.hrrp import hrrp_figures
-    except ImportError as error:
-        raise InputError(f"--hrrp needs the extra `train` ({error})") from None
-    return hrrp_figures()
+def _classifier_report(arguments: argparse.Namespace) -> Record:
+    if arguments.ship:
+        return needing_torch("tools.bench.ship").ship_figures(arguments.ship)
+    return needing_torch("tools.bench.hrrp").hrrp_figures()
 
 
 def _pipeline_report(arguments: argparse.Namespace) -> Record:
@@ -188,15 +188,18 @@ def main(arguments: argparse.Namespace) -> None:
         refuse_to_overwrite(arguments.out, arguments.overwrite)
     if min(arguments.cells) < 8 or (arguments.seconds or 1) < 1 or 0 < arguments.live_seconds < 1:
         raise InputError("a benchmark needs at least 8 cells and 1 second")
-    other = _table_report if arguments.tables else _hrrp_report if arguments.hrrp else None
-    report = other() if other else _pipeline_report(arguments)
+    other = arguments.tables or arguments.hrrp or arguments.ship
+    if arguments.tables:
+        report = _table_report()
+    else:
+        report = _classifier_report(arguments) if other else _pipeline_report(arguments)
     document = msgspec.json.format(msgspec.json.encode(report))
     if arguments.json:
         print(document.decode())
     elif other:
         print(
             text_table(
-                "On one core" if arguments.hrrp else "Tables of 30 columns",
+                "Tables of 30 columns" if arguments.tables else "On one core",
                 ["", ""],
                 [[k, f"{v:,.3f}"] for k, v in report.items()],
             )

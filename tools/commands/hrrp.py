@@ -1,7 +1,4 @@
 import argparse
-import csv
-import io
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +7,17 @@ import numpy as np
 
 from ...pipeline.errors import InputError
 from ...pipeline.files import replacing
-from ...pipeline.tables import as_text
+from ...stages.classify.archive import UNKNOWN
 from ...stages.classify.hrrp.costs import read_costs
 from ...stages.classify.hrrp.dataset import Profiles, read_profiles, split
-from ...stages.classify.hrrp.model import UNKNOWN, Classifier, load_classifier, save_classifier
+from ...stages.classify.hrrp.model import Classifier, load_classifier, save_classifier
 from ...stages.classify.hrrp.scoring import SNRS_DB, evaluate, true_classes
 from ...stages.classify.hrrp.settings import HrrpSettings, load_hrrp_settings
+from ..classifiers import SIMULATOR_NOTE, needing_torch, write_answers
 from ..console import progress, say
 from ..options import add_out_file, integers_option, numbers_option, refuse_to_overwrite
 from ..tables import text_table
 
-SIMULATOR_NOTE = "This model was trained on simulated vessels."
 MAX_SIMULATED = 200_000
 
 
@@ -106,17 +103,11 @@ def _fit(
     split(
         data, settings.validation, settings.seed
     )  # so that bad data is refused before torch loads
-    try:
-        training = import_module("...stages.classify.hrrp.training", __package__)
-    except ImportError as error:
-        raise InputError(f"training needs the extra `train` ({error})") from None
+    training = needing_torch("stages.classify.hrrp.training")
     with progress("pruning" if start else "training", 1) as advance:
         work = training.Training(data, costs, settings, advance)
         model = work.prune(start) if start else work.train()
-    size_of, classes = (
-        import_module("...stages.classify.hrrp.network", __package__).size_of,
-        len(costs),
-    )
+    size_of, classes = needing_torch("stages.classify.hrrp.network").size_of, len(costs)
     size = size_of(model.card.channels, classes)
     before = size_of(start.card.channels, classes) if start else None
     sizes = (
@@ -203,23 +194,18 @@ def _evaluate(arguments: argparse.Namespace) -> None:
 
 def _predict(arguments: argparse.Namespace) -> None:
     model = _model(arguments, data := _data(arguments, labelled=False))
-    answers, text = model(data.values), io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["item", "label", "confidence", "trained_on"])
+    answers, rows = model(data.values), []
     for row, chosen in enumerate(model.decide(answers.probability)):
         known = not answers.strange[row]
-        label = as_text(model.card.classes[chosen]) if known else UNKNOWN
-        confidence = f"{answers.probability[row, chosen] * known:.6f}"
-        writer.writerow(
-            [
-                as_text(data.items[row]) if data.items else row,
-                label,
-                confidence,
-                model.card.trained_on,
-            ]
+        rows.append(
+            {
+                "item": data.items[row] if data.items else row,
+                "label": model.card.classes[chosen] if known else UNKNOWN,
+                "confidence": f"{answers.probability[row, chosen] * known:.6f}",
+                "trained_on": model.card.trained_on,
+            }
         )
-    with replacing(arguments.out) as file:
-        file.write(text.getvalue().encode())
+    write_answers(arguments.out, rows)
 
 
 def _simulate(arguments: argparse.Namespace) -> None:

@@ -56,7 +56,10 @@ def truth_report(
         passed, 0.5, labels, counted, pulse / stream.prf_hz, max(window / hop, 1), settings.pfa
     )
     matched = tracks_by_target(tracks, truth, guard)
-    classes = final_classes(tracks, classifications, truth, guard)
+    classes = {
+        words: final_classes(tracks, classifications, truth, guard, classifier)
+        for classifier, words in (("hrrp", "by its profile"), ("ship", "by its image"))
+    }
     lines = [
         f"Against the simulator's truth, from a cold start: Pfa {rate_text(result['pfa'], '.2g')}."
     ]
@@ -68,7 +71,11 @@ def truth_report(
             and f"confirmed after {max(min(ids.values()) - appeared, 0):.1f} s"
             f" as track {', '.join(map(str, ids))}"
         )
-        called = "".join(f", called {label}" for label in classes.get(name, ()))
+        called = "".join(
+            f", called {label} {words}"
+            for words, found in classes.items()
+            for label in found.get(name, ())
+        )
         lines.append(f"  {name}: Pd {pd:.2f}, {tracked or 'not confirmed'}{called}")
     if any(line["trained_on"] == "simulator" for line in classifications):
         lines.append("  (classes are from a model trained on simulated vessels)")
@@ -76,9 +83,15 @@ def truth_report(
 
 
 def final_classes(
-    tracks: list[Record], classifications: list[Record], truth: list[Presence], guard: int
+    tracks: list[Record],
+    classifications: list[Record],
+    truth: list[Presence],
+    guard: int,
+    classifier: str = "hrrp",
 ) -> dict[str, list[str]]:
-    """For each target, the class that each of its tracks ended with."""
-    last = {line["track"]: line["label"] for line in classifications}
+    """For each target, the class that each of its tracks ended with, by that classifier."""
+    last = {
+        line["track"]: line["label"] for line in classifications if line["classifier"] == classifier
+    }
     matched = tracks_by_target(tracks, truth, guard)
     return {name: [last[track] for track in ids if track in last] for name, ids in matched.items()}

@@ -1,8 +1,5 @@
 """The training loop: diffGrad on a cost-sensitive cross-entropy, resumable after any epoch."""
 
-import math
-import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,14 +8,12 @@ import torch
 from pytorch_optimizer import DiffGrad
 from torch import Tensor, nn
 
-from ....pipeline.files import replacing
 from ...assess.layers import separability_loss
+from ..epochs import Advance, batches, cosine_rate
 from .network import Network
 from .profiles import CELLS
 from .settings import HrrpSettings
 
-SAVE_S = 5.0
-WARM_UP_SHARE = 0.05
 SOFTNESS = 2.0
 
 
@@ -30,20 +25,6 @@ class Examples(NamedTuple):
 
     def part(self, rows: Any) -> "Examples":
         return Examples(self.inputs[rows], self.classes[rows])
-
-
-def weights_of(network: Network) -> dict[str, Any]:
-    return {
-        f"weights/{name}": value.cpu().numpy().copy()
-        for name, value in network.state_dict().items()
-    }
-
-
-def load_weights(network: Network, arrays: Any) -> Network:
-    network.load_state_dict(
-        {name: torch.from_numpy(arrays[f"weights/{name}"]) for name in network.state_dict()}
-    )
-    return network
 
 
 @torch.no_grad()
@@ -69,7 +50,7 @@ class Fitter(NamedTuple):
         epochs: int,
         rate: float = 1.0,
         kept: Path | None = None,
-        advance: Callable[[float], object] = lambda share: None,
+        advance: Advance = lambda share: None,
     ) -> Network:
         """`rate` scales the learning rate. Progress is saved to `kept`, and taken up from there."""
         settings = self.settings
@@ -79,25 +60,15 @@ class Fitter(NamedTuple):
             weight_decay=settings.weight_decay,
             weight_decouple=True,
         )
-        batches, saved = math.ceil(len(examples.inputs) / settings.batch), time.monotonic()
-        done = _restore(kept, network, optimiser) if kept and kept.exists() else 0
-        advance(done / epochs)
         network.train()
-        for epoch in range(done, epochs):
-            rng = np.random.default_rng([settings.seed, epoch])
-            for index, rows in enumerate(
-                np.array_split(rng.permutation(len(examples.inputs)), batches)
-            ):
-                share = (epoch * batches + index + 0.5) / (epochs * batches)
-                schedule = min(share / WARM_UP_SHARE, 1) * math.cos(share * math.pi / 2) ** 2
-                optimiser.param_groups[0]["lr"] = settings.learning_rate * rate * schedule
-                optimiser.zero_grad()
-                self._loss(network, examples.part(rows), rng).backward()
-                optimiser.step()
-            advance(1 / epochs)
-            if kept and (time.monotonic() - saved > SAVE_S or epoch + 1 == epochs):
-                _save(kept, network, optimiser, epoch + 1)
-                saved = time.monotonic()
+        count = len(examples.inputs)
+        for rows, share, rng in batches(
+            network, optimiser, count, settings.batch, epochs, settings.seed, kept, advance
+        ):
+            optimiser.param_groups[0]["lr"] = settings.learning_rate * rate * cosine_rate(share)
+            optimiser.zero_grad()
+            self._loss(network, examples.part(rows), rng).backward()
+            optimiser.step()
         return network.eval()
 
     def _loss(self, network: Network, batch: Examples, rng: np.random.Generator) -> Tensor:
@@ -127,32 +98,3 @@ class Fitter(NamedTuple):
                 layers, classes, settings.separability_scheme
             )
         return loss
-
-
-def _save(path: Path, network: Network, optimiser: Any, epochs: int) -> None:
-    state = optimiser.state_dict()
-    arrays = {
-        f"optimiser/{index}/{name}": value.cpu().numpy()
-        for index, values in state["state"].items()
-        for name, value in values.items()
-    }
-    with replacing(path) as file:
-        np.savez(
-            file,
-            epochs=epochs,
-            steps=state["param_groups"][0]["step"],
-            **weights_of(network),
-            **arrays,
-        )
-
-
-def _restore(path: Path, network: Network, optimiser: Any) -> int:
-    with np.load(path) as arrays:
-        load_weights(network, arrays)
-        state = optimiser.state_dict()
-        for key in (key for key in arrays if key.startswith("optimiser/")):
-            _, index, name = key.split("/")
-            state["state"].setdefault(int(index), {})[name] = torch.from_numpy(arrays[key])
-        state["param_groups"][0]["step"] = int(arrays["steps"])
-        optimiser.load_state_dict(state)
-        return int(arrays["epochs"])

@@ -4,8 +4,6 @@ The file is a zip of `card.json`, `network.onnx`, and `arrays.npz`, which also h
 weights that pruning starts from.
 """
 
-import io
-import zipfile
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,15 +13,11 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from ....configs import FOLDER
-from ....pipeline.errors import InputError, describe
-from ....pipeline.files import replacing
+from ..archive import Contents, read_archive, session_of, write_archive
 from .profiles import CELLS, Floats, prepare
 from .settings import HrrpSettings
 
 FORMAT, VERSION = "seastare-hrrp", 1
-UNKNOWN = "unknown"
-BUNDLED = FOLDER / "models" / "hrrp.zip"
 BATCH, OUTLINE_CELLS = 256, 8
 
 
@@ -78,11 +72,7 @@ class Classifier:
 
     @cached_property
     def _session(self) -> Any:
-        import onnxruntime
-
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = 1, 4
-        return onnxruntime.InferenceSession(self.onnx, options, ["CPUExecutionProvider"])
+        return session_of(self.onnx)
 
     def network(self, inputs: Floats) -> list[Floats]:
         """Logits and last features, for prepared profiles."""
@@ -110,31 +100,12 @@ class Classifier:
 
 
 def save_classifier(model: Classifier, path: Path) -> None:
-    np.savez(arrays := io.BytesIO(), allow_pickle=False, **model.arrays)
-    with replacing(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("card.json", msgspec.json.format(msgspec.json.encode(model.card)))
-        archive.writestr("network.onnx", model.onnx)
-        archive.writestr("arrays.npz", arrays.getvalue())
+    write_archive(path, Contents(model.card, model.arrays, {"network": model.onnx}))
 
 
 def load_classifier(name: str | Path) -> Classifier:
     """`simulator` names the bundled model."""
-    path = BUNDLED if str(name) == "simulator" else Path(name)
-    try:
-        with (
-            zipfile.ZipFile(path) as archive,
-            np.load(io.BytesIO(archive.read("arrays.npz"))) as arrays,
-        ):
-            card = msgspec.json.decode(archive.read("card.json"), type=Card)
-            if (card.format, card.version) != (FORMAT, VERSION):
-                raise ValueError(
-                    f"it is {card.format} version {card.version}, and this release reads {VERSION}"
-                )
-            model = Classifier(card, archive.read("network.onnx"), dict(arrays))
+    with read_archive(name, "hrrp", VERSION, Card, "range-profile") as (card, arrays, networks):
+        model = Classifier(card, networks["network"], arrays)
         model.decide(model(np.ones((1, 8), np.float32)).probability)
-    except Exception as error:  # zip, NumPy and ONNX Runtime each fail in their own ways
-        if isinstance(error, OSError) and error.filename:
-            raise InputError(describe(error)) from None
-        cause = describe(error).splitlines()[0]
-        raise InputError(f"{path}: not a range-profile model, or damaged ({cause})") from None
     return model

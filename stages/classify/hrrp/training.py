@@ -3,7 +3,6 @@
 import copy
 import hashlib
 import shutil
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -11,18 +10,18 @@ import msgspec
 import numpy as np
 import torch
 
-from ....pipeline.files import cache_folder, replacing
+from ....pipeline.files import replacing
+from ..epochs import Advance, best_device, load_weights, progress_folder, weights_of
 from .calibration import fit_limits, fit_probabilities, fit_shape
 from .colony import Channels, search
 from .costs import Matrix, class_weights
 from .dataset import Profiles, split
-from .fitting import Examples, Fitter, load_weights, logits_of, weights_of
+from .fitting import Examples, Fitter, logits_of
 from .model import Card, Classifier
 from .network import Network, to_onnx
 from .profiles import prepare
 from .settings import HrrpSettings
 
-Advance = Callable[[float], object]
 # Unless the epochs are set, training sees about this many profiles, in 20 to 200 epochs.
 PROFILES_SEEN = 300_000
 # The last pass, over validation too, takes this share of the epochs and of the learning rate.
@@ -43,7 +42,7 @@ class Training:
         self._data, self._costs, self._settings, self._advance = data, costs, settings, advance
         held = split(data, settings.validation, settings.seed)
         self._classes, indices = np.unique(data.labels, return_inverse=True)
-        self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self._device = best_device()
         self._all = Examples(
             *(torch.from_numpy(each).to(self._device) for each in (prepare(data.values), indices))
         )
@@ -96,11 +95,7 @@ class Training:
         return self._finish(full.narrowed(best), folder, wanted.tuning * self._epochs, 0.7)
 
     def _folder(self, start: bytes) -> Path:
-        return (
-            cache_folder()
-            / "progress"
-            / hashlib.sha256(self._digest.digest() + start).hexdigest()[:24]
-        )
+        return progress_folder(self._digest.digest() + start)
 
     def _finish(self, network: Network, folder: Path, epochs: int, work: float) -> Classifier:
         extra = REFIT_SHARE * self._settings.refit

@@ -7,7 +7,7 @@ from ....pipeline.stream import Block
 from .scenario import Radar, Sea, Target
 from .speckle import range_response
 from .surface import Surface
-from .vessels import DESIGNS, Vessel
+from .vessels import ALL_DESIGNS, Vessel
 
 Floats = NDArray[np.float64]
 
@@ -31,7 +31,7 @@ def half_extent_cells(target: Target, radar: Radar) -> float:
     margin_db = max(target.scr_db + target.fading_db - NEGLIGIBLE_DB, 3.0)
     skirt = radar.resolution_cells * (margin_db / (40 * np.log10(2))) ** 0.5
     # A vessel's beam, its parts' scatter and its swing reach a little past its ends.
-    half_m = target.length_m * 0.58 + 1 if target.kind in DESIGNS else target.length_m / 2
+    half_m = target.length_m * 0.58 + 1 if target.kind in ALL_DESIGNS else target.length_m / 2
     return float(half_m / radar.cell_spacing_m + skirt)
 
 
@@ -52,7 +52,9 @@ class Echo:
 
     def __init__(self, target: Target, radar: Radar, rng: np.random.Generator) -> None:
         self._target, self._radar = target, radar
-        self._vessel = Vessel(target.kind, rng, target.length_m) if target.kind in DESIGNS else None
+        self._vessel = (
+            Vessel(target.kind, rng, target.length_m) if target.kind in ALL_DESIGNS else None
+        )
         length_cells = 0 if self._vessel else target.length_m / radar.cell_spacing_m
         points = int(length_cells) + 1
         self._along = np.linspace(-0.5, 0.5, points) if points > 1 else np.zeros(1)

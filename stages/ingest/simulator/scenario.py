@@ -62,13 +62,22 @@ class Sea(Section, frozen=True):
 
 
 class Target(Section, frozen=True):
-    """A floater, a plain boat, or a vessel of one of five classes, in `cell` at `start_s`.
+    """A floater, a plain boat, or a vessel of one of six classes, in `cell` at `start_s`.
 
     `scr_db` is its mean power over the mean clutter-plus-noise power at its range; for a vessel,
     that of its strongest scatterer. `aspect_deg` turns a vessel's bow away from the radar.
     """
 
-    kind: Literal["floater", "boat", "buoy", "small boat", "fishing vessel", "ferry", "cargo ship"]
+    kind: Literal[
+        "floater",
+        "boat",
+        "buoy",
+        "small boat",
+        "fishing vessel",
+        "ferry",
+        "cargo ship",
+        "sailing ship",
+    ]
     cell: Finite
     scr_db: Decibels = 0.0
     speed_mps: Finite = 0.0

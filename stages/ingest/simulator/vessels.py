@@ -64,6 +64,16 @@ DESIGNS = {
         Part(0, 1, 0.25, -17, every_m=(3, 5)),
     )),
 }  # fmt: skip
+# No bundled model is trained or tuned on these, so they show what it makes of a stranger.
+STRANGERS = {
+    "sailing ship": Design((40, 90), (5, 6.5), (28, 38), (
+        Part(0.2, 0.21, 4, -2, fixed=7),  # three masts, with their yards
+        Part(0.48, 0.49, 4.5, -2, fixed=7),
+        Part(0.76, 0.77, 4, -2, fixed=7),
+        Part(0, 1, 0.3, -10, fixed=8),
+    )),
+}  # fmt: skip
+ALL_DESIGNS = DESIGNS | STRANGERS
 POWER_SPREAD_DB, PLACE_SPREAD = 2.5, 0.02
 # A scatterer is this much stronger from its best side than from its worst.
 ASPECT_DB = 7.0
@@ -75,7 +85,7 @@ class Vessel:
     """One of a class, drawn at random. `points` (n, 3) are forward, to port and up, in metres."""
 
     def __init__(self, kind: str, rng: np.random.Generator, length_m: float = 0) -> None:
-        design = DESIGNS[kind]
+        design = ALL_DESIGNS[kind]
         self.length_m = length_m or float(np.exp(rng.uniform(*np.log(design.length_m), size=1)[0]))
         beam_m = self.length_m / rng.uniform(*design.slenderness)
         points, powers_db = [], []

@@ -1,0 +1,142 @@
+"""A trained ship classifier as it is deployed, and its file."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from ....pipeline.config import convert
+from ..archive import UNKNOWN, Contents, read_archive, session_of, write_archive
+from .images import Origin, Pixels, Shape, prepare
+from .scores import Arrays, Described, Floats, fused, layout_of, score_of, threshold_for
+from .settings import Score, ShipSettings
+
+FORMAT, VERSION = "seastare-ship", 1
+
+
+class Card(msgspec.Struct, frozen=True, kw_only=True):
+    """`architecture` is the backbone's configuration in `transformers`."""
+
+    format: str = FORMAT
+    version: int = VERSION
+    classes: tuple[str, ...]
+    origin: Origin
+    shape: Shape
+    architecture: dict[str, Any]
+    settings: ShipSettings
+
+    @property
+    def trained_on(self) -> Literal["simulator", "recordings"]:
+        return "simulator" if self.origin.simulated else "recordings"
+
+
+class Traced(NamedTuple):
+    """The trunk's outputs. `crops` (n, 2, 3) are the spatial transformer's matrices."""
+
+    features: Floats
+    crops: Floats
+    layers: list[Floats]
+
+
+class Verdict(NamedTuple):
+    """`label` is `likeliest`, or `unknown`."""
+
+    label: str
+    confidence: float
+    likeliest: str
+
+
+def trace(session: Any, images: Iterable[Pixels]) -> Traced:
+    outputs = (session.run(None, {"input": each[None].astype(np.float32)}) for each in images)
+    features, crops, *layers = map(np.concatenate, zip(*outputs, strict=True))
+    return Traced(features, crops, layers)
+
+
+@dataclass(frozen=True)
+class ShipModel:
+    """`arrays` has the scores' references, and each one's values on held-out known ships."""
+
+    card: Card
+    arrays: Arrays
+    networks: dict[str, bytes]
+    threads: int = 1
+
+    @cached_property
+    def sessions(self) -> dict[str, Any]:
+        return {name: session_of(onnx, self.threads) for name, onnx in self.networks.items()}
+
+    @cached_property
+    def _references(self) -> Arrays:
+        return {name: each.astype(np.float32) for name, each in self.arrays.items()}
+
+    def deciding(self, score: Score | None = None, accept: float | None = None) -> "ShipModel":
+        """The same model, with another score or acceptance rate."""
+        changes = {"score": score, "accept": accept}
+        table = msgspec.to_builtins(self.card.settings)
+        table |= {name: value for name, value in changes.items() if value is not None}
+        settings = convert(table, ShipSettings, "options")
+        return replace(self, card=msgspec.structs.replace(self.card, settings=settings))
+
+    def prepared(self, image: NDArray[Any]) -> Pixels:
+        return prepare(image, self.card.shape, self.card.settings.gamma)
+
+    def trace(self, images: Iterable[NDArray[Any]]) -> Traced:
+        """For `levelled` images, of any size."""
+        return trace(self.sessions["trunk"], map(self.prepared, images))
+
+    def describe(self, traced: Traced) -> Described:
+        logits = self.sessions["heads"].run(None, {"input": traced.features})
+        return Described(traced.features, layout_of(traced.layers), *logits)
+
+    def score(self, seen: Described) -> NDArray[Any]:
+        settings = self.card.settings
+        return score_of(settings.score, seen, self._references, settings.meta_share)
+
+    def probability(self, seen: Described) -> Floats:
+        """(n, classes), given that the ship is known. One branch's score goes with that branch."""
+        settings = self.card.settings
+        alone = {"softmax": 0, "logit": 0, "openmax": 0, "meta": 1}
+        return fused(seen, alone.get(settings.score, settings.meta_share))
+
+    @cached_property
+    def threshold(self) -> float:
+        return threshold_for(self._held_out, self.card.settings.accept)
+
+    @property
+    def _held_out(self) -> NDArray[Any]:
+        return self.arrays[f"held_out/{self.card.settings.score}"]
+
+    def verdict(self, probability: Floats, score: float) -> Verdict:
+        """The confidence rises with the score, and is a half at the threshold."""
+        held, likeliest = self._held_out, self.card.classes[int(probability.argmax())]
+        half = max(self.threshold, float(held.min()))
+        confidence = special.expit((score - half) / max(float(held.std()), 1e-2))
+        return Verdict(
+            likeliest if score >= self.threshold else UNKNOWN, float(confidence), likeliest
+        )
+
+    def look(self, image: NDArray[Any]) -> tuple[Floats, float]:
+        """One `levelled` image's class probabilities and score."""
+        seen = self.describe(self.trace([image]))
+        return self.probability(seen)[0], float(self.score(seen)[0])
+
+    def __call__(self, image: NDArray[Any]) -> Verdict:
+        return self.verdict(*self.look(image))
+
+
+def save_ship_model(model: ShipModel, path: Path) -> None:
+    write_archive(path, Contents(model.card, model.arrays, model.networks))
+
+
+def load_ship_model(name: str | Path, threads: int = 1) -> ShipModel:
+    """`simulator` names the bundled model."""
+    with read_archive(name, "ship", VERSION, Card, "ship") as contents:
+        model = ShipModel(*contents, threads)
+        model(np.eye(8, dtype=np.uint8))
+    return model

@@ -1,0 +1,134 @@
+"""Open-set scores: each is higher for an image that is more surely of a known class."""
+
+from typing import Any, NamedTuple, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from .settings import Score
+
+Floats = NDArray[np.float32]
+Arrays = dict[str, Any]
+SCORES: tuple[Score, ...] = get_args(Score)
+# Added to each within-class variance, as a multiple of their mean.
+VARIANCE_FLOOR = 1.0
+LAYOUT_AXES, MAX_NEIGHBOURS = 128, 8192
+WEIBULL_TAIL, OPENMAX_RANKS = 20, 3
+
+
+class Described(NamedTuple):
+    """The trunk's feature (n, size), its deeper layers side by side, and each branch's logits."""
+
+    features: Floats
+    layout: Floats
+    base: Floats
+    meta: Floats
+
+
+def unit(rows: NDArray[Any]) -> Floats:
+    rows = rows.reshape(len(rows), -1).astype(np.float32)
+    return rows / (np.linalg.norm(rows, axis=1, keepdims=True) + np.float32(1e-12))
+
+
+def layout_of(layers: list[Floats]) -> Floats:
+    """Where in the image each feature lies, which the pooled feature has lost."""
+    return np.hstack([unit(layer) for layer in layers[1:]])
+
+
+def fused(seen: Described, meta_share: float) -> Floats:
+    """The paper's decision: P = (1 - alpha) P_base + alpha P_meta."""
+    base, meta = special.softmax(seen.base, 1), special.softmax(seen.meta, 1)
+    return (1 - meta_share) * base + meta_share * meta
+
+
+def _means(rows: Floats, classes: NDArray[Any]) -> Floats:
+    return np.stack([rows[classes == each].mean(0) for each in range(classes.max() + 1)])
+
+
+def _fit_angle(features: Floats, classes: NDArray[Any]) -> Arrays:
+    centres = _means(features := unit(features), classes)
+    apart = features - centres[classes]
+    variances, axes = np.linalg.eigh(apart.T @ apart / len(apart))
+    whitening = axes / np.sqrt(variances.clip(0) + VARIANCE_FLOOR * variances.mean() + 1e-9)
+    middle = centres.mean(0)
+    return {
+        "middle": middle,
+        "whitening": whitening,
+        "centres": unit((centres - middle) @ whitening),
+    }
+
+
+def _fit_neighbours(layout: Floats) -> Arrays:
+    from sklearn.utils.extmath import randomized_svd
+
+    layout = layout[np.random.default_rng(0).permutation(len(layout))[:MAX_NEIGHBOURS]]
+    mean = layout.mean(0, dtype=np.float32)
+    apart = unit(layout - mean)
+    axes = randomized_svd(apart, min(LAYOUT_AXES, *apart.shape), random_state=0)[2].T
+    halves = {"layout_axes": axes, "neighbours": apart @ axes}
+    return {"layout_mean": mean} | {name: each.astype(np.float16) for name, each in halves.items()}
+
+
+def _fit_openmax(logits: Floats, classes: NDArray[Any]) -> Arrays:
+    """Bendale and Boult's: a Weibull tail for each class's distances from its mean logits."""
+    from scipy.stats import weibull_min
+
+    means, tails = _means(logits, classes), []
+    for index, mean in enumerate(means):
+        distances = np.sort(np.linalg.norm(logits[classes == index] - mean, axis=1)) + 1e-6
+        with np.errstate(all="ignore"):
+            fitted: Any = weibull_min.fit(distances[-WEIBULL_TAIL:].astype(float), floc=0)
+        tails.append((min(fitted[0], 100), fitted[2]))
+    return {"mean_logits": means, "tails": np.array(tails)}
+
+
+def fit_references(seen: Described, classes: NDArray[Any]) -> Arrays:
+    """What the scores measure from, given known ships."""
+    return (
+        _fit_angle(seen.features, classes)
+        | _fit_neighbours(seen.layout)
+        | _fit_openmax(seen.base, classes)
+    )
+
+
+def _openmax(logits: Floats, arrays: Arrays) -> NDArray[Any]:
+    shape, scale = arrays["tails"].T
+    distances = np.linalg.norm(logits[:, None] - arrays["mean_logits"], axis=2)
+    outlying = -np.expm1(-((distances / scale).clip(0, 100) ** shape))
+    ranks = np.argsort(np.argsort(-logits))
+    moved = logits * outlying * (1 - ranks / OPENMAX_RANKS).clip(0)
+    return special.softmax(np.column_stack([logits - moved, moved.sum(1)]), 1)[:, :-1].max(1)
+
+
+def score_of(name: Score, seen: Described, arrays: Arrays, meta_share: float) -> NDArray[Any]:
+    """`angle` is the cosine to the nearest class centre, seen from the middle of the centres,
+    after whitening by the spread within classes. `neighbour` is the cosine to the most alike
+    training image, by layout.
+    """
+    match name:
+        case "angle":
+            white = unit((unit(seen.features) - arrays["middle"]) @ arrays["whitening"])
+            return (white @ arrays["centres"].T).max(1)
+        case "neighbour":
+            placed = unit(seen.layout - arrays["layout_mean"]) @ arrays["layout_axes"]
+            return (placed @ arrays["neighbours"].T).max(1)
+        case "fusion":
+            return fused(seen, meta_share).max(1)
+        case "softmax":
+            return special.softmax(seen.base, 1).max(1)
+        case "meta":
+            return special.softmax(seen.meta, 1).max(1)
+        case "logit":
+            return seen.base.max(1)
+        case "openmax":
+            return _openmax(seen.base, arrays)
+
+
+def threshold_for(held_out: NDArray[Any], accept: float) -> float:
+    """The score that at least a share `accept` of new known ships should reach.
+
+    With too few held out to show that rate, it is the lowest of them.
+    """
+    rank = max(int((1 - accept) * (len(held_out) + 1) + 1e-9), 1)
+    return float(np.sort(held_out)[min(rank, len(held_out)) - 1]) if accept < 1 else -np.inf

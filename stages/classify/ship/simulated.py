@@ -1,0 +1,63 @@
+"""ISAR chips of simulated vessels, formed as a run forms them."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...features.dwell import DWELL_CELLS, DWELL_S, Recent, dwell_pulses
+from ...ingest.simulator.run import simulate
+from ...ingest.simulator.scenario import Radar, make_scenario
+from ...ingest.simulator.vessels import ALL_DESIGNS
+from ..hrrp.simulated import CENTRING_CELLS, MAX_ASPECT_DEG, SEAS
+from .isar import form_image
+
+CHIPS_PER_VESSEL = 2
+MAX_SPEED_MPS, DOPPLER_ERROR_HZ = 8.0, 8.0
+
+
+def random_target(kind: str, rng: np.random.Generator) -> dict[str, float | str]:
+    """A scenario's table for one vessel of that kind, but for its cell."""
+    design = ALL_DESIGNS[kind]
+    aspect_deg = rng.uniform(-MAX_ASPECT_DEG, MAX_ASPECT_DEG) + 180 * int(rng.integers(2))
+    speed_mps = rng.uniform(0, MAX_SPEED_MPS) * np.cos(np.radians(aspect_deg)) * (kind != "buoy")
+    return {
+        "kind": kind,
+        "length_m": float(np.exp(rng.uniform(*np.log(design.length_m)))),
+        "scr_db": rng.uniform(*design.scr_db),
+        "aspect_deg": aspect_deg,
+        "speed_mps": float(speed_mps),
+    }
+
+
+def simulated_chips(
+    kind: str, rng: np.random.Generator, radar: Radar
+) -> Iterator[NDArray[np.uint8]]:
+    """A few chips of one vessel, drawn at random with its aspect, speed and sea."""
+    cells = DWELL_CELLS + 64
+    scenario = make_scenario(
+        {
+            "seconds": DWELL_S * CHIPS_PER_VESSEL,
+            "seed": int(rng.integers(1 << 32)),
+            "radar": {
+                "cells": cells,
+                "cell_spacing_m": radar.cell_spacing_m,
+                "rf_ghz": radar.rf_ghz,
+            },
+            "sea": [{"state": str(rng.choice(SEAS))}],
+            "target": [random_target(kind, rng) | {"cell": cells / 2 + rng.random()}],
+        }
+    )
+    radar, samples = scenario.radar, np.concatenate([each.samples for each in simulate(scenario)])
+    recent = Recent(pulses := dwell_pulses(radar.prf_hz))
+    recent.add(0, [samples])
+    for stop in range(pulses, len(samples) + 1, pulses):
+        # A track sits on the echo's centre of power, and at its Doppler, give or take.
+        power = (np.abs(samples[stop - pulses // 4 : stop]) ** 2).mean(0)
+        cell = np.average(np.arange(cells), weights=power * (power > power.max() / 30))
+        doppler_hz = scenario.target[0].speed_mps * radar.hz_per_mps
+        yield form_image(
+            recent.cut(stop, round(rng.normal(cell, CENTRING_CELLS))),
+            radar.stream(),
+            rng.normal(doppler_hz, DOPPLER_ERROR_HZ),
+        )

@@ -42,7 +42,9 @@ def write(root, *names, pixels=GREY):
         Image.fromarray(pixels).save(root / name, "PNG")
 
 
-def test_the_presets_load_and_camera_is_the_defaults():
+def test_the_presets_load_and_camera_is_the_defaults(tmp_path):
+    (own := tmp_path / "own.toml").write_text('preset = "isar"\nseed = 3\n')
+    assert load_ship_settings(str(own)) == load_ship_settings("isar", seed=3)
     found = {path.stem: load_ship_settings(path.stem) for path in PRESETS.glob("*.toml")}
     assert found["camera"] == ShipSettings() and found["isar"].backbone == found["sar"].backbone
     with pytest.raises(InputError, match="need frozen = false"):

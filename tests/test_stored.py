@@ -4,6 +4,9 @@ import numpy as np
 from seastare.stages.classify.hrrp.model import load_classifier
 from seastare.stages.classify.hrrp.scoring import evaluate
 from seastare.stages.classify.hrrp.simulated import simulated_profiles
+from seastare.stages.classify.ship.model import load_ship_model
+from seastare.stages.classify.ship.simulated import simulated_chips
+from seastare.stages.ingest.simulator.scenario import Radar
 from seastare.tools import api
 from seastare.tools.regress.golden import load_golden
 from support import ROOT, lines, seastare
@@ -30,3 +33,13 @@ def test_a_detector_a_recording_and_a_golden_result(tmp_path):
 def test_a_range_profile_model():
     found = evaluate(load_classifier(STORED / "hrrp-v1.zip"), simulated_profiles([40] * 5, 5), [])
     assert found["accuracy"] > 0.6
+
+
+def test_a_ship_model():
+    model, rng = load_ship_model(STORED / "ship-v1.zip"), np.random.default_rng(5)
+    right = [
+        model(chip).label == kind
+        for kind in model.card.classes * 3
+        for chip in simulated_chips(kind, rng, Radar(cell_spacing_m=1.0))
+    ]
+    assert np.mean(right) > 0.6

@@ -48,11 +48,13 @@ def unusable(model: Classifier, stream: Stream) -> str | None:
 
 
 def check_models(settings: ClassifySettings, stream: Stream) -> None:
-    """Refuse a model that does not fit, before any process starts."""
+    """Refuse a model that does not fit, or a folder that cannot be made, before any process starts."""
     if settings.hrrp_model:
         unusable(load_classifier(settings.hrrp_model), stream)
     if settings.ship_model:
         unusable_for_chips(load_ship_model(settings.ship_model), settings, stream)
+    if settings.save_looks:
+        Path(settings.save_looks).mkdir(parents=True, exist_ok=True)
 
 
 def _middle(profiles: NDArray[np.float32], cells: int) -> NDArray[np.float32]:

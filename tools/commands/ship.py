@@ -1,4 +1,5 @@
 import argparse
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, get_args
@@ -74,6 +75,9 @@ def _train(arguments: argparse.Namespace) -> None:
     # So that bad options and folders are refused before the images are read and torch loads.
     load_ship_settings(arguments.config or "sar", **changes)
     folds_of(folder := list_labelled(arguments.data, "train", say), 2)
+    arguments.out.parent.mkdir(parents=True, exist_ok=True)
+    if not os.access(arguments.out.parent, os.W_OK):
+        raise InputError(f"{arguments.out.parent} cannot be written to: choose another --out")
     found = survey(folder)
     kind = arguments.kind or found.origin.kind
     found = found._replace(origin=msgspec.structs.replace(found.origin, kind=kind))

@@ -163,7 +163,8 @@ class Meta(nn.Module):
         self.directions = nn.Parameter(nn.functional.normalize(centres - centres.mean(0)))
 
     def _distances(self, features: Tensor) -> Tensor:
-        return ((features[:, None] - self.centres).square().sum(2) + 1e-6).sqrt()
+        squares = features.square().sum(1, keepdim=True) + self.centres.square().sum(1)
+        return (squares - 2 * features @ self.centres.T).clamp(min=1e-4).sqrt()
 
     def _enriched(self, features: Tensor) -> Tensor:
         if not self._settings.memory:

@@ -93,8 +93,10 @@ def fit_references(seen: Described, classes: NDArray[Any]) -> Arrays:
 
 
 def _openmax(logits: Floats, arrays: Arrays) -> NDArray[Any]:
+    from scipy.spatial.distance import cdist
+
     shape, scale = arrays["tails"].T
-    distances = np.linalg.norm(logits[:, None] - arrays["mean_logits"], axis=2)
+    distances = cdist(logits, arrays["mean_logits"])
     outlying = -np.expm1(-((distances / scale).clip(0, 100) ** shape))
     ranks = np.argsort(np.argsort(-logits))
     moved = logits * outlying * (1 - ranks / OPENMAX_RANKS).clip(0)

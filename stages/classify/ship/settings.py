@@ -5,7 +5,16 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from ....configs import FOLDER
-from ....pipeline.config import NonNegative, Section, Share, convert, merged, read_toml
+from ....pipeline.config import (
+    NonNegative,
+    Section,
+    Share,
+    convert,
+    merged,
+    preset_names,
+    read_toml,
+)
+from ....pipeline.errors import InputError
 
 PRESETS = FOLDER / "ship"
 Kind = Literal["camera", "sar", "isar"]
@@ -35,7 +44,7 @@ class ShipSettings(Section, frozen=True):
     separability_scheme: Literal["layers", "mean"] = "layers"
     epochs: Epochs = 0
     meta_epochs: Epochs = 0
-    batch: Annotated[int, msgspec.Meta(ge=2, le=4096)] = 32
+    batch: Annotated[int, msgspec.Meta(ge=4, le=4096)] = 32
     learning_rate: Rate = 1e-3
     step_epochs: Epochs = 0
     weight_decay: NonNegative = 0.05
@@ -60,5 +69,9 @@ class ShipSettings(Section, frozen=True):
 def load_ship_settings(config: str = "camera", **changes: Any) -> ShipSettings:
     """A file may start from a preset, with `preset = "sar"`."""
     table = read_toml(config, PRESETS)
-    start = read_toml(str(table.pop("preset")), PRESETS) if "preset" in table else {}
-    return convert(merged(start | table, changes), ShipSettings, config)
+    while (start := table.pop("preset", None)) is not None:
+        if start not in (names := preset_names(PRESETS)):
+            raise InputError(f"{config}: `preset` is one of {', '.join(names)}, not {start!r}")
+        table = read_toml(start, PRESETS) | table
+    convert(table, ShipSettings, config)
+    return convert(merged(table, changes), ShipSettings, "options")

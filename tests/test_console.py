@@ -126,6 +126,17 @@ def test_one_cell_among_thousands_is_seen_and_can_be_clicked(browser, endpoint, 
         expect(page.locator("#cover")).to_contain_text("NO CONTACT with the console's server")
 
 
+def test_the_demo_prints_a_console_that_shows_classes_and_chips(browser):
+    with (
+        started("demo", "--seconds", 600) as demo,
+        page_at(browser, demo.stdout.readline().split()[-1]) as page,
+    ):
+        expect(page.locator("#tracks")).to_contain_text("UNKNOWN image")
+        page.locator("#tracks tr", has_text="ferry").first.click()
+        expect(page.locator("#chip")).to_be_visible()
+        expect(page.locator("#look-title")).to_contain_text("Track")
+
+
 def test_markup_shows_as_text(browser, endpoint, harbour, harbour_out, tmp_path):
     answer = {"classifier": "ship", "label": MARKUP, "confidence": 0.9, "trained_on": "user"}
     track = next(line for line in lines(harbour_out, "tracks") if line["state"] == "confirmed")
@@ -284,7 +295,7 @@ def test_the_pictures_keep_detections_and_doppler_exact():
     assert list(waterfall.since(0)[0]["score"]) == [THRESHOLD, THRESHOLD + 1, 0, 1]
     tone, look = np.exp(2j * np.pi * np.arange(2000) / 8).astype("c8"), CloseLook(3)
     for first, stop in ((0, 700), (0, 900), (900, 1000), (1300, 2000)):  # a repeat, and a gap
-        look.take(Message("", first, {"part": "pulses"}, {"samples": tone[first:stop]}), 1000)
+        look.take(Message("", first, {"part": "pulses", "cell": 3}, {"samples": tone[first:stop]}), 1000)
     slots, shades = zip(*look.news()["columns"], strict=True)
     assert slots == (*range(15), *range(21, 31))
     assert all(column[64 + 16] == max(column) > column[64 - 16] for column in shades)

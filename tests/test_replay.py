@@ -175,7 +175,7 @@ def test_stages_do_not_outlive_a_killed_supervisor(running):
 def test_the_demo_reports_against_the_truth():
     report = seastare("demo", "--seconds", 12, "--speed", 30).stdout
     assert (
-        report.count("confirmed after") == 4
-        and "called ferry" in report
+        report.count("confirmed after") == 5
+        and "called ferry by its profile" in report
         and "console is at" in report
     )

@@ -23,11 +23,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> None:
     arguments.hrrp_model = arguments.hrrp_model or "simulator"
+    arguments.ship_model = arguments.ship_model or "simulator"
     settings, source = settings_from(arguments), source_from(arguments, SCENARIO)
     with tempfile.TemporaryDirectory() as scratch:
         out = Path(arguments.out or scratch)
         pipeline = Pipeline(settings, source, out, arguments.overwrite)
-        say("Simulating a buoy and three vessels, on a sea that gets up after 40 s.")
+        say("Simulating a buoy and four vessels on a sea that gets up. No model knows the last one.")
         with pipeline, Links() as links:
             endpoint = pipeline.task.endpoints["monitor"]
             with (

@@ -85,6 +85,7 @@ class CloseLook:
         self._news: Record = {}
         self._level, self._next = _Level(), 0
         self._samples = np.empty(0, np.complex64)  # from pulse `_next` on
+        self._heard_cell: int | None = None
         self._chip_s: float | None = None
 
     @property
@@ -95,6 +96,8 @@ class CloseLook:
     def take(self, message: Message, prf_hz: float) -> None:
         body, arrays = message.body, message.arrays
         if body["part"] == "pulses":
+            if body["cell"] != self._heard_cell:  # two cells' samples must not share a column
+                self._heard_cell, self._samples = body["cell"], self._samples[:0]
             self._add_pulses(message.pulse, arrays["samples"], prf_hz)
         elif body["part"] == "features":
             profile = arrays["profile"]

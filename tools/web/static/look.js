@@ -98,7 +98,8 @@ export class Look {
       image.data[4 * index + 3] = 255;
     }
     Object.assign($("chip"), { width, height }).getContext("2d").putImageData(image, 0, 0);
-    setText("chip-title", `Chip (${kind}), ${fixed(time_s)} s`);
+    $("chip").className = kind === "isar" ? "stretched" : "";
+    setText("chip-title", kind === "isar" ? "ISAR: Doppler by range" : `Chip (${kind}), ${fixed(time_s)} s`);
     $("chip-part").hidden = false;
   }
 }

@@ -295,7 +295,9 @@ def test_the_pictures_keep_detections_and_doppler_exact():
     assert list(waterfall.since(0)[0]["score"]) == [THRESHOLD, THRESHOLD + 1, 0, 1]
     tone, look = np.exp(2j * np.pi * np.arange(2000) / 8).astype("c8"), CloseLook(3)
     for first, stop in ((0, 700), (0, 900), (900, 1000), (1300, 2000)):  # a repeat, and a gap
-        look.take(Message("", first, {"part": "pulses", "cell": 3}, {"samples": tone[first:stop]}), 1000)
+        look.take(
+            Message("", first, {"part": "pulses", "cell": 3}, {"samples": tone[first:stop]}), 1000
+        )
     slots, shades = zip(*look.news()["columns"], strict=True)
     assert slots == (*range(15), *range(21, 31))
     assert all(column[64 + 16] == max(column) > column[64 - 16] for column in shades)

@@ -28,7 +28,7 @@ def main(arguments: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         out = Path(arguments.out or scratch)
         pipeline = Pipeline(settings, source, out, arguments.overwrite)
-        say("Simulating a buoy and four vessels on a sea that gets up. No model knows the last one.")
+        say("Simulating five targets on a sea that gets up. No model has seen a sailing ship.")
         with pipeline, Links() as links:
             endpoint = pipeline.task.endpoints["monitor"]
             with (

@@ -48,7 +48,7 @@ def unusable(model: Classifier, stream: Stream) -> str | None:
 
 
 def check_models(settings: ClassifySettings, stream: Stream) -> None:
-    """Refuse a model that does not fit, or a folder that cannot be made, before any process starts."""
+    """Refuse a misfit model, or a folder that cannot be made, before any process starts."""
     if settings.hrrp_model:
         unusable(load_classifier(settings.hrrp_model), stream)
     if settings.ship_model:

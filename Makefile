@@ -2,13 +2,14 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test lint setup figures bench model hrrp-model ship-model constraints
+.PHONY: demo test lint setup faults figures bench model hrrp-model ship-model constraints
 
 demo: .venv/has-base
 	$(BIN)/seastare demo
 
+# Many tests wait on live runs, so two go at once.
 test: .venv/has-dev
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
 
 lint: .venv/has-train
 	$(BIN)/ruff check .
@@ -16,6 +17,9 @@ lint: .venv/has-train
 	$(BIN)/basedpyright
 
 setup: .venv/has-all
+
+faults: .venv/has-dev
+	$(BIN)/pytest -m '' -s -q tests/test_faults*.py tests/test_sick.py tests/test_fuzz.py tests/test_hosts.py
 
 # The long runs behind docs/figures.md.
 figures: .venv/has-train

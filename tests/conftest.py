@@ -1,7 +1,11 @@
+import signal
+
 import pytest
 from hypothesis import settings
 from support import boat, floater, scenario, seastare, write_scenario
 
+# A shell's background job ignores Ctrl-C, and so would the commands that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
 

@@ -34,7 +34,7 @@ COMMANDS = {
 }
 
 
-class _Parser(argparse.ArgumentParser):
+class Parser(argparse.ArgumentParser):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, allow_abbrev=False, **options)
         # So that `--site -33.9,18.4` and `--sweep-scr -10,0` are values, and not unknown options.
@@ -45,7 +45,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:
-    parser = _Parser(prog="seastare", description="Find small targets in sea clutter.")
+    parser = Parser(prog="seastare", description="Find small targets in sea clutter.")
     parser.add_argument("--version", action="store_true", help="print the version")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
     for name, summary in COMMANDS.items():

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from ..pipeline.errors import InputError, RunError
-from .cli import _Parser
+from .cli import Parser
 from .orders import add_orders, order_from
 
 HINT = "orders: pfa 1e-4 | mask 2500-2620 | zone 2700-2900 | ack | retrain | rollback"
@@ -24,7 +24,7 @@ def parse_order(line: str) -> dict[str, Any]:
         raise InputError(HINT)
     if order in ("mask", "zone") and words and not words[0].startswith("-"):
         words = [each for word in words for each in (f"--{order}", word)]
-    add_orders(parser := _Parser(prog="seastare control"))
+    add_orders(parser := Parser(prog="seastare control"))
     return order_from(parser.parse_args([order, *words]))
 
 

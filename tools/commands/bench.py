@@ -69,6 +69,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="take ratios to a script that prints windows/s",
     )
     add("--tables", action="store_true", help="time `separability` and `select` instead")
+    add("--commands", action="store_true", help="time every other command and Python call instead")
     add("--hrrp", action="store_true", help="time the range-profile classifier instead")
     add("--ship", nargs="?", const="simulator", metavar="MODEL", help="time a ship model instead")
     add("--json", action="store_true", help="print JSON instead of tables")
@@ -144,11 +145,12 @@ def _text(report: Record) -> str:
     return "\n\n".join(parts)
 
 
-def _table_report() -> Record:
+def _scratch_report(tables: bool) -> Record:
+    from ..bench.commands import command_figures
     from ..bench.tables import table_figures
 
     with tempfile.TemporaryDirectory() as folder:
-        return table_figures(Path(folder))
+        return (table_figures if tables else command_figures)(Path(folder))
 
 
 def _classifier_report(arguments: argparse.Namespace) -> Record:
@@ -189,13 +191,16 @@ def main(arguments: argparse.Namespace) -> None:
     if min(arguments.cells) < 8 or (arguments.seconds or 1) < 1 or 0 < arguments.live_seconds < 1:
         raise InputError("a benchmark needs at least 8 cells and 1 second")
     other = arguments.tables or arguments.hrrp or arguments.ship
-    if arguments.tables:
-        report = _table_report()
+    if arguments.tables or arguments.commands:
+        report = _scratch_report(arguments.tables)
     else:
         report = _classifier_report(arguments) if other else _pipeline_report(arguments)
     document = msgspec.json.format(msgspec.json.encode(report))
     if arguments.json:
         print(document.decode())
+    elif arguments.commands:
+        rows = [[name, *(f"{s:.2f}" for s in each.values())] for name, each in report.items()]
+        print(text_table("Seconds", ["", "small", "large"], rows))
     elif other:
         print(
             text_table(

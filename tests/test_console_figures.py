@@ -75,15 +75,18 @@ def test_the_cost_of_five_consoles(wide):
     radar, run = wide
     stages = [stage for name, stage in stages_of(run.process).items() if name != "retrain"]
 
+    def cpu_s():
+        return sum(sum(each.cpu_times()[:2]) for each in stages)
+
     def cost():
         time.sleep(2)
-        pulse, before = radar.pulse, sum(sum(each.cpu_times()[:2]) for each in stages)
-        time.sleep(20)
-        return (sum(sum(each.cpu_times()[:2]) for each in stages) - before) / (radar.pulse - pulse)
+        pulse, before = radar.pulse, cpu_s()
+        time.sleep(10)
+        return (cpu_s() - before) / (radar.pulse - pulse)
 
     time.sleep(30)
     costs = []
-    for _ in range(4):
+    for _ in range(8):
         alone = cost()
         with ExitStack() as stack:
             for cell in range(10, 4096, 820):

@@ -200,3 +200,17 @@ def test_a_stored_state_of_version_1_is_picked_up(endpoint, tmp_path):
     found = summary(tmp_path)
     assert "model 346fbce893, its calibration" in resumed["reason"]
     assert (found["pfa"], found["masks"], found["alarms"][0]["alarm"]) == (0.002, [[1, 2]], 1)
+
+
+def test_looks_that_cannot_be_saved_stop_no_classifying(endpoint, tmp_path):
+    options = "--ship-model", "simulator", "--save-looks", tmp_path / "looks"
+    with (
+        started("simulate", "demo", "--bind", endpoint, "--speed", 2) as source,
+        live_run(endpoint, tmp_path, *options) as run,
+    ):
+        before = len(wait_for(lambda: lines(tmp_path, "classifications")))
+        run.stage("classify").rlimit(resource.RLIMIT_FSIZE, (10, 10))
+        wait_for(lambda: len(lines(tmp_path, "classifications")) > before + 8)
+        source.terminate()
+        assert "No more looks are saved" in run.finish()
+    assert check_results(tmp_path)[0]["restarts"] == {}

@@ -1,12 +1,14 @@
 """Classify as a stage: each confirmed track's profiles and chips in, its class so far out."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import zmq
 
+from ...pipeline.errors import describe
 from ...pipeline.stream import Stream
 from ...pipeline.wire import MalformedError, Message
 from ..task import RadarStage, Task
@@ -42,7 +44,8 @@ class ClassifyStage(RadarStage):
             self._profiles, self._chips = self._start(message)
         self._pulse, self.pulses = message.pulse, message.pulse - self._first
         tracks = message.body["tracks"]
-        self._send(self._profiles.take(tracks, message.arrays.get("profiles")))
+        with self._saving():
+            self._send(self._profiles.take(tracks, message.arrays.get("profiles")))
         self._classify(formed := list(self._chips.follow(tracks, message.arrays)))
         self._formed += len(formed)
         if self.task.settings.classify.chips:
@@ -56,7 +59,8 @@ class ClassifyStage(RadarStage):
 
     def on_end(self, message: Message) -> None:
         if self._profiles:
-            self._profiles.finish()
+            with self._saving():
+                self._profiles.finish()
         if self.task.settings.classify.chips:
             self.unwatch(self._from_camera.socket)
         self._camera.finish()
@@ -73,6 +77,17 @@ class ClassifyStage(RadarStage):
             ChipClassifier(self._ship, settings, stream, saved, self.say),
         )
 
+    @contextmanager
+    def _saving(self) -> Iterator[None]:
+        """On a full disk, a live run stops saving looks and goes on classifying."""
+        try:
+            yield
+        except OSError as error:
+            if not (self.task.source.live and self._profiles and self._chips):
+                raise
+            self._profiles.saved = self._chips.saved = None
+            self.say(f"No more looks are saved: {describe(error)}.")
+
     def _read_chip(self) -> None:
         try:
             if (message := self._from_camera.receive()) is None:
@@ -82,7 +97,10 @@ class ClassifyStage(RadarStage):
         self._classify(self._camera.receive(message))
 
     def _classify(self, chips: Iterable[Chip]) -> None:
-        self._send([record for chip in chips if self._chips and (record := self._chips.take(chip))])
+        with self._saving():
+            self._send(
+                [record for chip in chips if self._chips and (record := self._chips.take(chip))]
+            )
 
     def _send(self, records: list[Record]) -> None:
         if records:

@@ -84,7 +84,7 @@ class TrackClassifier:
         if model and (reason := unusable(model, stream)):
             say(reason)
             model = None
-        self._model, self._stream, self._saved = model, stream, saved
+        self._model, self._stream, self.saved = model, stream, saved
         self._histories: dict[int, _History] = {}
 
     def take(self, tracks: list[Record], profiles: NDArray[np.float32] | None) -> list[Record]:
@@ -95,7 +95,7 @@ class TrackClassifier:
                 self._close(track["track"])
                 continue
             history, profile = self._histories.setdefault(track["track"], _History()), next(rows)
-            if self._saved:
+            if self.saved:
                 history.saved.append((track["time_s"], _middle(profile, SAVED_CELLS).copy()))
             if self._model:
                 records.append(
@@ -126,9 +126,9 @@ class TrackClassifier:
 
     def _close(self, track: int) -> None:
         history = self._histories.pop(track, None)
-        if history and self._saved:
+        if history and self.saved:
             time_s, profiles = zip(*history.saved, strict=True)
-            with replacing(self._saved.with_name(f"{self._saved.name}-track-{track}.npz")) as file:
+            with replacing(self.saved.with_name(f"{self.saved.name}-track-{track}.npz")) as file:
                 np.savez(
                     file,
                     profiles=np.array(profiles),

@@ -8,8 +8,8 @@ from ..features.extractor import Features
 from .detector import Detector
 
 PROFILE_CELLS = 64
-# The clutter that a cell is shown against: the nearest this many cells that count as clutter.
-CLUTTER_CELLS = 256
+# The clutter that a cell is shown against: up to this many clutter cells, half on each side.
+CLUTTER_CELLS = 128
 QUANTILES = (0.05, 0.5, 0.95)
 
 
@@ -18,15 +18,17 @@ def cell_detail(
 ) -> Message:
     """Call just after the detector's step on these features."""
     clutter = np.flatnonzero(detector.clutter_cells & features.live)
-    clutter = clutter[clutter != cell]
-    nearest = clutter[np.argsort(np.abs(clutter - cell))[:CLUTTER_CELLS]]
+    place, half = int(np.searchsorted(clutter, cell)), CLUTTER_CELLS // 2
+    nearest = clutter[max(place - half, 0) : place + half]
+    nearest = nearest[nearest != cell]
     first = max(cell - PROFILE_CELLS, 0)
     arrays = {
         "values": features.values[cell],
         "profile": features.amplitude[first : cell + PROFILE_CELLS + 1],
     }
     if len(nearest):
-        arrays["clutter"] = np.quantile(features.values[nearest], QUANTILES, 0).astype(np.float32)
+        ranks = [round(share * (len(nearest) - 1)) for share in QUANTILES]
+        arrays["clutter"] = np.sort(features.values[nearest], 0)[ranks]
     body = {
         "part": "features",
         "cell": cell,

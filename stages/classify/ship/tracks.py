@@ -73,7 +73,7 @@ class ChipClassifier:
     ) -> None:
         if model and (reason := unusable_for_chips(model, settings, stream)):
             say(reason)
-        self._model, self._stream, self._saved = model, stream, saved
+        self._model, self._stream, self.saved = model, stream, saved
         self._radar = None if settings.chips else _origin_of(stream)
         self._histories: dict[int, _History] = {}
 
@@ -102,8 +102,8 @@ class ChipClassifier:
         history, model = self._histories[chip.track], self._model
         history.latest = chip._replace(image=thumbnail(chip.image, SHOWN_SIDE))
         history.looks += 1
-        if self._saved and history.looks <= SAVED_LOOKS:
-            folder = self._saved.with_name(f"{self._saved.name}-track-{chip.track}")
+        if self.saved and history.looks <= SAVED_LOOKS:
+            folder = self.saved.with_name(f"{self.saved.name}-track-{chip.track}")
             image = thumbnail(chip.image, SAVED_SIDE)
             save_chip(folder / f"{chip.time_s:011.3f}.png", image, self._radar or Origin(chip.kind))
         if not model:

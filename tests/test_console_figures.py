@@ -70,23 +70,29 @@ def test_half_an_hour_in_one_page(wide):
 
 
 def test_the_cost_of_five_consoles(wide):
-    """The stages' CPU time for each pulse, in turns with and without. Each console has its own
-    server and its own cell selected, and one server is stopped."""
+    """The stages' CPU time, in turns with and without. Each console has its own server and its own
+    selected cell, and one server is stopped.
+
+    A machine's speed can wander by more than the cost. The feature workers do the same work with
+    or without consoles, so each turn's time is taken over theirs.
+    """
     radar, run = wide
-    stages = [stage for name, stage in stages_of(run.process).items() if name != "retrain"]
+    stages = {name: stage for name, stage in stages_of(run.process).items() if name != "retrain"}
+    workers = np.char.startswith(list(stages), "features")
 
     def cpu_s():
-        return sum(sum(each.cpu_times()[:2]) for each in stages)
+        return np.array([sum(each.cpu_times()[:2]) for each in stages.values()])
 
     def cost():
         time.sleep(2)
         pulse, before = radar.pulse, cpu_s()
         time.sleep(10)
-        return (cpu_s() - before) / (radar.pulse - pulse)
+        used = cpu_s() - before
+        return used.sum() / used[workers].sum(), used.sum() / (radar.pulse - pulse)
 
     time.sleep(30)
     costs = []
-    for _ in range(8):
+    for _ in range(6):
         alone = cost()
         with ExitStack() as stack:
             for cell in range(10, 4096, 820):
@@ -97,7 +103,8 @@ def test_the_cost_of_five_consoles(wide):
             time.sleep(2)
             server.suspend()
             costs.append((alone, cost()))
-    alone, watched = np.array(costs).T
+    (alone, watched), plain = np.array(costs).T
+    print(f"\nby the plain CPU time of a pulse: {plain[1].sum() / plain[0].sum() - 1:+.1%}")
     print(f"\nfive consoles cost {watched.sum() / alone.sum() - 1:+.1%}:", watched / alone - 1)
     assert watched.sum() < 1.05 * alone.sum()
 

@@ -110,7 +110,7 @@ def test_three_times_overload(endpoint, tmp_path):
     ):
         run.detects()
         subscriber = Subscriber(links, watch, heard.append, pictures=False)
-        capacity = max(phase(speed, 6)[0] for speed in (20, 30, 45))
+        capacity = max(phase(speed, 6)[0] for speed in (30, 60, 100))
         _, dropped, delays = phase(3 * capacity, 40)
         assert dropped and max(delays) < 2
         _, dropped, delays = phase(1, 10)

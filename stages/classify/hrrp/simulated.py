@@ -1,6 +1,8 @@
 """Labelled looks at simulated vessels, formed as a run forms them."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +11,7 @@ from ...features.glance import GLANCE_PULSES, glance
 from ...ingest.simulator.run import simulate
 from ...ingest.simulator.scenario import make_scenario
 from ...ingest.simulator.vessels import DESIGNS, Vessel
+from ...task import cores
 from .dataset import Profiles
 from .profiles import CELLS
 
@@ -19,6 +22,13 @@ SEAS = ("calm", "swell", "moderate", "rough", "spiky")
 SEA_SECONDS, CENTRING_CELLS = 30.0, 6.0
 
 
+def _clutter(table: dict[str, Any]) -> list[Samples]:
+    """Glances at one sea, of unit power."""
+    scenario = make_scenario(table)
+    level = np.sqrt(1 + 10 ** (scenario.sea[0].cnr_db / 10))
+    return [block.samples[:GLANCE_PULSES] / level for block in simulate(scenario)][:-1]
+
+
 def simulated_profiles(
     counts: Sequence[int],
     seed: int = 0,
@@ -27,18 +37,17 @@ def simulated_profiles(
 ) -> Profiles:
     """`counts` looks at each class, a few to a vessel, each with its own aspect and clutter."""
     rng, radar = np.random.default_rng(seed), {"cells": CELLS, "cell_spacing_m": cell_spacing_m}
-    clutter: list[Samples] = []
-    for sea in SEAS * (1 + min(sum(counts) // 600, 40)):
-        scenario = make_scenario(
-            {
-                "seconds": SEA_SECONDS,
-                "seed": int(rng.integers(1 << 32)),
-                "radar": radar,
-                "sea": [{"state": sea}],
-            }
-        )
-        glances = [block.samples[:GLANCE_PULSES].copy() for block in simulate(scenario)][:-1]
-        clutter += [each / np.sqrt(1 + 10 ** (scenario.sea[0].cnr_db / 10)) for each in glances]
+    scenarios = [
+        {
+            "seconds": SEA_SECONDS,
+            "seed": int(rng.integers(1 << 32)),
+            "radar": radar,
+            "sea": [{"state": sea}],
+        }
+        for sea in SEAS * (1 + min(sum(counts) // 600, 40))
+    ]
+    with ThreadPoolExecutor(cores()) as pool:
+        clutter = [each for glances in pool.map(_clutter, scenarios) for each in glances]
     radar = make_scenario({"radar": radar}).radar
     time_s, values, labels, groups = np.arange(GLANCE_PULSES) / radar.prf_hz, [], [], []
     for (kind, design), count in zip(DESIGNS.items(), counts, strict=True):

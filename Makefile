@@ -19,7 +19,8 @@ lint: .venv/has-train
 setup: .venv/has-all
 
 faults: .venv/has-dev
-	$(BIN)/pytest -m '' -s -q tests/test_faults*.py tests/test_sick.py tests/test_fuzz.py tests/test_hosts.py
+	$(BIN)/pytest -m '' -s -q tests/figures/test_faults_long.py tests/system/test_faults.py \
+		tests/system/test_signal_faults.py tests/system/test_fuzz.py tests/system/test_hosts.py
 
 # The long runs behind docs/figures.md.
 figures: .venv/has-train

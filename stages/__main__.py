@@ -3,7 +3,7 @@
 import msgspec
 
 from ..pipeline.child import Child
-from .task import Task, run_stage
+from .assembly.task import Task, run_stage
 
 if __name__ == "__main__":
     child = Child()

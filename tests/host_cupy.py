@@ -14,7 +14,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from scipy import fft, ndimage
-from seastare.stages.features.cuda_source import SOURCE
+from seastare.stages.features.backends.cuda_source import SOURCE
 
 PRELUDE = """
 #include <math.h>
@@ -77,7 +77,9 @@ def install(monkeypatch, folder):
         "cupyx.scipy.fft": fft,
         "cupyx.scipy.ndimage": ndimage,
     }
-    monkeypatch.setattr(sys.modules["seastare.stages.features.gpu"], "import_module", modules.get)
+    monkeypatch.setattr(
+        sys.modules["seastare.stages.features.backends.gpu"], "import_module", modules.get
+    )
 
 
 def compile_to_ptx():

@@ -13,7 +13,7 @@ import numpy as np
 import psutil
 import pytest
 from seastare.stages.ingest.readers.simulated import simulated_recording
-from seastare.stages.ingest.simulator.scenario import make_scenario
+from seastare.stages.simulator.scenario import make_scenario
 
 ROOT = Path(__file__).parent.parent
 SEASTARE = [sys.executable, "-P", "-m", "seastare.tools"]

@@ -8,21 +8,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..pipeline.errors import InputError, RunError
-from ..pipeline.stream import Block, Stream
+from ..stages.assembly.settings import Settings, load_settings
 from ..stages.detect.detector import Detector, Results
-from ..stages.detect.general import general_model, starting_model
-from ..stages.detect.model import Model, load_model, save_model
 from ..stages.features.devices import choose_device, device_for
-from ..stages.features.swath import Described, Swath
+from ..stages.features.worker import Described, FeatureWorker
 from ..stages.ingest.formats import open_source
 from ..stages.ingest.readers.variables import contents_of, in_memory
 from ..stages.ingest.recording import Recording
+from ..stages.model.model import Model, load_model, save_model
+from ..stages.model.pretrained import general_model, starting_model
+from ..stages.records.stream import Block, Stream
 from ..stages.retrain.job import InlineRetrainer
 from ..stages.retrain.offline import train_model
-from ..stages.settings import Settings, load_settings
-from .console import say
 from .launch import Pipeline
-from .options import make_source
+from .notices import say
+from .source_options import make_source
 
 __all__ = [
     "Block",
@@ -85,7 +85,7 @@ def describe(recording: Recording, settings: Settings, advance: Advance) -> Iter
     recording.require_window(settings.features.window)
     device = choose_device(settings.run.device, settings.features, say)
     device = device_for(settings.run.device, device, recording.stream.cells)
-    swath = Swath(settings, recording.stream, device)
+    swath = FeatureWorker(settings, recording.stream, device)
     for block in recording.blocks(settings.run.block):
         yield from swath.push(block)
         advance(len(block.samples))

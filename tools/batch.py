@@ -21,9 +21,9 @@ from ..pipeline.child import Child
 from ..pipeline.errors import InputError, RunError
 from ..pipeline.files import cache_folder, replacing
 from ..pipeline.supervisor import Supervisor
+from ..stages.assembly.task import cores
 from ..stages.ingest.formats import files_of
-from ..stages.task import cores
-from .console import progress, say
+from .notices import progress, say
 
 Outcome = dict[str, Any]
 SCHEDULER_WAIT_S = 15

@@ -13,14 +13,14 @@ import msgspec
 from ..pipeline.errors import RunError
 from ..pipeline.runs import endpoint_in, run_folder
 from ..pipeline.supervisor import Supervisor
+from ..stages.assembly.settings import Settings
+from ..stages.assembly.task import EXTRA_ENDPOINTS, SPARE_STAGES, Task, useful_workers
 from ..stages.ingest.formats import open_source
 from ..stages.ingest.recording import Recording
 from ..stages.ingest.source import Source
-from ..stages.publish.folder import STATE, check_folder
-from ..stages.publish.recorder import check_recording
-from ..stages.settings import Settings
-from ..stages.task import EXTRA_ENDPOINTS, SPARE_STAGES, Task, useful_workers
-from .console import progress, say
+from ..stages.publish.files.folder import STATE, check_folder
+from ..stages.publish.files.recorder import check_recording
+from .notices import progress, say
 
 Summary = dict[str, Any]
 
@@ -135,7 +135,7 @@ class Pipeline(Stages):
             settings.track.zones(recording.stream)
             settings.output.check(recording.stream)
             if settings.classify.enabled:
-                from ..stages.classify.tracks import check_models
+                from ..stages.classify.profile_tracks import check_models
 
                 check_models(settings.classify, recording.stream)
             cells, pulses = recording.stream.cells, recording.pulses

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ...pipeline.errors import InputError
-from ...pipeline.jit import helper, kernel
+from ..numerics.jit import helper, kernel
 from .separability import checked
 
 Floats = NDArray[np.float64]

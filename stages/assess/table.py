@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...pipeline.errors import InputError
-from ...pipeline.tables import number, read_rows
+from ..tables.delimited import number, read_rows
 
 SAMPLE_ROWS, CHUNK_ROWS, MAX_VALUES = 2000, 4096, 500_000_000
 MISSING = {"", "?", "-", "na", "n/a", "nan", "null", "none", "#n/a"}

@@ -1,8 +1,8 @@
 """Which classifier runs on the tracks."""
 
 from ...pipeline.config import Section
-from ...pipeline.stream import Stream
 from ..features.dwell import dwell_pulses
+from ..records.stream import Stream
 
 # In coarser cells than this a boat is a single point.
 MAX_SPACING_M = 5.0

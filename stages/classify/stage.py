@@ -9,14 +9,14 @@ import msgspec
 import zmq
 
 from ...pipeline.errors import describe
-from ...pipeline.stream import Stream
 from ...pipeline.wire import MalformedError, Message
-from ..task import RadarStage, Task
+from ..assembly.task import RadarStage, Task
+from ..records.stream import Stream
+from .camera import Camera, Chip
+from .chip_tracks import ChipClassifier
 from .hrrp.model import load_classifier
-from .ship.camera import Camera, Chip
+from .profile_tracks import Record, TrackClassifier
 from .ship.model import load_ship_model
-from .ship.tracks import ChipClassifier
-from .tracks import Record, TrackClassifier
 
 
 class ClassifyStage(RadarStage):

@@ -2,8 +2,8 @@
 
 import msgspec
 
+from ..model.settings import Pfa
 from ..track.settings import Spans
-from .settings import Pfa
 
 
 class _Command(msgspec.Struct, tag_field="command", frozen=True, forbid_unknown_fields=True):

@@ -9,26 +9,26 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from ...pipeline.errors import InputError
-from ...pipeline.stream import Samples, Stream
+from ..assembly.settings import Settings
 from ..features.extractor import Features
 from ..features.layout import guard_cells
 from ..features.patches import patch_cells
-from ..features.vitals import PROBE_COLUMNS, Vitals
-from ..settings import Settings
+from ..features.signal_checks import PROBE_COLUMNS, SignalChecks
+from ..model.model import Model
+from ..model.pretrained import general_model
+from ..model.tail import Tail
+from ..records.stream import Samples, Stream
 from ..track.plots import Looks
 from ..track.settings import TrackSettings, spans_in_cells
 from ..track.tracker import Tracker
 from ..track.zones import Guard
+from .clutter_sample import Retrainer
 from .commands import Acknowledge, Command, Retrain, RollBack, SetMasks, SetPfa, SetZones
-from .control import FalseAlarmControl
-from .general import general_model
-from .journal import command_entry, model_entry, verdict_entry
-from .memory import Orders
-from .model import Model
-from .renewal import Renewal
-from .sample import Retrainer
-from .sickness import SignalWatch
-from .tail import Tail
+from .recovery.checkpoint import Orders
+from .recovery.journal import command_entry, model_entry, verdict_entry
+from .retrain_policy import RetrainPolicy
+from .signal_faults import SignalWatch
+from .threshold.control import FalseAlarmControl
 
 Record = dict[str, Any]
 
@@ -59,7 +59,9 @@ class Detector:
         window, hop = settings.features.window, settings.hop_pulses
         guard, step_s = guard_cells(settings.features, stream.cell_spacing_m), hop / stream.prf_hz
         self.control = FalseAlarmControl(model, stream.cells, step_s, guard, settings.pfa)
-        self._renewal = Renewal(settings, stream, model, retrainer if settings.retraining else None)
+        self._retraining = RetrainPolicy(
+            settings, stream, model, retrainer if settings.retraining else None
+        )
         self.tracker = Tracker(settings.track, stream, window, hop, guard)
         self._false_track_share = (
             settings.track.false_tracks_per_hour * step_s / 3600 / self.tracker.places
@@ -76,11 +78,11 @@ class Detector:
 
     @property
     def model(self) -> Model:
-        return self._renewal.current.model
+        return self._retraining.current.model
 
     @property
     def model_age_s(self) -> float:
-        since = self._renewal.since
+        since = self._retraining.since
         own_s = 0.0 if since is None else self.stream.time_s(max(self.pulse - since, 0))
         return own_s + self.earlier_age_s
 
@@ -100,27 +102,27 @@ class Detector:
         pulse: int,
         features: Features,
         patch: Samples | None = None,
-        vitals: Vitals | None = None,
+        checks: SignalChecks | None = None,
     ) -> NDArray[np.float32]:
         """Take the window that starts at `pulse`; return its scores, -inf where a cell is dead.
 
         `patch` holds the raw samples of the cells that `patch_cells` names, if there are any.
         """
-        self.pulse, control, renewal = pulse, self.control, self._renewal
-        if verdict := renewal.verdict(pulse):
+        self.pulse, control, retraining = pulse, self.control, self._retraining
+        if verdict := retraining.verdict(pulse):
             if self._keeps_journal:
                 self.results.journal.append(verdict_entry(self.steps, verdict))
-            self._note_model(renewal.apply(verdict, pulse))
+            self._note_model(retraining.apply(verdict, pulse))
         live = features.live
         scores = np.where(live, self.model.score(features.values), np.float32(-np.inf))
         usable = live & ~self.masked
         self.applied_threshold = self.threshold
         alarms = usable & (scores > self.threshold)
-        if vitals is not None:
+        if checks is not None:
             heeded = live | self.masked
-            vitals = vitals._replace(flags=vitals.flags * ~self.masked)
+            checks = checks._replace(flags=checks.flags * ~self.masked)
             time_s = self.stream.time_s(pulse)
-            for event in self._signal.observe(time_s, vitals, heeded, control.steady):
+            for event in self._signal.observe(time_s, checks, heeded, control.steady):
                 self.note(**event)
             if self._signal.floods(alarms, self.tracker.occupied, control.pfa):
                 scores[:], usable[:], alarms[:] = -np.inf, False, False
@@ -138,19 +140,19 @@ class Detector:
             features, scores, usable, alarms, evidence, totals, tracked
         )
 
-        if patch is not None and renewal.enabled and not self._signal.untypical:
+        if patch is not None and retraining.enabled and not self._signal.untypical:
             window, hop = self.settings.features.window, self.settings.hop_pulses
             cells = patch_cells(pulse, window, hop, self.stream.cells)
-            renewal.sample.offer(self.steps, cells, patch)
+            retraining.sample.offer(self.steps, cells, patch)
         if admitted:
-            renewal.sample.admit(admitted)
+            retraining.sample.admit(admitted)
         if change:
             self.note("sea_changed", change.reason, trigger=change.trigger)
-            renewal.sample.forget_before(change.since)
-            renewal.want(change.trigger, change.reason)
+            retraining.sample.forget_before(change.since)
+            retraining.want(change.trigger, change.reason)
         if self.steps % control.second == 0:
             self._set_levels()
-            if event := renewal.trigger(pulse, control.pfa):
+            if event := retraining.trigger(pulse, control.pfa):
                 self.note(**event)
         self.steps += 1
         return scores
@@ -159,12 +161,12 @@ class Detector:
         """Carry out a command from the next window on. Returns what was done, which is logged."""
         match command:
             case Retrain():
-                if not self._renewal.enabled:
+                if not self._retraining.enabled:
                     raise InputError("retraining is off in this run")
-                self._renewal.want("operator", "the operator asked")
+                self._retraining.want("operator", "the operator asked")
                 done = "retraining starts as soon as there is enough clutter"
             case RollBack():
-                if not (event := self._renewal.roll_back(self.pulse + self.settings.hop_pulses)):
+                if not (event := self._retraining.roll_back(self.pulse + self.settings.hop_pulses)):
                     raise InputError("there is no earlier model to roll back to")
                 self._note_model(event)
                 done = f"rolled back to model {self.model.id}"
@@ -196,7 +198,7 @@ class Detector:
 
     def finish(self) -> None:
         self.results.tracks += self.tracker.end_all()
-        if event := self._renewal.abandon("the stream ended before the swap"):
+        if event := self._retraining.abandon("the stream ended before the swap"):
             self.note(**event)
 
     def note(self, event: str, reason: str, pulse: int | None = None, **details: Any) -> None:
@@ -218,7 +220,7 @@ class Detector:
             "model": self.model.id,
             "model_origin": self.model.origin,
             "model_age_s": round(self.model_age_s, 3),
-            "difficulty": self._renewal.difficulty,
+            "difficulty": self._retraining.difficulty,
             "pfa": pfa,
             "pfa_interval": list(self._tail.interval(pfa)),
             "threshold": round(self.threshold, 4),
@@ -246,10 +248,10 @@ class Detector:
     def _note_model(self, event: Record) -> None:
         if event["event"] == "model_swapped":
             self.earlier_age_s = 0.0
-            self.control.change_model(*self._renewal.current)
+            self.control.change_model(*self._retraining.current)
             self._set_levels()
             self.results.models.append(self.model)
-            event["pulse"] = self._renewal.since
+            event["pulse"] = self._retraining.since
         self.note(**event)
 
     def _report(self, alarms: NDArray[np.bool_], scores: NDArray, features: Features) -> None:
@@ -277,6 +279,6 @@ def warm_up() -> None:
     detector = Detector(settings, Stream(cells, 1000.0), general_model(settings, 1000.0))
     values = np.zeros((cells, len(settings.features.names)), np.float32)
     features = Features(values, np.ones((cells, 3), np.float32))
-    vitals = Vitals(np.zeros(cells, np.uint8), np.zeros((8, PROBE_COLUMNS), np.float32))
+    checks = SignalChecks(np.zeros(cells, np.uint8), np.zeros((8, PROBE_COLUMNS), np.float32))
     for step in range(48):
-        detector.step(step * settings.hop_pulses, features, None, vitals)
+        detector.step(step * settings.hop_pulses, features, None, checks)

@@ -2,11 +2,11 @@
 
 import msgspec
 
-from ...pipeline.stream import Stream
 from ...pipeline.wire import Message
-from .examples import Patch
-from .model import decode_model, encode_model
-from .sample import Job, Verdict
+from ..model.examples import Patch
+from ..model.model import decode_model, encode_model
+from ..records.stream import Stream
+from .clutter_sample import Job, Verdict
 
 
 def job_message(job: Job) -> Message:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ...pipeline.wire import Message
 from ..features.extractor import Features
-from ..features.vitals import Vitals
+from ..features.signal_checks import SignalChecks
 
 
 class Gather:
@@ -43,14 +43,14 @@ class Joined:
         if self.windows:
             self._values, self.echo = self._last("values"), self._last("echo")
             self._flags, self._probes = self._last("flags"), self._last("probes")
-            self.glances = self._last("glance")
+            self.range_profiles = self._last("range_profile")
 
-    def window(self, index: int) -> tuple[int, Features, Any, Vitals]:
+    def window(self, index: int) -> tuple[int, Features, Any, SignalChecks]:
         """The arguments of `Detector.step`."""
         pulse = self.windows[index]
         patch = self._across(f"patch{pulse}", slice(None))
         features = Features(self._values[index], self.echo[index])
-        return pulse, features, patch, Vitals(self._flags[index], self._probes[index])
+        return pulse, features, patch, SignalChecks(self._flags[index], self._probes[index])
 
     def _last(self, name: str) -> NDArray[Any]:
         """A worker that has fewer windows than the others lacks the first ones."""

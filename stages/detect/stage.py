@@ -10,21 +10,21 @@ import zmq
 from ...pipeline.errors import InputError, RunError
 from ...pipeline.relay import Sender
 from ...pipeline.stage import HEALTH_S
-from ...pipeline.stream import Stream
 from ...pipeline.wire import MalformedError, Message
+from ..assembly.task import RadarStage, Task
 from ..ingest.formats import recorded_run
-from ..task import RadarStage, Task
+from ..model.model import encode_model, load_model
+from ..model.pretrained import starting_model
+from ..records.stream import Stream
+from .classifier_feed import ClassifierFeed
 from .commands import Command
 from .details import cell_detail
 from .detector import Detector, warm_up
 from .gather import Gather, Joined
-from .general import starting_model
-from .journal import Playback
-from .ledger import Ledger
-from .looks import LookSender
-from .model import encode_model, load_model
-from .remote import RemoteRetrainer
-from .resume import Earlier, earlier_of, remember, resumed
+from .pulse_accounting import PulseAccount
+from .recovery.journal import Playback
+from .recovery.resume import Earlier, earlier_of, remember, resumed
+from .remote_retrainer import RemoteRetrainer
 
 # A live run sends its status even with no pulses, so that a new publisher has the standing alarms.
 STATUS_S, IDLE_STATUS_S = 0.09, 1.0
@@ -41,13 +41,13 @@ class DetectStage(RadarStage):
         self._aside = self.outbox("publish", depth=16)  # for what may be lost
         self._aside.socket.linger = 0
         self._retrainer = RemoteRetrainer(self) if "retrain" in task.stage_names else None
-        self._looks = LookSender(self) if "classify" in task.stage_names else None
+        self._looks = ClassifierFeed(self) if "classify" in task.stage_names else None
         self._playback = None
         if task.source.as_run:
             self._playback = Playback(recorded_run(task.source.location)["journal"])
         self._commands = self.links.bind(zmq.REP, self.endpoints["commands"])
         self.watch(self._commands.socket, self._answer)
-        self._gather, self._ledger = Gather(), Ledger()
+        self._gather, self._ledger = Gather(), PulseAccount()
         self._detector: Detector | None = None
         self._header: dict[str, Any] | None = None
         self._earlier: Earlier | None = None
@@ -75,7 +75,7 @@ class DetectStage(RadarStage):
             return
         self._working, self._earlier = True, earlier_of(message.body, self.say)
         if self._earlier and self._earlier.same_run:
-            self._ledger = msgspec.convert(self._earlier.memory.ledger, Ledger)
+            self._ledger = msgspec.convert(self._earlier.memory.ledger, PulseAccount)
             self._ledger.serial = -1
             self._start(self._earlier.memory.stream.as_dict())
 
@@ -148,7 +148,7 @@ class DetectStage(RadarStage):
             scores.append(detector.step(*block.window(index)))
             if self._looks:
                 tracks = detector.results.tracks[earlier:]
-                self._looks.send(pulse, self._header, tracks, block.glances[index])
+                self._looks.send(pulse, self._header, tracks, block.range_profiles[index])
         for cell in self._watched["cells"]:
             if cell < len(scores[-1]):
                 self._aside.offer(cell_detail(detector, cell, block.window(-1)[1], scores[-1]))

@@ -8,10 +8,10 @@ from collections.abc import Callable
 import numpy as np
 
 from ...pipeline.errors import InputError, describe
-from ...pipeline.stream import Samples, Stream
+from ..records.stream import Samples, Stream
 from .extractor import Device, Extractor, Features
 from .settings import FeatureSettings
-from .vitals import probe_cells, take_vitals
+from .signal_checks import check_signal, probe_cells
 
 TRIAL_CELLS = 2048
 # Rounding can tip a near tie between two peaks, so a few cells may differ outright.
@@ -31,7 +31,7 @@ def warm_up(settings: FeatureSettings) -> None:
     """Load or compile the kernels now, and not in the middle of a stream."""
     window = trial_window(settings, 16)
     Extractor(settings, Stream(16, 1000.0))(window)
-    take_vitals(window, slice(None), probe_cells(16))
+    check_signal(window, slice(None), probe_cells(16))
 
 
 def agreement(one: Features, other: Features) -> float:

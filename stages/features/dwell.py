@@ -4,7 +4,7 @@ from collections import deque
 
 import numpy as np
 
-from ...pipeline.stream import Samples
+from ..records.stream import Samples
 
 # A hull rolls through a few milliradians a second, so its parts differ by a few hertz at X band.
 DWELL_S, DWELL_CELLS = 2.0, 256

@@ -5,13 +5,13 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...pipeline.stream import Samples, Stream
-from .backend import Backend, Profile
-from .compiled import CompiledBackend
+from ..records.stream import Samples, Stream
+from .backends.compiled import CompiledBackend
+from .backends.interface import Backend, Profile
+from .kernels.plan import Plan, make_plan
+from .kernels.references import DEAD, MIN_REFERENCES, choose_references
+from .kernels.relative import grade_cells, relate
 from .layout import make_layout, shards
-from .plan import Plan, make_plan
-from .references import DEAD, MIN_REFERENCES, choose_references
-from .relative import grade_cells, relate
 from .settings import FeatureSettings
 
 Device = Literal["cpu", "numpy", "cuda"]
@@ -51,12 +51,12 @@ def make_backend(plan: Plan, device: Device) -> Backend:
     if device == "cpu":
         return CompiledBackend(plan)
     if device == "cuda":
-        from .gpu import GpuBackend
+        from .backends.gpu import GpuBackend
 
         return GpuBackend(plan)
     from scipy import fft, ndimage
 
-    from .arrays import ArrayBackend
+    from .backends.arrays import ArrayBackend
 
     return ArrayBackend(plan, np, fft, ndimage)
 

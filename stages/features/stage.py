@@ -5,13 +5,13 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from ...pipeline.stream import Block, Stream
 from ...pipeline.wire import Message
-from ..task import RadarStage, Task
+from ..assembly.task import RadarStage, Task
+from ..records.stream import Block, Stream
 from .devices import choose_device, device_for, warm_up
 from .extractor import Device
 from .layout import Shard
-from .swath import Swath
+from .worker import FeatureWorker
 
 
 class FeaturesStage(RadarStage):
@@ -19,7 +19,7 @@ class FeaturesStage(RadarStage):
         super().__init__(name, task, *connections)
         self.announce_compiling()
         self._detect = self.outbox("detect")
-        self._swath: Swath | None = None
+        self._worker: FeatureWorker | None = None
         self._imaged: slice | None = None
         self._origin: int | None = None
         warm_up(task.settings.features)
@@ -40,14 +40,14 @@ class FeaturesStage(RadarStage):
         body, samples = message.body, message.arrays["samples"]
         # A worker that was restarted must cut the same windows as the others.
         origin = body["tally"]["first"] if self.task.source.live else None
-        if self._swath is None or origin != self._origin:
+        if self._worker is None or origin != self._origin:
             stream, shard = msgspec.convert(body["header"], Stream), Shard(*body["shard"])
             self._device = device_for(self.task.settings.run.device, self._device, samples.shape[1])
-            self._swath = Swath(self.task.settings, stream, self._device, shard, origin)
+            self._worker = FeatureWorker(self.task.settings, stream, self._device, shard, origin)
             self._origin = origin
             if self.task.settings.classify.forms_images(stream):
                 self._imaged = slice(shard.first - shard.low, shard.stop - shard.low)
-        windows = list(self._swath.push(Block(message.pulse, samples)))
+        windows = list(self._worker.push(Block(message.pulse, samples)))
         arrays: dict[str, Any] = {
             f"patch{each.pulse}": each.patch for each in windows if each.patch is not None
         }
@@ -56,10 +56,10 @@ class FeaturesStage(RadarStage):
         if windows:
             arrays["values"] = np.stack([each.features.values for each in windows])
             arrays["echo"] = np.stack([each.features.echo for each in windows])
-            arrays["flags"] = np.stack([each.vitals.flags for each in windows])
-            arrays["probes"] = np.stack([each.vitals.probes for each in windows])
+            arrays["flags"] = np.stack([each.checks.flags for each in windows])
+            arrays["probes"] = np.stack([each.checks.probes for each in windows])
             if self.task.settings.classify.enabled:
-                arrays["glance"] = np.stack(self._swath.glances)
+                arrays["range_profile"] = np.stack(self._worker.range_profiles)
         body |= {"length": len(samples), "windows": [each.pulse for each in windows]}
         body["worker"] = self.name
         self._detect.send(Message("features", message.pulse, body, arrays))

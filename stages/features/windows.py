@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...pipeline.stream import Block, Samples
+from ..records.stream import Block, Samples
 from .layout import Layout
 
 

@@ -9,9 +9,9 @@ from typing import Any
 
 from ...pipeline.config import preset_names
 from ...pipeline.errors import InputError, describe
-from ...pipeline.stream import Block
+from ..records.stream import Block
+from ..simulator.scenario import SCENARIOS
 from .recording import Recording
-from .simulator.scenario import SCENARIOS
 from .source import Source
 
 # By file extension. A reader is imported only when needed, to keep start-up quick.

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...pipeline.stream import Block
 from ...pipeline.wire import Message
+from ..records.stream import Block
 
 # Blocks are only held, and nothing is copied until somebody asks.
 MAX_BYTES, MAX_PULSES = 16 << 20, 16_384

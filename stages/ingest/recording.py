@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from ...pipeline.errors import InputError
-from ...pipeline.stream import Block, Samples, Stream
+from ..records.stream import SAME_BEARING_DEG, Block, Facts, Samples, Stream, degrees_apart
 from .source import Source
 from .truth import Presence
 
@@ -19,6 +20,25 @@ BLOCK_BYTES, MAX_BLOCK_PULSES = 4 << 20, 4096
 # The features of a larger block might not fit in a frame.
 MAX_BLOCK_BYTES = 64 << 20
 TURNED_CELLS = 32
+
+
+class HeaderChange(NamedTuple):
+    """From `pulse` on, counted from the file's first, these fields of `Stream` have new values."""
+
+    pulse: int
+    facts: Facts
+
+
+def bearing_changes(bearing_deg: NDArray[np.floating]) -> tuple[HeaderChange, ...]:
+    """Where a bearing for each pulse leaves the one before it by more than an encoder's jitter."""
+    changes = []
+    held_deg = float(bearing_deg[0])
+    for pulse in (np.flatnonzero(np.diff(bearing_deg)) + 1).tolist():
+        now_deg = float(bearing_deg[pulse])
+        if degrees_apart(now_deg, held_deg) > SAME_BEARING_DEG:
+            held_deg = now_deg
+            changes.append(HeaderChange(pulse, {"bearing_deg": now_deg % 360}))
+    return tuple(changes)
 
 
 @dataclass(frozen=True)
@@ -32,13 +52,14 @@ class Contents:
     pulses: int
     cells: int
     read: Callable[[int, int, int], Iterator[Block]]
-    facts: dict[str, Any] = field(default_factory=dict)
-    details: dict[str, Any] = field(default_factory=dict)
+    facts: Facts = field(default_factory=dict)
+    details: Facts = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     raw_counts: bool = False
     # The index of the first pulse: a recorded run keeps the indices that it had.
     origin: int = 0
     truth: Callable[[], list[Presence]] | None = None
+    changes: tuple[HeaderChange, ...] = ()
 
 
 def sliced(rows: Callable[[slice], Any]) -> Callable[[int, int, int], Iterator[Block]]:

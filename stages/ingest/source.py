@@ -7,7 +7,7 @@ import msgspec
 
 from ...pipeline.config import NonNegative, Positive, Section, convert
 from ...pipeline.errors import InputError
-from ...pipeline.stream import Cells, Stream
+from ..records.stream import Cells, Stream
 
 Pol = Literal["hh", "hv", "vh", "vv"]
 POLS = get_args(Pol)
@@ -27,6 +27,9 @@ class Source(Section, frozen=True):
     adc_order: tuple[int, ...] | None = None
     variable: str | None = None
     axes: Literal["pulses,cells", "cells,pulses"] | None = None
+    # Of a text file: the decimal mark, and what its columns are.
+    decimal: Literal["point", "comma"] | None = None
+    columns: str | None = None
     correct_iq: bool = False
     start_s: NonNegative | None = None
     stop_s: Positive | None = None

@@ -6,17 +6,17 @@ from typing import Any
 
 from ...pipeline.errors import InputError
 from ...pipeline.stage import HEALTH_S
-from ...pipeline.stream import Block, Stream
 from ...pipeline.wire import MalformedError, Message
+from ..assembly.task import RadarStage, Task, useful_workers
 from ..features.layout import FEW_CELLS, Shard, make_layout, shards
-from ..task import RadarStage, Task, useful_workers
-from .feed import Pace, paced_block_pulses
+from ..records.stream import Block, Stream
 from .formats import open_source
-from .queue import PulseQueue, Queued
-from .receivers import NativeReceiver, RawReceiver
+from .live.feed import Pace, paced_block_pulses
+from .live.queue import PulseQueue, Queued
+from .live.receivers import NativeReceiver, RawReceiver
+from .live.sequencer import Sequencer, Tally
 from .recent import RecentPulses
 from .recording import MAX_BLOCK_BYTES, iq_correction
-from .sequencer import Sequencer, Tally
 
 # How soon a live queue looks again for room downstream.
 RETRY_S = 0.002

@@ -4,29 +4,16 @@ import csv
 import io
 import re
 from pathlib import Path
-from typing import NamedTuple
 
 from ...pipeline.errors import InputError
 from ...pipeline.files import replacing
-from ...pipeline.stream import MAX_CELLS
-from ...pipeline.tables import as_text, number, read_rows
+from ..records.stream import MAX_CELLS
+from ..records.truth import Presence
+from ..tables.delimited import as_text, number, read_rows
 
 # Finite, so that JSON can carry it.
 FOREVER_S = 1e12
 COLUMNS = ("file", "start", "stop", "cells", "affected", "target")
-
-
-class Presence(NamedTuple):
-    """A target in `cells` over a time. `affected` cells are neither target nor clutter.
-
-    Where they are not known, the guard cells either side are taken.
-    """
-
-    start_s: float
-    stop_s: float
-    cells: tuple[int, ...]
-    affected: tuple[int, ...] | None = None
-    target: str = ""
 
 
 def parse_cells(text: str) -> tuple[int, ...]:

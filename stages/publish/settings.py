@@ -6,7 +6,7 @@ import msgspec
 
 from ...pipeline.config import Positive, Section
 from ...pipeline.errors import InputError
-from ...pipeline.stream import Stream
+from ..records.stream import Stream
 
 Octet = Annotated[int, msgspec.Meta(ge=0, le=255)]
 _RANGE_AND_BEARING = ("first_range_m", "cell_spacing_m", "bearing_deg")

@@ -10,16 +10,16 @@ import msgspec
 from ...pipeline.errors import InputError, describe
 from ...pipeline.metrics import Delays
 from ...pipeline.relay import Receiver
-from ...pipeline.stream import Block, Stream
 from ...pipeline.wire import Message
-from ..task import RadarStage, Task
+from ..assembly.task import RadarStage, Task
+from ..records.stream import Block, Stream
 from .audience import Audience, number_in
-from .folder import LINE_FILES
-from .outputs import Outputs
+from .files.folder import LINE_FILES
+from .files.recorder import Recorder, free_recording_name
+from .files.results import ResultFiles
+from .files.store import Store
+from .outputs.routes import Outputs
 from .picture import Picture, cues_of, strip_message
-from .recorder import Recorder, free_recording_name
-from .results import ResultFiles
-from .store import Store
 
 # How often the run's place is saved, and the other stages are told what is being looked at.
 COMMIT_S = 0.5

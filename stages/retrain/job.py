@@ -4,15 +4,15 @@ import math
 
 import numpy as np
 
+from ..assembly.settings import Settings
 from ..assess.scene import difficulty, ranked_features
-from ..detect.control import poisson_interval
-from ..detect.examples import Examples, Patch, make_examples
-from ..detect.model import Model
-from ..detect.sample import Job, Verdict
-from ..detect.tail import CLUSTER
-from ..detect.training import SEARCH_COUNT, Trainer
+from ..detect.clutter_sample import Job, Verdict
+from ..detect.threshold.control import poisson_interval
 from ..features.extractor import Extractor
-from ..settings import Settings
+from ..model.examples import Examples, Patch, make_examples
+from ..model.model import Model
+from ..model.tail import CLUSTER
+from ..model.training import SEARCH_COUNT, Trainer
 
 # Scarce clutter gets several targets a window, until there are about this many.
 TARGETS, MAX_DRAWS = 4000, 8

@@ -7,17 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...pipeline.errors import InputError
-from ..detect.examples import Examples, Patch, clutter_columns, make_examples
-from ..detect.general import general_model
-from ..detect.model import Model
-from ..detect.persistence import SUSPECT_SHARE, widened
-from ..detect.training import Trainer
+from ..assembly.settings import Settings
+from ..assembly.task import cores
+from ..detect.threshold.persistence import SUSPECT_SHARE, widened
 from ..features.extractor import Extractor
 from ..features.layout import guard_cells
 from ..features.windows import Windows
 from ..ingest.recording import Recording
-from ..settings import Settings
-from ..task import cores
+from ..model.examples import Examples, Patch, clutter_columns, make_examples
+from ..model.model import Model
+from ..model.pretrained import general_model
+from ..model.training import Trainer
 from .job import draws_for
 
 Mask = NDArray[np.bool_]

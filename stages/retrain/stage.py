@@ -7,9 +7,9 @@ from typing import Any
 from ...pipeline.errors import describe
 from ...pipeline.stage import HEALTH_S
 from ...pipeline.wire import Message
+from ..assembly.task import RadarStage, Task
+from ..detect.clutter_sample import Verdict
 from ..detect.exchange import job_of, verdict_message
-from ..detect.sample import Verdict
-from ..task import RadarStage, Task
 from .job import retrain
 
 NICENESS = 10

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ...pipeline.jit import kernel
+from ..numerics.jit import kernel
 
 Floats = NDArray[np.float32]
 # A path pays this much to change cells, for the freedom that it gives clutter to add up.

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ...pipeline.config import NonNegative, Section
 from ...pipeline.errors import InputError
-from ...pipeline.stream import Stream
+from ..records.stream import Stream
 
 MAX_SPANS = 256
 Spans = Annotated[tuple[tuple[NonNegative, NonNegative], ...], msgspec.Meta(max_length=MAX_SPANS)]

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...pipeline.stream import Stream
+from ..records.stream import Stream
 from .accumulator import Accumulator
 from .plots import SAME_BODY_HZ, Looks, Plot, folded_hz, plot_around
 from .settings import TrackSettings

@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from ...pipeline.errors import InputError
-from ...pipeline.stream import Stream
+from ..records.stream import Stream
 from .track import Track
 
 Record = dict[str, Any]

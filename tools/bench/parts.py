@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 
 from ...pipeline.errors import InputError
-from ...pipeline.stream import Stream
+from ...stages.assembly.settings import Settings, load_settings
 from ...stages.detect.detector import Detector
-from ...stages.detect.general import general_model
 from ...stages.features.devices import choose_device, device_for, trial_window
 from ...stages.features.extractor import Device, Extractor
-from ...stages.features.swath import Swath
+from ...stages.features.worker import FeatureWorker
 from ...stages.ingest.recording import Recording
-from ...stages.settings import Settings, load_settings
+from ...stages.model.pretrained import general_model
+from ...stages.records.stream import Stream
 
 BASELINE_CELLS, NUMPY_CELLS = 28, (32, 128, 512)
 # Each stage is timed on at most this many windows.
@@ -74,7 +74,7 @@ def stage_rates(recording: Recording) -> dict[str, Any]:
     """Reading, features and detection with tracking, timed apart in one pass."""
     settings, stream = Settings(), recording.stream
     swath, detector = (
-        Swath(settings, stream),
+        FeatureWorker(settings, stream),
         Detector(settings, stream, general_model(settings, stream.prf_hz)),
     )
     seconds, windows, blocks = np.zeros(3), 0, recording.blocks()

@@ -10,8 +10,8 @@ import msgspec
 import numpy as np
 from scipy.io import netcdf_file, savemat
 
-from ...pipeline.stream import Samples
-from ...stages.settings import Settings
+from ...stages.assembly.settings import Settings
+from ...stages.records.stream import Samples
 from ..api import open_recording
 from .parts import best_seconds
 

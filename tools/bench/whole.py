@@ -16,11 +16,11 @@ from ...pipeline.errors import RunError
 from ...pipeline.links import Links
 from ...pipeline.runs import endpoint_in
 from ...pipeline.wire import Message
-from ...stages.ingest.feed import paced_block_pulses, send_feed
+from ...stages.assembly.settings import Settings
+from ...stages.ingest.live.feed import paced_block_pulses, send_feed
 from ...stages.ingest.recording import Recording
-from ...stages.publish.results import read_lines
-from ...stages.settings import Settings
-from ..watching import Subscriber
+from ...stages.publish.files.results import read_lines
+from ..monitor.subscriber import Subscriber
 
 MEMORY_POLL_S = 0.1
 

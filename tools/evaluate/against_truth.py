@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from ...stages.assembly.settings import Settings
 from ...stages.features.layout import guard_cells
 from ...stages.ingest.recording import Recording
 from ...stages.ingest.truth import Presence
-from ...stages.settings import Settings
 from .labels import label
 from .rates import measure, rate_text
 

@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...pipeline.errors import InputError
-from ...stages.detect.examples import Examples
-from ...stages.detect.training import Trainer
+from ...stages.assembly.settings import Settings, load_settings
 from ...stages.features.layout import guard_cells
 from ...stages.ingest.formats import open_source
 from ...stages.ingest.source import Source
 from ...stages.ingest.truth import Presence
-from ...stages.settings import Settings, load_settings
+from ...stages.model.examples import Examples
+from ...stages.model.training import Trainer
 from ..api import detect
 from .against_truth import tracks_by_target
 from .labels import Labels, label

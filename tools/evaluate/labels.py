@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...pipeline.errors import InputError
-from ...pipeline.stream import Stream
 from ...stages.ingest.truth import Presence
+from ...stages.records.stream import Stream
 
 
 class Labels(NamedTuple):

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...pipeline.stream import Samples, Stream
 from ...stages.features.extractor import Extractor
 from ...stages.features.settings import PAPER_NAMES, FeatureSettings
+from ...stages.records.stream import Samples, Stream
 
 COLUMNS = (*PAPER_NAMES, "HE_complex", "HE_phase", "power", "ANMF", "surface", "dihedral", "volume")
 # The matched filter works on bursts this long: nine references then hold 18 times as many bursts as

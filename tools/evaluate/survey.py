@@ -7,17 +7,17 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from ...pipeline.stream import Samples
+from ...stages.assembly.settings import Settings
 from ...stages.assess.scene import difficulty
-from ...stages.detect.examples import Patch, clutter_columns, with_targets
-from ...stages.detect.model import Model
-from ...stages.detect.targets import draw_scr_db
 from ...stages.features.extractor import Extractor
 from ...stages.features.windows import Windows
 from ...stages.ingest.formats import open_source
 from ...stages.ingest.recording import Recording
 from ...stages.ingest.source import POLS
-from ...stages.settings import Settings
+from ...stages.model.examples import Patch, clutter_columns, with_targets
+from ...stages.model.model import Model
+from ...stages.model.targets import draw_scr_db
+from ...stages.records.stream import Samples
 from .statistics import Statistics, Table
 
 # Windows of clutter that get a target at each SCR of a sweep.

@@ -10,7 +10,7 @@ import msgspec
 from ...pipeline.errors import InputError
 from ...pipeline.files import replacing
 from ...stages.ingest.formats import files_of
-from ...stages.publish.results import read_lines
+from ...stages.publish.files.results import read_lines
 
 FORMAT, VERSION = "seastare-golden", 1
 
@@ -60,7 +60,7 @@ def _flat(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:
 def replay_case(words: list[str], scratch: Path) -> Golden:
     """Replay with the words that `seastare replay` takes."""
     from ..cli import parse
-    from ..commands.replay import pipeline_for
+    from ..cli.commands.replay import pipeline_for
 
     out = scratch / "out"
     arguments: argparse.Namespace = parse(["replay", *words, "--out", str(out)])

@@ -11,7 +11,7 @@ import msgspec
 from ...pipeline.config import Section, convert, preset_names, read_toml
 from ...pipeline.errors import InputError
 from ...stages.ingest.formats import recordings_in
-from ...stages.ingest.simulator.scenario import SCENARIOS
+from ...stages.simulator.scenario import SCENARIOS
 from .differences import Tolerance
 
 

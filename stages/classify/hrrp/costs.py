@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ....configs import FOLDER
 from ....pipeline.errors import InputError
-from ....pipeline.tables import number, read_rows
+from ...tables.delimited import number, read_rows
 
 PRESETS = FOLDER / "costs"
 # Near its least, the total cost is flat in the weights while accuracy is not, so weights a little

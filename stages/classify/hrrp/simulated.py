@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ....pipeline.stream import Samples
-from ...features.glance import GLANCE_PULSES, glance
-from ...ingest.simulator.run import simulate
-from ...ingest.simulator.scenario import make_scenario
-from ...ingest.simulator.vessels import DESIGNS, Vessel
-from ...task import cores
+from ...assembly.task import cores
+from ...features.range_profile import PROFILE_PULSES, range_profile
+from ...records.stream import Samples
+from ...simulator.run import simulate
+from ...simulator.scenario import make_scenario
+from ...simulator.vessels import DESIGNS, Vessel
 from .dataset import Profiles
 from .profiles import CELLS
 
@@ -26,7 +26,7 @@ def _clutter(table: dict[str, Any]) -> list[Samples]:
     """Glances at one sea, of unit power."""
     scenario = make_scenario(table)
     level = np.sqrt(1 + 10 ** (scenario.sea[0].cnr_db / 10))
-    return [block.samples[:GLANCE_PULSES] / level for block in simulate(scenario)][:-1]
+    return [block.samples[:PROFILE_PULSES] / level for block in simulate(scenario)][:-1]
 
 
 def simulated_profiles(
@@ -47,9 +47,11 @@ def simulated_profiles(
         for sea in SEAS * (1 + min(sum(counts) // 600, 40))
     ]
     with ThreadPoolExecutor(cores()) as pool:
-        clutter = [each for glances in pool.map(_clutter, scenarios) for each in glances]
+        clutter = [
+            each for range_profiles in pool.map(_clutter, scenarios) for each in range_profiles
+        ]
     radar = make_scenario({"radar": radar}).radar
-    time_s, values, labels, groups = np.arange(GLANCE_PULSES) / radar.prf_hz, [], [], []
+    time_s, values, labels, groups = np.arange(PROFILE_PULSES) / radar.prf_hz, [], [], []
     for (kind, design), count in zip(DESIGNS.items(), counts, strict=True):
         for first in range(0, count, LOOKS_PER_VESSEL):
             vessel, scr_db = Vessel(kind, rng), rng.uniform(*design.scr_db)
@@ -60,12 +62,12 @@ def simulated_profiles(
                     aspect_deg, time_s + rng.uniform(0, 1000), CELLS / 2 + rng.random(), wide, radar
                 )
                 # A track sits on the echo's centre of power, give or take.
-                power = glance(echo) ** 2
+                power = range_profile(echo) ** 2
                 start = round(wide @ power / power.sum() + rng.normal(0, CENTRING_CELLS))
                 sea = np.roll(clutter[rng.integers(len(clutter))], rng.integers(CELLS), 1)
                 level = 10 ** ((scr_db + rng.normal(0, 2)) / 20)
                 values.append(
-                    glance((sea + level * echo[:, start:][:, :CELLS]).astype(np.complex64))
+                    range_profile((sea + level * echo[:, start:][:, :CELLS]).astype(np.complex64))
                 )
                 labels.append(kind)
                 groups.append(f"{kind} {first // LOOKS_PER_VESSEL}")

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
-from ....pipeline.stream import Samples, Stream
 from ...features.dwell import DWELL_S
+from ...records.stream import Samples, Stream
 
 # Only this band around the track's Doppler is kept: wide enough for a boat that rides the waves,
 # and narrow enough to shut out most of the sea, and neighbours at other speeds.

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...features.dwell import DWELL_CELLS, DWELL_S, Recent, dwell_pulses
-from ...ingest.simulator.run import simulate
-from ...ingest.simulator.scenario import Radar, make_scenario
-from ...ingest.simulator.vessels import ALL_DESIGNS
+from ...simulator.run import simulate
+from ...simulator.scenario import Radar, make_scenario
+from ...simulator.vessels import ALL_DESIGNS
 from ..hrrp.simulated import CENTRING_CELLS, MAX_ASPECT_DEG, SEAS
 from .isar import form_image
 

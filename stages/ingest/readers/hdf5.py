@@ -8,7 +8,7 @@ from typing import Any
 import h5py
 import numpy as np
 
-from ....pipeline.stream import Block
+from ...records.stream import Block
 from ..recording import Contents
 from ..source import Source
 from .variables import Variable, contents_of, in_memory, pairs

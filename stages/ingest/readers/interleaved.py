@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ....pipeline.errors import InputError
-from ....pipeline.stream import Block, Samples
+from ...records.stream import Block, Samples
 from ..recording import Contents
 from ..source import Source
 

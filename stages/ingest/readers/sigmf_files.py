@@ -9,7 +9,7 @@ import sigmf
 from sigmf.error import SigMFError
 
 from ....pipeline.errors import InputError
-from ....pipeline.stream import LIGHT_MPS
+from ...records.stream import LIGHT_MPS
 from ..recording import Contents
 from ..source import Source
 from .interleaved import Run, component_type, reader, whole_pulses

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from ....pipeline.stream import Block
+from ...records.stream import Block
+from ...simulator.scenario import Scenario, load_scenario
 from ..recording import Contents, Recording
-from ..simulator.scenario import Scenario, load_scenario
 from ..source import Source
 from ..truth import Presence
 
@@ -14,7 +14,7 @@ def contents_of(scenario: Scenario) -> Contents:
     """The simulator is imported only when it is run: that takes Numba, which is slow to load."""
 
     def read(start: int, stop: int, size: int) -> Iterator[Block]:
-        from ..simulator.run import simulate
+        from ...simulator.run import simulate
 
         for block in simulate(scenario):
             for pulse in range(max(block.pulse, start), min(block.stop, stop), size):
@@ -24,7 +24,7 @@ def contents_of(scenario: Scenario) -> Contents:
                 return
 
     def truth() -> list[Presence]:
-        from ..simulator.run import truth_of
+        from ...simulator.run import truth_of
 
         return truth_of(scenario)
 

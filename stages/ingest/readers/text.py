@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....pipeline.errors import InputError
-from ....pipeline.tables import SAMPLE_LINES, number, split_rows
+from ...tables.delimited import SAMPLE_LINES, number, split_rows
 from ..recording import Contents, sliced
 from ..source import POLS, Source
 from .variables import pairs

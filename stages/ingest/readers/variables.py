@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....pipeline.errors import InputError
-from ....pipeline.stream import MAX_CELLS, Block, Stream
+from ...records.stream import MAX_CELLS, Block, Stream
 from ..recording import Contents, sliced
 from ..source import POLS, Source
 

@@ -1,0 +1,79 @@
+"""The settings of a whole run. `configs/presets/default.toml` shows them with comments."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from ...configs import FOLDER
+from ...pipeline.config import Section, convert, merged, preset_names, read_toml
+from ..classify.settings import ClassifySettings
+from ..features.settings import FeatureSettings
+from ..ingest.source import Source
+from ..model.settings import Pfa, RetrainSettings, TrainingSettings
+from ..publish.settings import OutputSettings
+from ..track.settings import TrackSettings
+
+PRESETS = FOLDER / "presets"
+
+
+class RunSettings(Section, frozen=True):
+    """None of these changes a replay's results on a given device."""
+
+    workers: Annotated[int, msgspec.Meta(ge=0, le=256)] = 0
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    block: Annotated[int, msgspec.Meta(ge=0, le=1 << 20)] = 0
+    queue_s: Annotated[float, msgspec.Meta(gt=0, le=600)] = 2.0
+    scores: bool = False
+    # The folder of CURVE keys, for links that leave this machine.
+    keys: str | None = None
+
+
+class Network(Section, frozen=True):
+    """A pipeline spread over hosts: its feed, its output folder, and where each socket listens."""
+
+    source: Source
+    out: str
+    endpoints: dict[str, str]
+
+
+class Settings(Section, frozen=True):
+    pfa: Pfa = 1e-3
+    hop: Annotated[int, msgspec.Meta(ge=16, le=65_536)] | None = None
+    frozen: bool = False
+    model: str | None = None
+    features: FeatureSettings = msgspec.field(default_factory=FeatureSettings)
+    training: TrainingSettings = msgspec.field(default_factory=TrainingSettings)
+    retrain: RetrainSettings = msgspec.field(default_factory=RetrainSettings)
+    track: TrackSettings = msgspec.field(default_factory=TrackSettings)
+    classify: ClassifySettings = msgspec.field(default_factory=ClassifySettings)
+    output: OutputSettings = msgspec.field(default_factory=OutputSettings)
+    network: Network | None = None
+    run: RunSettings = msgspec.field(default_factory=RunSettings)
+
+    @property
+    def hop_pulses(self) -> int:
+        return self.hop or self.features.window // 2
+
+    @property
+    def retraining(self) -> bool:
+        return self.retrain.enabled and not self.frozen
+
+
+def _beside(folder: Path, paths: Any) -> Any:
+    if isinstance(paths, dict):
+        return {key: _beside(folder, path) for key, path in paths.items()}
+    return paths and str(folder / paths)
+
+
+def load_settings(config: str | Path = "default", **changes: Any) -> Settings:
+    """A preset or TOML file, with `changes` such as `pfa=1e-4` or `features={"window": 256}`."""
+    config = str(config)
+    table = read_toml(config, PRESETS)
+    in_file = convert(table, Settings, config)
+    if config not in preset_names(PRESETS):  # paths in a file are relative to it
+        paths: dict[str, Any] = {"model": in_file.model, "run": {"keys": in_file.run.keys}}
+        models = {name: getattr(in_file.classify, name) for name in ("hrrp_model", "ship_model")}
+        paths["classify"] = {name: path for name, path in models.items() if path != "simulator"}
+        table = merged(table, _beside(Path(config).parent, paths))
+    return convert(merged(table, changes), Settings, "options")

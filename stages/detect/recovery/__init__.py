@@ -1,0 +1,1 @@
+"""What a run saves, so that it can carry on or be played again."""

@@ -1,0 +1,155 @@
+"""What is wrong with the signal itself, judged over the whole swath."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..features.layout import FEW_CELLS
+from ..features.signal_checks import (
+    CLIPPED,
+    COHERENCE,
+    CONSTANT,
+    NOT_FINITE,
+    SEGMENTS,
+    ZEROS,
+    SignalChecks,
+)
+from ..numerics.jit import kernel
+
+Mask = NDArray[np.bool_]
+Record = dict[str, Any]
+
+# A fault is over when it has not been seen for this long.
+CLEAR_S = 10.0
+# No sea moves most cells' power this much at once. A jump that lasts BURST_S is a step in gain.
+JUMP_DB, BURST_S = 4.5, 3.0
+# Noise has no memory from pulse to pulse: its coherence is under this over the root of the window.
+NOISE_COHERENCE, NOISE_S = 2.2, 3.0
+# A disturbed window floods if this many cells pass anew, and this many times the set rate more.
+# A cell passes anew until it has done so in about three windows running.
+FLOOD_CELLS, FLOOD_FACTOR, HABIT_GAIN, HABIT = 2, 10, 0.15, 0.35
+LISTED_RUNS = 6
+# A model must not learn from a window with any of these.
+_UNTYPICAL = {"zero_pulses", "interference", "gain_step", "noise_only"}
+
+
+def _listed(cells: Mask) -> str:
+    edges = np.flatnonzero(np.diff(cells, prepend=False, append=False)).reshape(-1, 2).tolist()
+    runs = [f"{a}-{b - 1}" if b > a + 1 else str(a) for a, b in edges]
+    names = ", ".join(runs[:LISTED_RUNS]) + " and others" * (len(runs) > LISTED_RUNS)
+    return f"cell{'s' * int(cells.sum() > 1)} {names}"
+
+
+@kernel
+def _in_common(probes: NDArray[np.float32], noise: float) -> tuple[NDArray, bool, bool]:
+    """The jump in decibels into each segment that three probes in four share; whether as many have
+    zeros in the same pulses; and whether all but a few hold only noise."""
+    count, jumps = len(probes), np.zeros(SEGMENTS)
+    for segment in range(1, SEGMENTS):
+        change, rose, fell = 0.0, 0, 0
+        for probe in probes:
+            step = probe[segment] - probe[segment - 1]
+            rose, fell = rose + (step > JUMP_DB / 2), fell + (step < -JUMP_DB / 2)
+            change += step if np.isfinite(step) else 0
+        if 4 * max(rose, fell) >= 3 * count and abs(change) > JUMP_DB * count:
+            jumps[segment] = change / count
+    alike = incoherent = 0
+    for probe in probes:
+        incoherent += probe[COHERENCE] < noise
+        if probe[ZEROS]:
+            same = 0
+            for other in probes:
+                same += other[ZEROS] == probe[ZEROS]
+            alike = max(alike, same)
+    return jumps, 4 * alike >= 3 * count, 10 * incoherent >= 9 * count
+
+
+class SignalWatch:
+    """After each `observe`, `disturbed` and `untypical` describe that window."""
+
+    def __init__(self, cells: int, window: int, hop: int, prf_hz: float) -> None:
+        self._wide, self._noise = cells >= FEW_CELLS, NOISE_COHERENCE / math.sqrt(window)
+        self._window_s, self._step_s = window / prf_hz, hop / prf_hz
+        self.faults: dict[str, str] = {}
+        self._seen_s: dict[str, float] = {}
+        self._jumped_s: float | None = None
+        self._read_s, self._shift_db, self._noise_s = -math.inf, 0.0, 0.0
+        self.disturbed = self.untypical = False
+        self._habit = np.zeros(cells, np.float32)
+
+    def observe(
+        self, time_s: float, checks: SignalChecks, live: Mask, steady: Mask
+    ) -> list[Record]:
+        """Returns the events: a fault's start, and its end."""
+        found: dict[str, Any] = {}
+        self.disturbed = self.untypical = False
+        if self._wide:
+            jumps, zeros, noise = _in_common(checks.probes, self._noise)
+            noise = noise and live.any() and not jumps.any()
+            self._noise_s = (self._noise_s + self._step_s) * noise
+            if not zeros:
+                found |= self._follow_level(time_s, jumps)
+            elif 2 * np.count_nonzero(checks.flags & NOT_FINITE) < len(live):
+                found["zero_pulses"] = "some pulses are zero in every cell"
+            if self._noise_s > NOISE_S:
+                found["noise_only"] = "no cell shows any sea: is the transmitter on?"
+            self.disturbed |= zeros
+            self.untypical = self.disturbed or noise or not _UNTYPICAL.isdisjoint(found)
+        if checks.flags.any() or not live.all():
+            found |= self._of_cells(checks.flags, live, "zero_pulses" in found)
+        if steady.any():
+            found["steady_echo"] = "a steady echo, such as land, in", steady
+        return self._update(time_s, found) if found or self.faults else []
+
+    def floods(self, alarms: Mask, tracked: Mask, pfa: float) -> bool:
+        """Whether this window's `alarms` are the disturbance's doing, and not targets'."""
+        anew = self.disturbed and np.count_nonzero(alarms & ~tracked & (self._habit < HABIT))
+        self._habit += np.float32(HABIT_GAIN) * (alarms - self._habit)
+        return bool(anew > FLOOD_CELLS + FLOOD_FACTOR * pfa * len(alarms))
+
+    def _of_cells(self, flags: NDArray[np.uint8], live: Mask, zeros: bool) -> dict[str, Any]:
+        not_finite, clipped = flags & NOT_FINITE > 0, (flags & CLIPPED > 0) & live
+        # With few cells, each is untested until it has a past to be compared with.
+        dead = ~live & ~not_finite & (self._wide | (flags & CONSTANT > 0))
+        kinds = {
+            "not_finite": ("NaN or infinite samples in", not_finite),
+            "dead_cells": ("no signal, or a constant, in", dead & (not zeros or live.any())),
+            "clipping": ("the receiver clips in", clipped),
+        }
+        self.untypical |= 4 * np.count_nonzero(clipped) > len(live)
+        return {kind: each for kind, each in kinds.items() if each[1].any()}
+
+    def _follow_level(self, time_s: float, jumps: NDArray) -> dict[str, str]:
+        found = {}
+        for segment in np.flatnonzero(jumps).tolist():
+            self.disturbed, at_s = True, time_s + self._window_s * segment / SEGMENTS
+            if at_s > self._read_s:  # overlapping windows show each jump again
+                self._shift_db += float(jumps[segment])
+                if self._jumped_s is None:
+                    self._jumped_s = at_s
+                elif abs(self._shift_db) < max(JUMP_DB, abs(jumps[segment]) / 2):
+                    found["interference"] = "bursts of power in all cells at once"
+                    self._jumped_s, self._shift_db = None, 0.0
+        self._read_s = time_s + self._window_s * (SEGMENTS - 0.5) / SEGMENTS
+        if self._jumped_s is not None:
+            self.disturbed = True
+            if time_s - self._jumped_s > BURST_S:
+                found["gain_step"] = f"all cells' power stepped by {self._shift_db:+.0f} dB"
+                self._jumped_s, self._shift_db = None, 0.0
+        return found
+
+    def _update(self, time_s: float, found: dict[str, Any]) -> list[Record]:
+        events = []
+        for fault, what in found.items():
+            self._seen_s[fault] = time_s
+            if fault not in self.faults or int(time_s) != int(time_s - self._step_s):
+                reason = what if isinstance(what, str) else f"{what[0]} {_listed(what[1])}"
+                if fault not in self.faults:
+                    events.append({"event": "signal_fault", "reason": reason, "fault": fault})
+                self.faults[fault] = reason
+        for fault in [each for each in self.faults if time_s - self._seen_s[each] > CLEAR_S]:
+            reason = f"over: {self.faults.pop(fault)}"
+            events.append({"event": "signal_restored", "reason": reason, "fault": fault})
+        return events

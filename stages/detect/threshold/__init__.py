@@ -1,0 +1,1 @@
+"""What counts as clutter, and the threshold that follows from it."""

@@ -1,0 +1,105 @@
+"""Signs that the sea is no longer the one that the threshold was set on."""
+
+import math
+from collections import deque
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...model.tail import CLUSTER
+
+# A rate this many times too high or too low is what the cumulative sums look for.
+RATE_FACTOR = 2.5
+RATE_ALARM = 10.0
+# One step adds at most this, so that a single burst of interference is no alarm.
+RATE_STEP_LIMIT = 1.0
+
+# Drift compares the latest span of blocks with up to BASELINE_SPANS before it.
+SPAN_BLOCKS, BASELINE_SPANS = 12, 50
+# Steady simulated seas stay within five standard deviations over an hour.
+DRIFT_DEVIATIONS, MIN_DRIFT = 6.0, 0.06
+# Until it is measured, a span's deviation is taken as this over the root of the cell count,
+# with the weight of this many spans.
+EXPECTED_DEVIATION, EXPECTED_SPANS = 0.3, 3.0
+
+
+class Change(NamedTuple):
+    """`since` is the first step that belongs to the new sea."""
+
+    trigger: str
+    reason: str
+    since: int
+
+
+class RateWatch:
+    """Page's test, both ways, on how many clutter windows pass a threshold."""
+
+    def __init__(self) -> None:
+        self._sums = {RATE_FACTOR: 0.0, 1 / RATE_FACTOR: 0.0}
+        self._since = dict.fromkeys(self._sums, 0)
+
+    def add(
+        self, step: int, passed: int, windows: int, rate: float, repeats: float
+    ) -> Change | None:
+        for factor, total in self._sums.items():
+            if total == 0:
+                self._since[factor] = step
+            gain = (passed * math.log(factor) - (factor - 1) * rate * windows) / CLUSTER
+            self._sums[factor] = max(total + min(gain, RATE_STEP_LIMIT * repeats) / repeats, 0)
+            if self._sums[factor] > RATE_ALARM:
+                side = "above" if factor > 1 else "below"
+                reason = f"the measured false-alarm rate is well {side} {rate:g} at that threshold"
+                return Change("false_alarm_rate", reason, self._since[factor])
+        return None
+
+
+class DriftWatch:
+    """The share of clutter above each feature's first median, now against before."""
+
+    def __init__(self, names: tuple[str, ...], block_steps: int, guard: int) -> None:
+        self._names, self._block_steps = names, block_steps
+        self._alike = (guard / 2) ** 0.5  # fine cells share their waves, though not their speckle
+        self._first: list[NDArray[np.float32]] = []
+        self._medians: NDArray[np.float32] | None = None
+        self._blocks: deque[NDArray] = deque(maxlen=SPAN_BLOCKS * (BASELINE_SPANS + 1))
+        self._above, self._windows, self._steps = np.zeros(len(names)), 0, 0
+
+    def add(self, step: int, clutter: NDArray[np.float32]) -> Change | None:
+        """Take the features (cells, n) of one step's clutter."""
+        if not len(clutter):
+            return None
+        if self._medians is None:
+            self._first.append(clutter[:: len(clutter) // 256 + 1])
+            if len(self._first) == 4 * self._block_steps:
+                self._medians, self._first = np.median(np.concatenate(self._first), 0), []
+            return None
+        self._above += np.add.reduce(clutter > self._medians, 0, np.int32)
+        self._windows, self._steps = self._windows + len(clutter), self._steps + 1
+        if self._steps < self._block_steps:
+            return None
+        self._blocks.append(self._above / self._windows)
+        cells = max(self._windows / self._steps / self._alike, 1)
+        self._above, self._windows, self._steps = np.zeros(len(self._names)), 0, 0
+        # The test is over all of the baseline, so a long one is tested less often.
+        every = 1 + len(self._blocks) // 200
+        return self._test(step, cells) if step // self._block_steps % every == 0 else None
+
+    def _test(self, step: int, cells: float) -> Change | None:
+        spans = len(self._blocks) // SPAN_BLOCKS - 1
+        if spans < 1:
+            return None
+        blocks = np.array(self._blocks)[-(spans + 1) * SPAN_BLOCKS :]
+        means = blocks.reshape(spans + 1, SPAN_BLOCKS, -1).mean(1)
+        before, now = means[:-1], means[-1]
+        squares = spans * before.var(0) + EXPECTED_SPANS * EXPECTED_DEVIATION**2 / cells
+        deviation = np.sqrt(squares / (spans - 1 + EXPECTED_SPANS) * (1 + 1 / spans))
+        excess = np.abs(now - before.mean(0)) / np.maximum(DRIFT_DEVIATIONS * deviation, MIN_DRIFT)
+        worst = int(excess.argmax())
+        if excess[worst] < 1:
+            return None
+        reason = (
+            f"feature drift: {now[worst]:.0%} of clutter has {self._names[worst]} above a level"
+            f" that {before[:, worst].mean():.0%} had"
+        )
+        return Change("drift", reason, step - 2 * self._block_steps)

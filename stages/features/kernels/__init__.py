@@ -1,0 +1,1 @@
+"""The compiled kernels, and the constants that they share with their array twin."""

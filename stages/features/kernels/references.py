@@ -1,0 +1,93 @@
+"""Which cells stand for the clutter around a cell."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...numerics.jit import helper, kernel
+from ..layout import Layout
+
+MIN_REFERENCES = 4
+# A cell is censored if it holds a line this coherent (noise reaches it in under 1 window in 1000),
+CENSOR_GAIN = 18.0
+# or is this much louder in amplitude than the median of PROBES cells spread over the reach.
+CENSOR_LOUDNESS, PROBES = 4.0, 9
+
+DEAD, CENSORED, CLEAN = range(3)
+
+
+@helper
+def _ceiling(amplitude: NDArray, low: int, high: int, probes: NDArray) -> float:
+    count = 0
+    for probe in range(PROBES):
+        value = amplitude[low + (high - low) * probe // (PROBES - 1)]
+        if value > 0:
+            place, count = count, count + 1
+            while place and probes[place - 1] > value:
+                probes[place] = probes[place - 1]
+                place -= 1
+            probes[place] = value
+    return CENSOR_LOUDNESS * probes[count // 2] if count else np.inf
+
+
+@helper
+def _fill(
+    out: NDArray,
+    cell: int,
+    low: int,
+    high: int,
+    guard: int,
+    least: int,
+    grade: NDArray,
+    needed: int,
+    amplitude: NDArray,
+    ceiling: float,
+) -> int:
+    """The nearest fit cells outside the guard, the lower first; then inside it, up to `least`."""
+    count, reach = 0, max(cell - low, high - cell)
+    for step in range(1, reach + 1):
+        outside = guard + step <= reach
+        distance = guard + step if outside else reach + 1 - step
+        for other in (cell - distance, cell + distance):
+            if count >= (len(out) if outside else least):
+                return count
+            if low <= other <= high and grade[other] >= needed and amplitude[other] <= ceiling:
+                out[count] = other
+                count += 1
+    return count
+
+
+@kernel
+def choose_references(
+    tested: NDArray[np.int64],
+    grade: NDArray[np.int8],
+    amplitude: NDArray[np.float64],
+    layout: Layout,
+    wanted: int,
+    least: int,
+    censor: bool,
+) -> NDArray[np.int64]:
+    """Columns (tested, wanted), padded with -1. Censoring gives way if it leaves under `least`."""
+    table = np.full((len(tested), wanted), -1)
+    probes = np.empty(PROBES)
+    for cell, out in zip(tested, table):  # noqa: B905 - Numba's zip takes no `strict`
+        low, high = max(cell - layout.reach, 0), min(cell + layout.reach, len(grade) - 1)
+        if layout.group:
+            low, high = cell, cell + layout.group - 1
+        count = 0
+        if censor:
+            ceiling = _ceiling(amplitude, low, high, probes)
+            count = _fill(
+                out, cell, low, high, layout.guard, least, grade, CLEAN, amplitude, ceiling
+            )
+        if count < least:
+            _fill(out, cell, low, high, layout.guard, least, grade, CENSORED, amplitude, np.inf)
+    return table
+
+
+@helper
+def reference_count(row: NDArray[np.int64]) -> int:
+    """In one row of `choose_references`, before its padding."""
+    count = 0
+    while count < len(row) and row[count] >= 0:
+        count += 1
+    return count

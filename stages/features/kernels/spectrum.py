@@ -1,0 +1,126 @@
+"""Everything that depends on one cell's samples alone, a tile of cells at a time."""
+
+import numpy as np
+
+from ...numerics.jit import helper, kernel
+from ...numerics.lanes import (
+    LANES,
+    Real,
+    Rows,
+    absolute,
+    floor,
+    gather,
+    get,
+    if_greater,
+    imag,
+    log,
+    maximum,
+    power,
+    put,
+    read_samples,
+    real,
+    spread,
+    sqrt,
+    transpose,
+)
+from ...records.stream import Samples
+from . import plan as p
+from .fft import fft
+from .lines import describe_lines
+from .plan import FLOOR, Plan
+from .scratch import MARGIN, Scratch
+from .time_frequency import draw_images
+
+
+@helper
+def _load(samples: Samples, first: int, series: Rows) -> None:
+    pulses, cells = samples.shape
+    if first + LANES <= cells:
+        for pulse in range(pulses):
+            put(series, MARGIN + pulse, read_samples(samples, pulse * cells + first))
+        return
+    for pulse in range(pulses):
+        put(series, MARGIN + pulse, 0j)
+        for lane in range(cells - first):
+            series[MARGIN + pulse, 0, lane] = samples[pulse, first + lane].real
+            series[MARGIN + pulse, 1, lane] = samples[pulse, first + lane].imag
+
+
+@helper
+def _normalise(series: Rows, pulses: int) -> Real:
+    """Scale each cell to a peak of 1 and return the peak; zero a constant or non-finite cell."""
+    peak, change, poison, start = spread(0), spread(0), spread(0j), get(series, MARGIN)
+    for row in range(MARGIN, MARGIN + pulses):
+        value = get(series, row)
+        peak = maximum(maximum(absolute(real(value)), absolute(imag(value))), peak)
+        change += absolute(real(value - start)) + absolute(imag(value - start))
+        poison += value * 0
+    peak = if_greater(change + real(poison) + imag(poison), 0, peak, 0)
+    peak = if_greater(peak, p.SMALLEST_PEAK, peak, 0)
+    scale = 1 / peak
+    for row in range(MARGIN, MARGIN + pulses):
+        put(series, row, if_greater(peak, 0, get(series, row) * scale, 0j))
+    return peak
+
+
+@helper
+def _amplitude_features(plan: Plan, work: Scratch) -> None:
+    total, slope = spread(0), spread(0)
+    for row in range(plan.window):
+        amplitude = sqrt(power(get(work.series, MARGIN + row)))
+        put(work.magnitude, row, amplitude)
+        total += amplitude
+    for index, lag in enumerate(plan.hurst_lags):
+        squares = spread(0)
+        for row in range(plan.window - lag):
+            step = get(work.magnitude, row + lag) - get(work.magnitude, row)
+            squares += step * step
+        slope += log(squares / (plan.window - lag) + FLOOR) * plan.hurst_weights[index]
+    put(work.profile, p.AMPLITUDE, total / plan.window)
+    put(work.profile, p.HURST, slope)
+
+
+@helper
+def _doppler_features(plan: Plan, work: Scratch) -> None:
+    for row in range(plan.size):
+        put(work.fft_data, row, get(work.series, MARGIN + row) if row < plan.window else spread(0j))
+    fft(work.fft_data, work.fft_spare, plan.size, plan.twiddles)
+    spectrum = work.fft_data
+    total, energy, moment = spread(FLOOR), spread(FLOOR), spread(0j)
+    peak, peak_bin, turn = spread(-1), spread(0), len(plan.twiddles) // plan.size
+    for row in range(plan.size):
+        strength = power(get(spectrum, row))
+        magnitude = sqrt(strength)
+        put(work.magnitude, row, magnitude)
+        total, energy = total + magnitude, energy + strength
+        moment += strength * np.conj(plan.twiddles[row * turn])
+        peak_bin, peak = if_greater(magnitude, peak, row, peak_bin), maximum(magnitude, peak)
+    entropy, surround, scale = spread(0), spread(0), 1 / total
+    for row in range(plan.size):
+        share = get(work.magnitude, row) * scale
+        entropy -= share * log(share + FLOOR)
+    for offset in plan.surround:
+        surround += gather(work.magnitude, peak_bin + offset)
+    turns = peak_bin / plan.size
+    put(work.profile, p.PEAK_HEIGHT, peak / (surround / len(plan.surround) + 1e-9))
+    put(work.profile, p.ENTROPY, entropy)
+    put(work.profile, p.PEAK_TURNS, turns - floor(turns + 0.5))
+    put(work.profile, p.CENTROID_RE, real(moment) / energy)
+    put(work.profile, p.CENTROID_IM, imag(moment) / energy)
+
+
+@kernel
+def profile_cells(samples: Samples, plan: Plan, work: Scratch, out: Rows, images: Rows) -> None:
+    """Fill `out` and `images`, both flattened to (rows, LANES), with room for whole tiles."""
+    parts = p.PROFILE_COLUMNS // LANES
+    for first in range(0, samples.shape[1], LANES):
+        for row in range(p.PROFILE_COLUMNS):
+            put(work.profile, row, 0)
+        _load(samples, first, work.series)
+        put(work.profile, p.PEAK, _normalise(work.series, plan.window))
+        _amplitude_features(plan, work)
+        _doppler_features(plan, work)
+        describe_lines(plan, work)
+        draw_images(plan, work, images, first)
+        for part in range(parts):
+            transpose(work.profile, part * LANES, out, first * parts + part, parts)

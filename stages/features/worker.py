@@ -1,0 +1,73 @@
+"""Blocks of pulses in; each window's features and retraining patch out."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..assembly.settings import Settings
+from ..records.stream import Block, Samples, Stream
+from .extractor import Device, Extractor, Features
+from .layout import Shard
+from .patches import columns_of, patch_cells
+from .range_profile import range_profile
+from .signal_checks import NOT_FINITE, SignalChecks, check_signal, is_finite, mended, probe_cells
+from .windows import Windows
+
+
+class Described(NamedTuple):
+    pulse: int
+    features: Features
+    patch: Samples | None
+    checks: SignalChecks
+
+
+class FeatureWorker:
+    """Serves one shard of the range axis, by default all of it."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        stream: Stream,
+        device: Device = "cpu",
+        shard: Shard | None = None,
+        origin: int | None = None,
+    ) -> None:
+        self._settings, self._cells = settings, stream.cells
+        self._shard = shard or Shard(0, 0, stream.cells, stream.cells)
+        self._extractor = Extractor(settings.features, stream, device)
+        low, first, stop, _ = self._shard
+        probes, width = probe_cells(stream.cells), self._extractor.layout.group or 1
+        self._probes = (probes[(probes >= first) & (probes < stop)] - low) * width
+        self._own = slice((first - low) * width, (stop - low) * width, width)
+        self._suspect_until = 0
+        self.range_profiles: list[NDArray[np.float32]] = []
+        self._windows = Windows(
+            settings.features.window, settings.hop_pulses, self._extractor.layout, origin
+        )
+
+    def push(self, block: Block) -> Iterator[Described]:
+        """`block` holds the shard's cells `low` to `high`.
+
+        For a classifier, `range_profiles` then has each of its windows' range profile.
+        """
+        low, first, stop, _ = self._shard
+        self.range_profiles = []
+        if not is_finite(block.samples):
+            self._suspect_until = block.stop
+        for pulse, samples in self._windows.push(block):
+            spoilt = None
+            if pulse < self._suspect_until or self._extractor.layout.group:
+                samples, spoilt = mended(samples)
+            checks = check_signal(samples, self._own, self._probes)
+            if spoilt is not None:
+                checks.flags[spoilt[self._own]] = NOT_FINITE
+            if self._settings.classify.enabled:
+                self.range_profiles.append(range_profile(samples[:, self._own]))
+            patch = None
+            if self._settings.retraining:
+                kept = patch_cells(pulse, len(samples), self._settings.hop_pulses, self._cells)
+                if kept := range(max(kept.start, first), min(kept.stop, stop)):
+                    patch = samples[:, columns_of(kept, self._extractor.layout, low)].copy()
+            yield Described(pulse, self._extractor(samples, first - low, stop - low), patch, checks)

@@ -1,0 +1,1 @@
+"""Receiving and sending live feeds."""

@@ -1,0 +1,1 @@
+"""The detector's model: its trees, its clutter tail, its file and its training."""

@@ -1,0 +1,111 @@
+"""A run's hold on its output folder: starting or carrying on there, and saving its place."""
+
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from ....pipeline.errors import InputError
+from ...assembly.task import Task
+from . import folder as layout
+from .folder import SCORE_ROWS, STATE, State
+from .results import ResultFiles, pack_scores
+
+# Of the events file, this much is read back for the monitors.
+RECALLED_BYTES = 1 << 16
+
+
+class Store:
+    """Nothing on the disk changes before `open`, so a run that cannot start leaves no trace."""
+
+    def __init__(self, task: Task, restarted: bool, say: Callable[[str], object]) -> None:
+        self._task, self._folder, self._restarted = task, Path(task.out), restarted
+        self.files: ResultFiles | None = None
+        self.model: bytes | None = None
+        self._held: int | None = None
+        self._damaged, found = False, None
+        try:
+            found = layout.load_state(self._folder) if task.source.live else None
+        except ValueError as error:
+            say(f"{self._folder / STATE} is damaged ({error}), so the run starts afresh.")
+            self._damaged = True
+        # Stages that run alone share no name for their run: it lasts until its stream ends.
+        self.carries_on = found is not None and (
+            found.run == task.run
+            if task.run
+            else not found.ended and (restarted or not task.overwrite)
+        )
+        self._before = found
+        self.state = found if found and self.carries_on else State(run=task.run or uuid.uuid4().hex)
+        if found and (self.carries_on or not task.overwrite):
+            self.state.memory, self.state.memory_run = found.memory, found.memory_run
+            self.state.model = found.model
+            with suppress(OSError):  # detect reports a model that is missing
+                self.model = (self._folder / "models" / f"{found.model}.json").read_bytes()
+
+    def saved(self) -> dict[str, Any]:
+        """What a detector that is starting can pick up."""
+        state = self.state
+        memory = bytes(state.memory) if state.memory_run else None
+        return {"memory": memory, "model": self.model, "same_run": state.memory_run == state.run}
+
+    def remember(self, memory: bytes) -> None:
+        self.state.memory, self.state.memory_run = msgspec.Raw(memory), self.state.run
+
+    def add_model(self, name: str, data: bytes) -> None:
+        self.state.model, self.model = name, data
+        if self.files:
+            self.files.add_model(name, data)
+
+    def recent_events(self) -> list[dict[str, Any]]:
+        path = self._folder / "events.jsonl"
+        with suppress(OSError, ValueError), path.open("rb") as file:
+            start = file.seek(max(path.stat().st_size - RECALLED_BYTES, 0))
+            return [msgspec.json.decode(line) for line in file.read().split(b"\n")[start > 0 : -1]]
+        return []
+
+    def open(self, header: dict[str, Any] | None) -> ResultFiles:
+        task, folder, state = self._task, self._folder, self.state
+        state.header = header or state.header
+        if self._held is None:
+            folder.mkdir(parents=True, exist_ok=True)
+            if not (self.carries_on or self._restarted):
+                layout.check_folder(folder, task.overwrite, task.source.live)
+            self._held = layout.hold(folder)
+            layout.remove_partial_files(folder)
+            if not self.carries_on:
+                self._make_room()
+        cells = (state.header or {}).get("cells", 0) if task.settings.run.scores else None
+        self.files = ResultFiles(folder, task.settings.output, cells, state.sizes)
+        return self.files
+
+    def commit(self) -> None:
+        """Save the place that the files have reached, and then rotate those that are full."""
+        assert self.files is not None
+        self.files.flush()
+        self.state.sizes = self.files.sizes
+        self.state.save(self._folder)
+        if self.files.rotate():
+            self.commit()
+
+    def finish(self, summary: dict[str, Any]) -> None:
+        assert self.files is not None
+        self.files.finish(summary | {"first_rotated": self.state.since})
+        if self._task.source.live:
+            self.state.ended = True
+            self.state.save(self._folder)
+
+    def _make_room(self) -> None:
+        folder, before = self._folder, self._before
+        if self._task.overwrite and not self._restarted:
+            layout.remove_results(folder)
+            return
+        if before and before.header and (folder / SCORE_ROWS).exists():
+            with suppress(OSError, InputError):
+                pack_scores(folder, before.header["cells"])
+        if self._damaged:
+            (folder / STATE).rename(layout.numbered(folder / STATE, layout.next_number(folder)))
+        self.state.since = layout.set_results_aside(folder)

@@ -1,0 +1,42 @@
+"""Tracks as ASTERIX category 062, edition 1.19."""
+
+import math
+from datetime import datetime
+from importlib import import_module
+from typing import Any
+
+from ...records.stream import Stream
+from .geography import place_of
+
+
+def category() -> Any:
+    """libasterix takes a second to import."""
+    return import_module("asterix.generated").Cat_062_1_19
+
+
+class Cat062Encoder:
+    def __init__(self, stream: Stream, sac_sic: tuple[int, int]) -> None:
+        self._stream, self._source, self._category = stream, sac_sic, category()
+        self._begun: set[int] = set()
+
+    def __call__(self, track: dict[str, Any]) -> list[bytes]:
+        """One data block of one record, from a track's confirmation to its end."""
+        first, last = track["track"] not in self._begun, track["state"] == "ended"
+        if first and track["state"] != "confirmed":
+            return []
+        (self._begun.discard if last else self._begun.add)(track["track"])
+        place, moment = place_of(track, self._stream), datetime.fromisoformat(track["utc"])
+        time_of_day = moment - moment.replace(hour=0, minute=0, second=0, microsecond=0)
+        away, opening = math.radians(place.away_deg), -track["speed_mps"]
+        record = {
+            "010": self._source,
+            "070": (time_of_day.total_seconds(), "s"),
+            "105": ((place.latitude, "°"), (place.longitude, "°")),
+            "185": ((opening * math.sin(away), "m/s"), (opening * math.cos(away), "m/s")),
+            "040": track["track"] % 65536,
+            # One sensor, confirmed; then whether this is the track's last message, or its first.
+            "080": ((1, 0, 0, 0, 0, None), (0, int(last), int(first), 0, 0, 0, 0, None)),
+        }
+        return [
+            self._category.create([self._category.cv_record.create(record)]).unparse().to_bytes()
+        ]

@@ -1,0 +1,65 @@
+"""Tracks as NMEA 0183 sentences: TTM (range and true bearing) and TLL (latitude and longitude)."""
+
+import operator
+from collections import deque
+from functools import reduce
+from typing import Any
+
+from ...records.stream import Stream
+from .geography import place_of
+
+MILE_M = 1852.0
+TALKER = "RA"
+TARGET_NUMBERS = range(100)
+
+
+def _sentence(kind: str, *fields: str) -> bytes:
+    body = ",".join([TALKER + kind, *fields]).encode()
+    return b"$%s*%02X\r\n" % (body, reduce(operator.xor, body))
+
+
+def _angle(degrees: float, width: int, signs: str) -> tuple[str, str]:
+    whole, rest = divmod(round(abs(degrees) * 600_000), 600_000)
+    return f"{whole:0{width}d}{rest / 10_000:07.4f}", signs[degrees < 0]
+
+
+def _direction(degrees: float) -> str:
+    return f"{round(degrees, 1) % 360:.1f}"
+
+
+class NmeaEncoder:
+    """Target numbers have two digits, so a track waits while all hundred are in use."""
+
+    def __init__(self, stream: Stream, sentences: tuple[str, ...]) -> None:
+        self._stream, self._sentences = stream, sentences
+        self._numbers: dict[int, int] = {}
+        self._free = deque([*TARGET_NUMBERS[1:], 0])
+
+    def __call__(self, track: dict[str, Any]) -> list[bytes]:
+        if track["track"] not in self._numbers:
+            if track["state"] != "confirmed" or not self._free:
+                return []
+            self._numbers[track["track"]] = self._free.popleft()
+        number, ended = f"{self._numbers[track['track']]:02d}", track["state"] == "ended"
+        if ended:
+            self._free.append(self._numbers.pop(track["track"]))
+        name, status = f"S{track['track']}", "L" if ended else "T"
+        utc = track["utc"][11:22].replace(":", "") if track["utc"] else ""
+        sentences = []
+        if "TTM" in self._sentences:
+            bearing, closing = track["bearing_deg"], track["speed_mps"]
+            where = f"{track['range_m'] / MILE_M:.3f}", _direction(bearing), "T"
+            motion = (
+                f"{abs(closing) * 3600 / MILE_M:.1f}",
+                _direction(bearing + 180 * (closing > 0)),
+                "T",
+            )
+            # The closest approach is left empty: it needs the speed across the beam.
+            sentences.append(
+                _sentence("TTM", number, *where, *motion, "", "", "N", name, status, "", utc, "A")
+            )
+        if "TLL" in self._sentences:
+            place = place_of(track, self._stream)
+            where = *_angle(place.latitude, 2, "NS"), *_angle(place.longitude, 3, "EW")
+            sentences.append(_sentence("TLL", number, *where, name, utc, status, ""))
+        return sentences

@@ -1,0 +1,1 @@
+"""The typed records of a run, and the bodies of its messages."""

@@ -1,0 +1,101 @@
+"""Echoes of floaters and boats that ride the simulated sea."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..records.stream import Block
+from .scenario import Radar, Sea, Target
+from .speckle import range_response
+from .surface import Surface
+from .vessels import ALL_DESIGNS, Vessel
+
+Floats = NDArray[np.float64]
+
+# A floater bobs on waves too short to move a whole cell's clutter; a hull averages them out.
+BOB_PERIODS_S = (1.5, 4.0)
+RESPONSE, HULL_RESPONSE = {"floater": 1.0, "buoy": 1.0}, 0.5
+FADING_PERIODS_S = (1.0, 12.0)
+TONES = 5
+# Yaw and pitch move the ends of a long hull against its middle, by about this much.
+HULL_SWAY_MPS = 0.1
+# An echo this far under the clutter cannot be detected, so its cell counts as clutter.
+NEGLIGIBLE_DB = -35.0
+
+
+def centre_cell(target: Target, radar: Radar, time_s: Floats) -> Floats:
+    return target.cell - target.speed_mps * (time_s - target.start_s) / radar.cell_spacing_m
+
+
+def half_extent_cells(target: Target, radar: Radar) -> float:
+    """How far from its centre the echo stays above `NEGLIGIBLE_DB`, fading included."""
+    margin_db = max(target.scr_db + target.fading_db - NEGLIGIBLE_DB, 3.0)
+    skirt = radar.resolution_cells * (margin_db / (40 * np.log10(2))) ** 0.5
+    # A vessel's beam, its parts' scatter and its swing reach a little past its ends.
+    half_m = target.length_m * 0.58 + 1 if target.kind in ALL_DESIGNS else target.length_m / 2
+    return float(half_m / radar.cell_spacing_m + skirt)
+
+
+class _Wobble:
+    """A smooth random signal of unit variance: a few tones with periods in a range."""
+
+    def __init__(self, periods_s: tuple[float, float], rng: np.random.Generator) -> None:
+        self._radians_per_s = 2 * np.pi / np.exp(rng.uniform(*np.log(periods_s), size=TONES))
+        self._phase = rng.uniform(0, 2 * np.pi, TONES)
+
+    def __call__(self, time_s: Floats) -> Floats:
+        angle = np.outer(time_s, self._radians_per_s) + self._phase
+        return np.cos(angle).sum(1) * (2 / TONES) ** 0.5
+
+
+class Echo:
+    """One target: a point, a row of points one cell apart along a hull, or a `Vessel`."""
+
+    def __init__(self, target: Target, radar: Radar, rng: np.random.Generator) -> None:
+        self._target, self._radar = target, radar
+        self._vessel = (
+            Vessel(target.kind, rng, target.length_m) if target.kind in ALL_DESIGNS else None
+        )
+        length_cells = 0 if self._vessel else target.length_m / radar.cell_spacing_m
+        points = int(length_cells) + 1
+        self._along = np.linspace(-0.5, 0.5, points) if points > 1 else np.zeros(1)
+        self._offset_cells = self._along * length_cells
+        self._phase = rng.uniform(0, 2 * np.pi, points)
+        self._bob, self._sway = _Wobble(BOB_PERIODS_S, rng), _Wobble((5.0, 12.0), rng)
+        self._fading = _Wobble(FADING_PERIODS_S, rng)
+
+    def add_to(self, block: Block, sea: Sea, surface: Surface, step_pulses: int) -> None:
+        """Add the echo to a block that spans the surface's last advance."""
+        target, radar = self._target, self._radar
+        time_s = np.arange(block.pulse, block.stop) / radar.prf_hz
+        present = (time_s >= target.start_s) & (time_s < target.stop_s)
+        centre = centre_cell(target, radar, time_s)
+        reach = half_extent_cells(target, radar) + 1
+        first = max(int(np.ceil(centre.min() - reach)), 0)
+        stop = min(int(centre.max() + reach) + 1, radar.cells)
+        if first >= stop or not present.any():
+            return
+        steps = slice(step_pulses - 1, None, step_pulses)
+        swell = np.interp(time_s, time_s[steps], surface.swell_at(centre[steps, None])[:, 0])
+        ride_mps = (
+            RESPONSE.get(target.kind, HULL_RESPONSE)
+            * sea.swell_mps
+            * (swell + 0.6 * self._bob(time_s))
+        )
+        sway_mps = np.outer(self._sway(time_s), 2 * HULL_SWAY_MPS * self._along)
+        speed_mps = (target.speed_mps + ride_mps)[:, None] + sway_mps
+        phase = self._phase + np.cumsum(speed_mps, 0) * 2 * np.pi * radar.hz_per_mps / radar.prf_hz
+        self._phase = phase[-1] % (2 * np.pi)
+        nepers = target.fading_db * np.log(10) / 10
+        power = 10 ** (target.scr_db / 10) * (1 + surface.mean_power(sea, centre))
+        power *= np.exp(nepers * self._fading(time_s) - nepers**2 / 2) * present
+        echo = np.sqrt(power)[:, None] * np.exp(1j * phase)
+        if self._vessel:
+            cells = np.arange(first, stop, dtype=float)
+            for row in range(0, len(time_s), step_pulses):
+                rows, middle = slice(row, row + step_pulses), centre[row + step_pulses // 2]
+                body = self._vessel.echo(target.aspect_deg, time_s[rows], middle, cells, radar)
+                block.samples[rows, first:stop] += echo[rows] * body
+            return
+        for offset, point in zip(self._offset_cells, echo.T, strict=True):
+            spread = range_response(np.arange(first, stop) - (centre + offset)[:, None], radar)
+            block.samples[:, first:stop] += point[:, None] * spread

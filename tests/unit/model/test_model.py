@@ -1,0 +1,134 @@
+import json
+
+import numpy as np
+import pytest
+import xgboost
+from seastare.pipeline.errors import InputError
+from seastare.stages.model.examples import Examples
+from seastare.stages.model.forest import from_booster
+from seastare.stages.model.model import decode_model, encode_model
+from seastare.stages.model.pretrained import BUNDLED, general_name
+from seastare.stages.model.tail import fit_tail
+from seastare.stages.model.training import Trainer
+from seastare.tools import api
+from support import floater, noise, refusal, seastare, simulated
+
+SETTINGS = api.Settings()
+
+
+@pytest.fixture(scope="module")
+def model():
+    return api.general_model(SETTINGS, 1000.0)
+
+
+@pytest.mark.parametrize("depth", [1, 3, 6, 8])
+def test_the_forest_scores_as_xgboost_does(depth):
+    rng = np.random.default_rng(depth)
+    values = rng.normal(size=(1003, 6)).round(1).astype("f4")  # ties fall on the splits
+    data = xgboost.DMatrix(
+        values, values[:, 0] * values[:, 1] > 0.2, base_margin=np.full(1003, -1.0)
+    )
+    booster = xgboost.train({"objective": "binary:logistic", "max_depth": depth}, data, 20)
+    expected = booster.predict(data, output_margin=True)
+    np.testing.assert_allclose(from_booster(booster, depth, -1.0)(values), expected, atol=1e-5)
+
+
+def test_the_bundled_model_is_the_defaults():
+    assert [path.name for path in BUNDLED.glob("detector-*")] == [general_name(SETTINGS, 1000.0)]
+
+
+def test_a_model_survives_its_file_exactly(model, tmp_path):
+    api.save_model(model, tmp_path / "m.json")
+    back, values = api.load_model(tmp_path / "m.json"), api.features(simulated(2)).values
+    assert back.id == model.id and back.tail == model.tail
+    np.testing.assert_array_equal(back.score(values), model.score(values))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"version": 2},
+        {"feature": [[999] * 31] * 200},
+        {"leaf": [[0.0] * 5]},
+        {"split": []},
+        {"names": ["HE"]},
+        {"tail": {"scores": [], "windows": 1, "scale": 1}},
+    ],
+)
+def test_a_damaged_model_is_refused(model, change):
+    with pytest.raises(InputError, match=r"m\.json"):
+        decode_model(json.dumps(json.loads(encode_model(model)) | change).encode(), "m.json")
+
+
+def test_a_model_that_does_not_match_is_refused_with_both_values(model, tmp_path):
+    api.save_model(model, tmp_path / "m.json")
+    np.save(tmp_path / "x.npy", noise(1000, 14))
+    replay = "replay", tmp_path / "x.npy", "--out", tmp_path / "out", "--model", tmp_path / "m.json"
+    assert "512 in the model and 256" in refusal(*replay, "--prf", 1000, "--window", 256)
+    assert "1000 Hz in the model and 2000 Hz" in refusal(*replay, "--prf", 2000)
+    assert "chirps is True" in refusal(*replay, "--prf", 1000, "--config", "paper")
+    (tmp_path / "m.json").write_bytes(encode_model(model)[:5000])
+    assert "damaged" in refusal(*replay, "--prf", 1000)
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("windows", [2000, 100_000])
+def test_the_tail_holds_its_rate_and_knows_how_well(windows):
+    rng = np.random.default_rng(0)
+    tails = [fit_tail(rng.exponential(1.1, windows).astype("f4")) for _ in range(60)]
+    true = np.exp([-tail.threshold(1e-4) / 1.1 for tail in tails])
+    low, high = np.transpose([tail.interval(1e-4) for tail in tails])
+    assert 0.7e-4 < np.mean(true) < 1.7e-4
+    assert np.mean((low < true) & (true < high)) >= 0.9
+
+
+def test_both_controls_hold_on_fresh_clutter_and_the_papers_way_does_not():
+    rng = np.random.default_rng(0)
+    clutter, targets, control, fresh = rng.normal(size=(4, 20_000, 7)).astype("f4")
+    rates = {}
+    for held_out in (True, False):
+        paper = api.load_settings("paper", training={"held_out": held_out})
+        trainer = Trainer(paper.features, paper.training, 1000, 1e-2)
+        trained = trainer.train(
+            Examples(clutter[:4000], targets[:4000] + 0.6), control, "recordings"
+        )
+        rates[held_out] = [
+            np.mean(trained.score(fresh) > level) for level in (0, trained.threshold())
+        ]
+    assert rates[True] == pytest.approx([1e-2, 1e-2], rel=0.35)
+    assert rates[False][1] > 3e-2
+
+
+def test_a_model_from_recordings_holds_its_rate_frozen(tmp_path, capsys):
+    model = api.train(
+        [simulated(80, 64, "spiky", [floater(20, 0)], seed=1)], api.load_settings(pfa=1e-2)
+    )
+    assert "left out, with their neighbours: " in capsys.readouterr().err
+    api.save_model(model, tmp_path / "m.json")
+    settings = api.load_settings(pfa=1e-2, frozen=True, model=str(tmp_path / "m.json"))
+    run = api.detect(simulated(80, 64, "spiky", seed=2), settings)
+    assert len(run.detections) / run.score.size == pytest.approx(1e-2, rel=0.4)
+    assert {(d["model"], d["provisional"]) for d in run.detections} == {(model.id, False)}
+    assert len(set(run.threshold)) == 1
+
+
+def test_the_train_command(harbour, tmp_path):
+    train = "train", harbour, "--out", tmp_path / "m.json"
+    assert "no cell 48" in refusal(*train, "--target-cells", 48)
+    assert "too little clutter" in refusal(*train, "--target-cells", "0-47")
+    assert (
+        "held-out windows" in seastare(*train, "--stop", 10, "--target-cells", "9-11,36-42").stdout
+    )
+    assert api.load_model(tmp_path / "m.json").origin == "recordings"
+    assert "--overwrite" in refusal(*train)
+
+
+def test_another_window_and_prf_train_a_model_once(tmp_path, quick_config, monkeypatch):
+    settings = api.load_settings(quick_config, features={"window": 300}, training={"seed": 7})
+    recording = simulated(12, 16, targets=[floater(5, 10)], prf_hz=700)
+    monkeypatch.setenv("SEASTARE_CACHE", str(tmp_path))
+    said = []
+    models = [api.general_model(settings, 700.0, said.append) for _ in range(2)]
+    assert len(said) == 1 and models[0].id == models[1].id
+    run = api.detect(recording, settings)
+    assert np.mean(run.score[:, 5] > run.threshold) > 0.7

@@ -1,0 +1,29 @@
+"""What the commands of both classifiers share."""
+
+import csv
+import io
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from ...pipeline.errors import InputError
+from ...pipeline.files import replacing
+from ...stages.tables.delimited import as_text
+
+SIMULATOR_NOTE = "This model was trained on simulated vessels."
+
+
+def needing_torch(module: str) -> Any:
+    """One of this package's modules that the base install cannot import."""
+    try:
+        return import_module(f"...{module}", __package__)
+    except ImportError as error:
+        raise InputError(f"this needs the extra `train` ({error})") from None
+
+
+def write_answers(path: Path, rows: list[dict[str, Any]]) -> None:
+    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
+    writer.writerow(rows[0])
+    writer.writerows([as_text(str(value)) for value in row.values()] for row in rows)
+    with replacing(path) as file:
+        file.write(text.getvalue().encode(errors="backslashreplace"))

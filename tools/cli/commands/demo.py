@@ -1,0 +1,50 @@
+import argparse
+import tempfile
+from pathlib import Path
+
+from ....pipeline.links import Links
+from ....stages.ingest.formats import open_source
+from ....stages.publish.files.results import read_lines
+from ...launch import Pipeline, summary_text
+from ...monitor.subscriber import REFRESH_S, Subscriber, terminal_view
+from ...monitor.web.server import web_console
+from ...notices import say
+from ...options import add_pipeline_options, settings_from
+from ...source_options import source_from
+
+SCENARIO = "demo"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--seconds", dest="stop_s", type=float, default=90, metavar="S", help="of sea (90)")
+    add("--speed", type=float, default=3, metavar="X", help="times real time (3)")
+    add_pipeline_options(parser)
+
+
+def main(arguments: argparse.Namespace) -> None:
+    arguments.hrrp_model = arguments.hrrp_model or "simulator"
+    arguments.ship_model = arguments.ship_model or "simulator"
+    settings, source = settings_from(arguments), source_from(arguments, SCENARIO)
+    with tempfile.TemporaryDirectory() as scratch:
+        out = Path(arguments.out or scratch)
+        pipeline = Pipeline(settings, source, out, arguments.overwrite)
+        say("Simulating five targets on a sea that gets up. No model has seen a sailing ship.")
+        with pipeline, Links() as links:
+            endpoint = pipeline.task.endpoints["monitor"]
+            with (
+                web_console(endpoint, "127.0.0.1", 0, None) as address,
+                terminal_view() as show,
+            ):
+                print(f"The console is at {address}", flush=True)
+                subscriber = Subscriber(links, endpoint, show)
+                while pipeline.supervisor.running(REFRESH_S * subscriber.ended):
+                    subscriber.read(REFRESH_S / 4)
+                subscriber.read(REFRESH_S)
+        lines = {
+            name: read_lines(out, name) for name in ("detections", "tracks", "classifications")
+        }
+    from ...evaluate.against_truth import truth_report
+
+    print(summary_text(pipeline.summary))
+    print(truth_report(open_source(source), settings, pipeline.summary["pulses_in"], **lines))

@@ -1,0 +1,196 @@
+import argparse
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from ....pipeline.errors import InputError, RunError
+from ....pipeline.files import replacing
+from ....stages.ingest.formats import open_source
+from ....stages.ingest.recording import Recording
+from ....stages.ingest.truth import Presence, read_truth
+from ...batch import Job, run_jobs
+from ...evaluate.mcmaster import known_truth
+from ...evaluate.trials import cells_truth, expanded, listed_truth, own_truth
+from ...launch import checked_recording
+from ...notices import progress
+from ...option_types import cells_option, integers_option, numbers_option
+from ...options import add_batch_options, add_detector_options, refuse_to_overwrite, settings_from
+from ...source_options import add_file_options, source_from
+
+SCRS_DB = [-20, -15, -10, -5, 0, 5]
+WINDOWS = [128, 256, 512, 1024]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("files", nargs="+", metavar="FILE", help="recordings, scenarios, or folders of recordings")
+    add("--out", type=Path, metavar="DIR", help="write evaluation.json and the plots here")
+    add("--overwrite", action="store_true")
+    add("--json", action="store_true", help="print JSON instead of tables")
+    add = parser.add_argument_group("the truth (a simulation's is found by itself)").add_argument
+    add("--target-cells", type=cells_option, metavar="CELLS", help="such as 6, or none")
+    add(
+        "--affected-cells",
+        type=cells_option,
+        metavar="CELLS",
+        help="not clutter either (default: the guard)",
+    )
+    add("--truth", type=Path, metavar="CSV", help="columns: file, start, stop (seconds), cells")
+    add = parser.add_argument_group("what to measure").add_argument
+    add(
+        "--compare",
+        nargs="?",
+        const="all",
+        metavar="NAMES",
+        help="other detectors; bare, all of them",
+    )
+    add("--protocol", choices=("held-out", "paper", "both"), help="for those (held-out)")
+    add(
+        "--sweep-scr",
+        nargs="?",
+        const=SCRS_DB,
+        type=numbers_option,
+        metavar="DB,..",
+        help="Pd against SCR",
+    )
+    add(
+        "--sweep-window",
+        nargs="?",
+        const=WINDOWS,
+        type=integers_option,
+        metavar="N,..",
+        help="Pd against window",
+    )
+    add(
+        "--graded",
+        nargs="?",
+        const=5,
+        type=int,
+        choices=range(1, 101),
+        metavar="TIERS",
+        help="grade every recording and SCR by M, in tiers (5)",
+    )
+    add("--skip", type=float, metavar="S", help="seconds not counted (30, or 0 with --frozen)")
+    add("--min-pd", type=float, metavar="P", help="exit 1 if any recording's Pd is lower")
+    add("--max-pfa", type=float, metavar="P", help="exit 1 if any recording's Pfa is higher")
+    add_batch_options(parser)
+    add_detector_options(parser)
+    add_file_options(parser, trimming=False)
+
+
+def _rivals(compare: str | None) -> tuple[str, ...]:
+    from ...evaluate.rivals import RIVALS
+
+    known = {name.lower(): name for name in ("paper", *RIVALS)}
+    names = list(known) if compare == "all" else compare.lower().split(",") if compare else []
+    if unknown := [name for name in names if name not in known]:
+        raise InputError(f"--compare knows no {unknown[0]!r}; it knows {', '.join(known.values())}")
+    return tuple(known[name] for name in names)
+
+
+def _truth(arguments: argparse.Namespace, listed: Any, recording: Recording) -> list[Presence]:
+    location = recording.source.location
+    if arguments.target_cells is not None:
+        return cells_truth(arguments.target_cells, arguments.affected_cells)
+    if listed is None:
+        return own_truth(recording)
+    if (truth := listed_truth(listed, location)) is None:
+        raise InputError(
+            f"{arguments.truth} has no row for {location}; for clutter alone, add one with no cells"
+        )
+    return truth
+
+
+def _trials(arguments: argparse.Namespace, listed: Any, location: str) -> list[Any]:
+    """A file of McMaster's that was found in a folder gets the paper's whole comparison."""
+    from ...evaluate.assess import Trial
+
+    recording = checked_recording(source_from(arguments, location), 1)
+    truth, scrs_db = (
+        _truth(arguments, listed, recording),
+        tuple(arguments.sweep_scr or SCRS_DB * bool(arguments.graded)),
+    )
+    as_paper = location not in arguments.files and known_truth(Path(location)) is not None
+    rivals = _rivals(arguments.compare or ("all" if as_paper else None))
+    protocol = arguments.protocol or ("both" if as_paper else "held-out")
+    protocols = ("held-out", "paper") if protocol == "both" else (protocol,)
+    every_pol = as_paper and not arguments.pol
+    trials = []
+    for window in arguments.sweep_window or [arguments.window]:
+        settings = settings_from(argparse.Namespace(**vars(arguments) | {"window": window}))
+        recording.require_window(settings.features.window)
+        for pol in recording.contents.details["pols"] if every_pol else [arguments.pol]:
+            source = msgspec.structs.replace(recording.source, pol=pol)
+            trials.append(
+                Trial(source, settings, truth, rivals, protocols, scrs_db, arguments.skip)
+            )
+    return trials
+
+
+def _results(arguments: argparse.Namespace) -> tuple[list[dict[str, Any]], list[str]]:
+    """Those of the files that could be assessed, and what was wrong with the others."""
+    from ...evaluate.assess import assess
+
+    settings_from(arguments)  # a bad option is no one file's fault
+    _rivals(arguments.compare)
+    listed, trials, errors = arguments.truth and read_truth(arguments.truth), [], []
+    for location in expanded(arguments.files, arguments.truth):
+        try:
+            trials += _trials(arguments, listed, location)
+        except InputError as error:
+            errors.append(str(error))
+    if len(trials) == 1 and not errors and not arguments.scheduler:
+        passes = 2 if trials[0].rivals or trials[0].scrs_db else 1
+        with progress("evaluating", passes * open_source(trials[0].source).pulses) as advance:
+            return [assess(trials[0], advance)], []
+    function, inputs = "seastare.tools.evaluate.assess:assess_job", [arguments.model or ""]
+    jobs = [Job(function, trial, [trial.source.location, *inputs]) for trial in trials]
+    outcomes = run_jobs(jobs, arguments.jobs, arguments.scheduler)
+    errors += [outcome["error"] for outcome in outcomes if "error" in outcome]
+    return [outcome["result"] for outcome in outcomes if "result" in outcome], errors
+
+
+def _failures(
+    results: list[dict[str, Any]], min_pd: float | None, max_pfa: float | None
+) -> list[str]:
+    """A figure that could not be measured anywhere fails its gate."""
+    failures = []
+    for key, name, limit, sign in (("pd", "Pd", min_pd, 1), ("pfa", "Pfa", max_pfa, -1)):
+        rates = [
+            (each["file"], next(iter(each["protocols"].values()))["seastare"][key]["rate"])
+            for each in results
+        ]
+        rates = [(file, rate) for file, rate in rates if rate is not None]
+        if limit is not None:
+            failures += [
+                f"{file}: {name} is {rate:.3g}, against a limit of {limit:g}"
+                for file, rate in rates
+                if sign * rate < sign * limit
+            ]
+            failures += [] if rates else [f"no recording has the windows to measure {name}"]
+    return failures
+
+
+def main(arguments: argparse.Namespace) -> None:
+    if arguments.out:
+        refuse_to_overwrite(arguments.out / "evaluation.json", arguments.overwrite)
+    results, errors = _results(arguments)
+    if not results:
+        raise InputError("; ".join(dict.fromkeys(errors)))
+    from ...evaluate.graded import graded_text, grades_of
+    from ...evaluate.report import means, report_text, write_plots
+
+    report: dict[str, Any] = {"results": results, "means": means(results), "errors": errors}
+    text = report_text(results)
+    if arguments.graded:
+        report["graded"] = grades = grades_of(results, arguments.graded)
+        text += f"\n\n{graded_text(grades, results)}"
+    document = msgspec.json.format(msgspec.json.encode(report))
+    print(document.decode() if arguments.json else text)
+    if arguments.out:
+        with replacing(arguments.out / "evaluation.json") as file:
+            file.write(document + b"\n")
+        write_plots(results, arguments.out)
+    if failures := errors + _failures(results, arguments.min_pd, arguments.max_pfa):
+        raise RunError("; ".join(failures))

@@ -1,0 +1,41 @@
+import argparse
+
+import msgspec
+import numpy as np
+
+from ....pipeline.files import GrowingNpz
+from ...launch import checked_recording
+from ...notices import progress
+from ...options import (
+    add_device_option,
+    add_feature_options,
+    add_out_file,
+    refuse_to_overwrite,
+    settings_from,
+)
+from ...source_options import add_file_options, source_from
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file")
+    add_out_file(parser, "FILE.npz")
+    add_device_option(add_feature_options(parser))
+    add_file_options(parser)
+
+
+def main(arguments: argparse.Namespace) -> None:
+    settings = msgspec.structs.replace(settings_from(arguments), frozen=True)  # keeps no patches
+    refuse_to_overwrite(arguments.out, arguments.overwrite)
+    recording = checked_recording(source_from(arguments, arguments.file), settings.features.window)
+    from ...api import describe
+
+    table, windows = GrowingNpz(arguments.out), 0
+    with progress("features", recording.pulses) as advance:
+        for pulse, found, *_ in describe(recording, settings, advance):
+            table.append(
+                features=found.values[None], live=found.live[None], pulse=np.array([pulse])
+            )
+            windows += 1
+    table.save(names=np.array(settings.features.names))
+    shape = f"{windows:,} windows of {recording.stream.cells} cells"
+    print(f"Wrote {len(settings.features.names)} features for {shape} to {arguments.out}.")

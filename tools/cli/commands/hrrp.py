@@ -1,0 +1,248 @@
+import argparse
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from ....pipeline.errors import InputError
+from ....pipeline.files import replacing
+from ....stages.classify.archive import UNKNOWN
+from ....stages.classify.hrrp.costs import read_costs
+from ....stages.classify.hrrp.dataset import Profiles, read_profiles, split
+from ....stages.classify.hrrp.model import Classifier, load_classifier, save_classifier
+from ....stages.classify.hrrp.scoring import SNRS_DB, evaluate, true_classes
+from ....stages.classify.hrrp.settings import HrrpSettings, load_hrrp_settings
+from ...notices import progress, say
+from ...option_types import integers_option, numbers_option
+from ...options import add_out_file, refuse_to_overwrite
+from ...tables import text_table
+from ..classifiers import SIMULATOR_NOTE, needing_torch, write_answers
+
+MAX_SIMULATED = 200_000
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
+    train = actions.add_parser("train", help="train a model")
+    prune = actions.add_parser("prune", help="search for a narrower model, and fine-tune it")
+    check = actions.add_parser("evaluate", help="accuracy, cost, confusion and an SNR sweep")
+    predict = actions.add_parser("predict", help="write a class for each profile")
+    for action in (prune, check, predict):
+        action.add_argument("model", help="a file, or `simulator` for the bundled one")
+    for action in (train, prune, check, predict):
+        action.add_argument("data", type=Path, help=".npz, .mat, CSV, or a folder of saved looks")
+        action.add_argument("--label", metavar="COL", help="a CSV's column of classes")
+        action.add_argument(
+            "--costs", metavar="CSV", help="rows true, columns answered; or `maritime`"
+        )
+    for action in (train, prune):
+        add_out_file(action, "MODEL")
+        action.add_argument(
+            "--config", metavar="PRESET_OR_PATH", help="default, paper or a TOML file"
+        )
+        action.add_argument("--loss", choices=("ce", "csce"), help="csce weighs classes by cost")
+        action.add_argument("--epochs", type=int, metavar="N")
+    train.add_argument("--seed", type=int, metavar="N")
+    train.add_argument(
+        "--cell-spacing-m", type=float, metavar="M", help="needed to use it in a run"
+    )
+    train.add_argument("--prune", action="store_true", help="prune it too")
+    check.add_argument(
+        "--snr", type=numbers_option, default=SNRS_DB, metavar="DB,..", help="(-10 to 40)"
+    )
+    check.add_argument("--json", action="store_true")
+    add_out_file(predict, "FILE.csv")
+    add = (
+        simulate := actions.add_parser("simulate", help="write labelled simulated profiles")
+    ).add_argument
+    add_out_file(simulate, "FILE.npz")
+    add(
+        "--count",
+        type=integers_option,
+        default=[2000],
+        metavar="N,..",
+        help="of every class (2000), or of each",
+    )
+    add("--cell-spacing-m", type=float, default=1.0, metavar="M", help="(1)")
+    add("--seed", type=int, default=0, metavar="N")
+
+
+def _data(arguments: argparse.Namespace, labelled: bool = True) -> Profiles:
+    data = read_profiles(arguments.data, arguments.label, say)
+    if labelled and data.labels is None:
+        raise InputError(
+            f"{arguments.data} has no labels: give an array `labels`,"
+            " a column named with --label, or a folder for each class"
+        )
+    return data
+
+
+def _model(arguments: argparse.Namespace, data: Profiles) -> Classifier:
+    model = load_classifier(arguments.model)
+    ours, theirs = model.card.cell_spacing_m, data.cell_spacing_m
+    if (
+        ours
+        and theirs
+        and abs(ours * model.card.cells / (theirs * data.values.shape[1]) - 1) > 0.05
+    ):
+        raise InputError(
+            f"the model is for {model.card.cells} cells of {ours:g} m,"
+            f" and {arguments.data} has {data.values.shape[1]} of {theirs:g} m"
+        )
+    if model.card.trained_on == "simulator":
+        say(SIMULATOR_NOTE)
+    if not arguments.costs:
+        return model
+    costs = tuple(map(tuple, read_costs(arguments.costs, model.card.classes).tolist()))
+    return Classifier(msgspec.structs.replace(model.card, costs=costs), model.onnx, model.arrays)
+
+
+def _fit(
+    data: Profiles, costs: Any, settings: HrrpSettings, start: Classifier | None
+) -> Classifier:
+    split(
+        data, settings.validation, settings.seed
+    )  # so that bad data is refused before torch loads
+    training = needing_torch("stages.classify.hrrp.training")
+    with progress("pruning" if start else "training", 1) as advance:
+        work = training.Training(data, costs, settings, advance)
+        model = work.prune(start) if start else work.train()
+    size_of, classes = needing_torch("stages.classify.hrrp.network").size_of, len(costs)
+    size = size_of(model.card.channels, classes)
+    before = size_of(start.card.channels, classes) if start else None
+    sizes = (
+        f"{n:,} {name.replace('_', '-')}"
+        + (f" ({1 - n / before[name]:.0%} fewer)" if before else "")
+        for name, n in size.items()
+    )
+    print(
+        f"{model.arrays['validation_accuracy']:.1%} right on validation, with {', '.join(sizes)}."
+    )
+    return model
+
+
+def _train(arguments: argparse.Namespace) -> None:
+    changes = {name: getattr(arguments, name) for name in ("loss", "epochs", "seed")}
+    settings, data = load_hrrp_settings(arguments.config or "default", **changes), _data(arguments)
+    classes = np.unique(np.asarray(data.labels)).tolist()
+    if len(classes) < 2 or UNKNOWN in classes:
+        raise InputError(
+            f"{arguments.data} needs two or more classes, none called {UNKNOWN};"
+            f" it has {', '.join(classes)}"
+        )
+    if (spacing_m := arguments.cell_spacing_m) is not None and not 0 < spacing_m < 1e6:
+        raise InputError("--cell-spacing-m must be above 0")
+    data = data._replace(cell_spacing_m=spacing_m or data.cell_spacing_m)
+    costs = read_costs(arguments.costs, classes)
+    model = _fit(data, costs, settings, None)
+    save_classifier(_fit(data, costs, settings, model) if arguments.prune else model, arguments.out)
+
+
+def _prune(arguments: argparse.Namespace) -> None:
+    model = _model(arguments, data := _data(arguments))
+    truth, card = true_classes(model, data), model.card
+    if len(set(truth)) < len(card.classes):
+        raise InputError(f"pruning needs profiles of every class: {', '.join(card.classes)}")
+    changes = {"loss": arguments.loss, "epochs": arguments.epochs, "seed": card.settings.seed}
+    settings = load_hrrp_settings(arguments.config or card.settings, **changes)
+    data = data._replace(
+        labels=np.array(card.classes)[truth],
+        cell_spacing_m=data.cell_spacing_m or card.cell_spacing_m,
+    )
+    save_classifier(_fit(data, np.array(card.costs), settings, model), arguments.out)
+
+
+def _evaluate(arguments: argparse.Namespace) -> None:
+    found = evaluate(_model(arguments, data := _data(arguments)), data, arguments.snr)
+    if arguments.json:
+        print(msgspec.json.encode(found).decode())
+        return
+    classes, ways = found["classes"], ("most_probable", "least_cost")
+    rows = [
+        [name, *row] for name, row in zip(classes, found["least_cost"]["confusion"], strict=True)
+    ]
+    print(
+        text_table(
+            f"{found['profiles']:,} profiles. Rows are true, and columns the least-cost answer.",
+            ["", *classes, UNKNOWN],
+            rows,
+        )
+    )
+    sweep = [
+        ("as given", found),
+        *((f"{each['snr_db']:g} dB", each) for each in found["snr_sweep"]),
+    ]
+    rows = [
+        [
+            name,
+            *(
+                text
+                for way in ways
+                for text in (f"{each[way]['accuracy']:.1%}", f"{each[way]['total_cost']:,.0f}")
+            ),
+        ]
+        for name, each in sweep
+    ]
+    print(
+        text_table(
+            "\nWith noise added",
+            ["SNR", "most probable: right", "cost", "least cost: right", "cost"],
+            rows,
+        )
+    )
+
+
+def _predict(arguments: argparse.Namespace) -> None:
+    model = _model(arguments, data := _data(arguments, labelled=False))
+    answers, rows = model(data.values), []
+    for row, chosen in enumerate(model.decide(answers.probability)):
+        known = not answers.strange[row]
+        rows.append(
+            {
+                "item": data.items[row] if data.items else row,
+                "label": model.card.classes[chosen] if known else UNKNOWN,
+                "confidence": f"{answers.probability[row, chosen] * known:.6f}",
+                "trained_on": model.card.trained_on,
+            }
+        )
+    write_answers(arguments.out, rows)
+
+
+def _simulate(arguments: argparse.Namespace) -> None:
+    from ....stages.classify.hrrp.simulated import DESIGNS, simulated_profiles
+
+    counts = arguments.count * len(DESIGNS) if len(arguments.count) == 1 else arguments.count
+    if (
+        len(counts) != len(DESIGNS)
+        or not 1 <= min(counts) <= max(counts) <= MAX_SIMULATED
+        or arguments.seed < 0
+    ):
+        raise InputError(
+            f"--count takes one number from 1 to {MAX_SIMULATED:,},"
+            f" or one each for {', '.join(DESIGNS)}; --seed is 0 or more"
+        )
+    with progress("simulating", sum(counts)) as advance:
+        data: Any = simulated_profiles(counts, arguments.seed, arguments.cell_spacing_m, advance)
+    with replacing(arguments.out) as file:
+        np.savez(
+            file,
+            profiles=data.values,
+            labels=data.labels,
+            groups=data.groups,
+            cell_spacing_m=data.cell_spacing_m,
+            simulated=True,
+        )
+
+
+def main(arguments: argparse.Namespace) -> None:
+    if out := getattr(arguments, "out", None):
+        refuse_to_overwrite(out, arguments.overwrite)
+    actions = {
+        "train": _train,
+        "prune": _prune,
+        "evaluate": _evaluate,
+        "predict": _predict,
+        "simulate": _simulate,
+    }
+    actions[arguments.action](arguments)

@@ -1,0 +1,72 @@
+import argparse
+import contextlib
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from ....pipeline.errors import InputError
+from ...batch import Job, run_jobs
+from ...options import add_batch_options
+from ...regress.differences import causes, differences
+from ...regress.golden import Golden, load_golden, save_golden
+from ...regress.report import Verdict, report_text, write_junit
+from ...regress.suite import Case, load_suite
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("suite", type=Path, help="a TOML file of cases, or a folder of recordings")
+    add("--update", action="store_true", help="record the results as golden")
+    add("--golden", type=Path, metavar="DIR", help="default: `golden`, beside the suite")
+    add("--junit", type=Path, metavar="FILE.xml")
+    add(
+        "--options",
+        default="",
+        metavar="'...'",
+        help="replay options for every case, as --options='--prf 1000'",
+    )
+    add_batch_options(parser)
+
+
+def _verdict(case: Case, outcome: dict[str, Any], path: Path, update: bool) -> Verdict:
+    if "error" in outcome:
+        return Verdict(case.name, "error", [], [outcome["error"]])
+    new, found, notes = msgspec.convert(outcome["result"], Golden), [], []
+    try:
+        old = load_golden(path)
+        found, notes = differences(old, new, case.tolerance), causes(old, new)
+        state = "differs" if found else "same"
+        if found and not notes:
+            notes = ["the input, config and model are the same, so the code or the machine changed"]
+    except FileNotFoundError:
+        state, notes = (
+            "new",
+            [] if update else ["it has no golden result yet; --update records one"],
+        )
+    except InputError as error:
+        state, notes = "error", [str(error)]
+    if update and (state != "same" or notes):
+        save_golden(new, path)
+        state = "recorded"
+    return Verdict(case.name, state, found, notes)
+
+
+def main(arguments: argparse.Namespace) -> int:
+    suite = load_suite(arguments.suite, arguments.options)
+    golden = (arguments.golden or suite.golden).resolve()
+    # Any word may name a file, such as a model or a config, that the result rests on.
+    jobs = [
+        Job("seastare.tools.regress.golden:replay_case", case.words, case.words)
+        for case in suite.cases
+    ]
+    with contextlib.chdir(suite.folder):
+        outcomes = run_jobs(jobs, arguments.jobs, arguments.scheduler)
+    verdicts = [
+        _verdict(case, outcome, golden / f"{case.name}.json", arguments.update)
+        for case, outcome in zip(suite.cases, outcomes, strict=True)
+    ]
+    print(report_text(verdicts))
+    if arguments.junit:
+        write_junit(verdicts, arguments.junit)
+    return int(any(verdict.failed for verdict in verdicts))

@@ -1,0 +1,64 @@
+import argparse
+
+from msgspec.structs import replace
+
+from ....pipeline.config import convert
+from ....pipeline.errors import InputError
+from ....stages.assembly.settings import Settings
+from ....stages.ingest.formats import recorded_run
+from ...launch import Pipeline, checked_recording, summary_text
+from ...options import add_pipeline_options, keys_from, settings_from
+from ...source_options import add_file_options, source_from
+from ..serve import serve
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", help="a recording, or a simulator scenario")
+    parser.add_argument("--speed", type=float, metavar="X", help="pace it at X times real time")
+    parser.add_argument("--block", type=int, metavar="N", help="pulses in a message")
+    parser.add_argument("--first-pulse", type=int, metavar="N", help="number the pulses from N")
+    parser.add_argument(
+        "--bind", metavar="ENDPOINT", help="only serve it, as a feed for `seastare run`"
+    )
+    parser.add_argument(
+        "--as-run",
+        action="store_true",
+        help="repeat a recorded run: its settings, commands and models",
+    )
+    add_pipeline_options(parser)
+    add_file_options(parser)
+
+
+def _as_run(arguments: argparse.Namespace, given: Settings) -> Settings:
+    """The recorded run's settings, but for where the results go."""
+    local = {"run": given.run, "output": given.output, "classify": given.classify, "network": None}
+    if given != replace(Settings(), **local) or arguments.start_s or arguments.first_pulse:
+        raise InputError(
+            "--as-run takes the detector's options from the recording, and starts at its start"
+        )
+    recorded = convert(recorded_run(arguments.file)["settings"], Settings, arguments.file)
+    return replace(recorded, model=None, **local)
+
+
+def pipeline_for(arguments: argparse.Namespace) -> Pipeline:
+    settings, source = settings_from(arguments), source_from(arguments, arguments.file)
+    settings = _as_run(arguments, settings) if source.as_run else settings
+    return Pipeline(settings, source, arguments.out, arguments.overwrite)
+
+
+def main(arguments: argparse.Namespace) -> int:
+    if (arguments.out is None) == (arguments.bind is None):
+        raise InputError(
+            "give either --out DIR for the results, or --bind ENDPOINT to serve a feed"
+        )
+    if arguments.bind:
+        source = source_from(arguments, arguments.file)
+        recording, keys = checked_recording(source, 1), keys_from(arguments, "radar")
+        serve(
+            recording, arguments.bind, source.speed or 1, keys, settings_from(arguments).run.block
+        )
+        return 0
+    with pipeline_for(arguments) as pipeline:
+        summary = pipeline.wait()
+    print(summary_text(summary))
+    return 130 if summary["interrupted"] else 0

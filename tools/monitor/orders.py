@@ -1,0 +1,50 @@
+"""An operator's orders: as words, and on their way to a run."""
+
+import argparse
+from typing import Any
+
+import zmq
+
+from ...pipeline.errors import InputError, RunError
+from ...pipeline.keys import Keys
+from ...pipeline.links import Links
+from ...pipeline.wire import Message
+from ..options import add_span_options
+
+REPLY_S = 15.0
+
+
+def add_orders(parser: argparse.ArgumentParser) -> list[argparse.ArgumentParser]:
+    orders = parser.add_subparsers(dest="order", required=True, metavar="ORDER")
+    add = orders.add_parser
+    add("retrain", help="retrain on the latest clutter")
+    add("rollback", help="go back to the model before this one")
+    add("pfa", help="set the false-alarm rate").add_argument("pfa", type=float)
+    for kind, plural in (("mask", "masks"), ("zone", "guard zones")):
+        add_span_options(add(kind, help=f"replace the {plural}; with no option, clear them"), kind)
+    add("ack", help="acknowledge alarms; by default, all").add_argument(
+        "alarms", type=int, nargs="*", metavar="ALARM"
+    )
+    return list(orders.choices.values())
+
+
+def order_from(arguments: argparse.Namespace) -> dict[str, Any]:
+    given, kind = vars(arguments), arguments.order
+    order = {"command": kind} | {key: given[key] for key in ("pfa", "alarms") if key in given}
+    if kind in ("mask", "zone"):
+        order |= {f"{kind}_m": given[kind] or [], f"{kind}_cells": given[f"{kind}_cells"] or []}
+    return order
+
+
+def send_order(order: dict[str, Any], endpoint: str, keys: Keys | None) -> str:
+    """Returns what the run says that it has done."""
+    with Links(keys=keys) as links:
+        link = links.connect(zmq.REQ, endpoint, owner="detect")
+        link.socket.linger = 0
+        link.send(Message("command", body=order))
+        reply = link.receive(REPLY_S)
+    if reply is None:
+        raise RunError(f"no answer from {endpoint} within {REPLY_S:g} s")
+    if "refused" in reply.body:
+        raise InputError(f"the run refused: {reply.body['refused']}")
+    return reply.body["done"]

@@ -1,0 +1,180 @@
+"""The console's web server: one page, a socket for its pictures, and the controls."""
+
+import asyncio
+import hmac
+import os
+import secrets
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import quote, urlsplit
+
+import msgspec
+from tornado import httpserver, ioloop, netutil, web, websocket
+
+from ....pipeline.errors import InputError, RunError, describe
+from ....pipeline.keys import Keys, is_local
+from ....pipeline.links import Links
+from ....stages.records.stream import MAX_CELLS
+from ..subscriber import order_sender
+from .hub import Hub, Viewer
+
+STATIC = Path(__file__).with_name("static")
+FRAME_MS = 95
+MAX_VIEWERS, MAX_REQUEST_BYTES, MIN_TOKEN = 64, 1 << 16, 16
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-cache",
+}
+
+
+class _Guarded(web.RequestHandler):
+    """On loopback only this machine's own names will do, which stops DNS rebinding."""
+
+    def set_default_headers(self) -> None:
+        for name, value in _HEADERS.items():
+            self.set_header(name, value)
+
+    def prepare(self) -> None:
+        request, token, cookie = self.request, self.settings["token"], self.settings["cookie"]
+        origin = request.headers.get("Origin")
+        if origin is not None and urlsplit(origin).netloc.lower() != request.host.lower():
+            self.refuse(403, "the request comes from another origin")
+        if token is None:
+            if not is_local(f"tcp://{request.host}"):
+                self.refuse(403, "the console answers only to localhost")
+            return
+        in_address = self.get_query_argument("token", None)
+        bearer = request.headers.get("Authorization", "").removeprefix("Bearer ")
+        given = in_address or bearer or self.get_signed_cookie(cookie, max_age_days=365) or b""
+        if not hmac.compare_digest(given.encode() if isinstance(given, str) else given, token):
+            self.refuse(403, "open the address, with its token, that the console printed")
+        if in_address and request.path == "/":
+            self.set_signed_cookie(cookie, token, 365, httponly=True, samesite="Strict")
+
+    def refuse(self, status: int, reason: str) -> None:
+        self.set_status(status)
+        raise web.Finish({"refused": reason})
+
+
+class _Files(_Guarded, web.StaticFileHandler):
+    pass
+
+
+class _Control(_Guarded):
+    async def post(self) -> None:
+        # No other site's page can send this type without asking first.
+        if not self.request.headers.get("Content-Type", "").startswith("application/json"):
+            self.refuse(415, "send the order as application/json")
+        try:
+            order = msgspec.json.decode(self.request.body, type=dict[str, Any])
+            self.write({"done": await asyncio.to_thread(self.settings["send"], order)})
+        except (InputError, RunError, ValueError, OverflowError, RecursionError) as error:
+            self.refuse(504 if isinstance(error, RunError) else 400, str(error))
+
+
+class _Said(msgspec.Struct):
+    """By a browser: that it has drawn a frame, or else what it has selected."""
+
+    drawn: bool = False
+    cell: Annotated[int, msgspec.Meta(ge=0, lt=MAX_CELLS)] | None = None
+    track: Annotated[int, msgspec.Meta(ge=0, lt=10**12)] | None = None
+
+
+class _Pictures(_Guarded, websocket.WebSocketHandler):
+    def open(self, *args: str, **kwargs: str) -> None:
+        self._hub: Hub = self.settings["hub"]
+        self._viewer = Viewer(self._send)
+        self.set_nodelay(True)
+        if len(self._hub.viewers) >= MAX_VIEWERS:
+            self.close(1013, f"at most {MAX_VIEWERS} consoles may be open")
+        else:
+            self._hub.viewers.add(self._viewer)
+
+    def on_message(self, message: str | bytes) -> None:
+        with suppress(ValueError):
+            said, viewer = msgspec.json.decode(message, type=_Said), self._viewer
+            if said.drawn:
+                viewer.undrawn, viewer.drawn_s = max(viewer.undrawn - 1, 0), time.monotonic()
+            else:
+                self._hub.select(viewer, said.cell, said.track)
+
+    def on_close(self) -> None:
+        if hasattr(self, "_viewer"):
+            self._hub.viewers.discard(self._viewer)
+
+    def _send(self, frame: bytes) -> None:
+        with suppress(websocket.WebSocketClosedError):
+            self.write_message(frame).add_done_callback(
+                lambda sent: sent.cancelled() or sent.exception()
+            )
+
+
+def _token(host: str) -> str | None:
+    token = os.environ.get("SEASTARE_TOKEN")
+    if token and len(token) < MIN_TOKEN:
+        raise InputError(f"SEASTARE_TOKEN needs at least {MIN_TOKEN} characters")
+    return token or (None if is_local(f"tcp://{host}:1") else secrets.token_urlsafe(24))
+
+
+async def _serve(
+    sockets: list[Any], hub: Hub, settings: dict[str, Any], stopped: Callable[[], bool]
+) -> None:
+    routes: Any = [
+        (r"/control", _Control),
+        (r"/pictures", _Pictures),
+        (r"/(.*)", _Files, {"path": str(STATIC), "default_filename": "index.html"}),
+    ]
+    application = web.Application(
+        routes,
+        hub=hub,
+        log_function=lambda handler: None,  # an address may hold the token
+        websocket_max_message_size=MAX_REQUEST_BYTES,
+        **settings,
+    )
+    server = httpserver.HTTPServer(application, max_body_size=MAX_REQUEST_BYTES)
+    server.add_sockets(sockets)
+    ioloop.PeriodicCallback(hub.tick, FRAME_MS).start()
+    while not stopped():
+        await asyncio.sleep(FRAME_MS / 1000)
+    hub.tick()
+    server.stop()
+
+
+@contextmanager
+def web_console(endpoint: str | None, host: str, port: int, keys: Keys | None) -> Iterator[str]:
+    """Serves from a thread, and yields the address to open. Port 0 is any that is free."""
+    name = f"[{host}]" if ":" in host else host
+    token, stop, started = _token(name), threading.Event(), Future[None]()
+    try:
+        sockets = netutil.bind_sockets(port, host)
+    except OSError as error:
+        raise InputError(f"cannot listen on {name}:{port}: {describe(error)}") from None
+    port = sockets[0].getsockname()[1]
+
+    def serve() -> None:
+        with Links(keys=keys, live=True) as links:
+            try:
+                hub = Hub(links, endpoint)
+            except InputError as error:
+                started.set_exception(error)
+                return
+            started.set_result(None)
+            settings = {"token": token and token.encode(), "cookie_secret": token}
+            settings |= {"cookie": f"seastare-{port}", "send": order_sender(hub.situation, keys)}
+            asyncio.run(_serve(sockets, hub, settings, stop.is_set))
+
+    (thread := threading.Thread(target=serve, daemon=True)).start()
+    try:
+        started.result()
+        name = os.uname().nodename if host in ("0.0.0.0", "::") else name
+        yield f"http://{name}:{port}/" + (f"?token={quote(token)}" if token else "")
+    finally:
+        stop.set()
+        thread.join(2)

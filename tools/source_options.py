@@ -1,0 +1,79 @@
+"""The options that say where pulses come from, and how to read them."""
+
+import argparse
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from ..pipeline.config import convert
+from ..stages.ingest.source import POLS, Source
+from .option_types import integers_option, pair, typed
+
+Parser = argparse.ArgumentParser
+_HEADER_FIELDS = (
+    "prf_hz",
+    "rf_ghz",
+    "first_range_m",
+    "cell_spacing_m",
+    "bearing_deg",
+    "site",
+    "start_time",
+)
+
+
+def add_stream_options(parser: Parser) -> None:
+    group = parser.add_argument_group("the radar (these override what the source says)")
+    add = group.add_argument
+    add("--prf", dest="prf_hz", type=float, metavar="HZ", help="pulses a second")
+    add("--rf-ghz", type=float, metavar="GHZ", help="carrier frequency")
+    add("--first-range-m", type=float, metavar="M", help="range of cell 0")
+    add("--cell-spacing-m", type=float, metavar="M", help="distance between cells")
+    add("--bearing-deg", type=float, metavar="DEG", help="true bearing of the beam")
+    site = typed(lambda text: pair(text, ","), "44.62,-63.43")
+    add("--site", type=site, metavar="LAT,LON", help="degrees north and east")
+    time = typed(
+        lambda text: text if text == "now" else datetime.fromisoformat(text).isoformat(),
+        "2027-01-31T12:00:00Z",
+    )
+    add("--start-time", type=time, metavar="ISO", help="of pulse 0, in UTC unless it says; or now")
+    add("--raw", action="store_true", help="bare complex64, as GNU Radio sends and saves it")
+    add("--cells", type=int, metavar="N", help="samples in a pulse, where the source does not say")
+    add("--correct-iq", action="store_true", help="correct the receiver's offset and imbalance")
+
+
+def add_file_options(parser: Parser, trimming: bool = True) -> None:
+    add_stream_options(parser)
+    add = parser.add_argument_group("reading the file").add_argument
+    add("--pol", type=str.lower, choices=POLS, help="default: hh if it is there")
+    add("--dtype", metavar="TYPE", help="of a raw file: cf32_le, ci16_le, ci16_be, cu8, ...")
+    add("--variable", metavar="NAME", help="the array of samples, or two as I,Q")
+    add(
+        "--axes",
+        choices=("pulses,cells", "cells,pulses"),
+        metavar="ORDER",
+        help="pulses,cells or cells,pulses",
+    )
+    add(
+        "--adc-order",
+        type=integers_option,
+        metavar="A,B,C,D",
+        help="IPIX: like I, like Q, cross I, cross Q",
+    )
+    add("--decimal", choices=("point", "comma"), help="of a text file, where it is in doubt")
+    add("--columns", metavar="LIST", help="what a text file's columns are, where it is in doubt")
+    if trimming:
+        add("--start", dest="start_s", type=float, metavar="S", help="skip to this many seconds")
+        add("--stop", dest="stop_s", type=float, metavar="S", help="end at this many seconds")
+
+
+def make_source(location: str | Path, **options: Any) -> Source:
+    """Options are fields of `Source` or of `Stream`; those that are None are left out."""
+    options = {name: value for name, value in options.items() if value is not None}
+    overrides = {name: options.pop(name) for name in _HEADER_FIELDS if name in options}
+    return convert(options | {"location": str(location), "overrides": overrides}, Source, "options")
+
+
+def source_from(arguments: argparse.Namespace, location: str | Path, **more: Any) -> Source:
+    names = (*_HEADER_FIELDS, *Source.__struct_fields__)
+    given = {name: value for name, value in vars(arguments).items() if name in names}
+    return make_source(location, **given | more)

@@ -8,11 +8,9 @@ import msgspec
 from ...configs import FOLDER
 from ...pipeline.config import Section, convert, merged, preset_names, read_toml
 from ..classify.settings import ClassifySettings
-from ..features.settings import FeatureSettings
+from ..detect.settings import DetectorSettings
 from ..ingest.source import Source
-from ..model.settings import Pfa, RetrainSettings, TrainingSettings
 from ..publish.settings import OutputSettings
-from ..track.settings import TrackSettings
 
 PRESETS = FOLDER / "presets"
 
@@ -37,27 +35,11 @@ class Network(Section, frozen=True):
     endpoints: dict[str, str]
 
 
-class Settings(Section, frozen=True):
-    pfa: Pfa = 1e-3
-    hop: Annotated[int, msgspec.Meta(ge=16, le=65_536)] | None = None
-    frozen: bool = False
-    model: str | None = None
-    features: FeatureSettings = msgspec.field(default_factory=FeatureSettings)
-    training: TrainingSettings = msgspec.field(default_factory=TrainingSettings)
-    retrain: RetrainSettings = msgspec.field(default_factory=RetrainSettings)
-    track: TrackSettings = msgspec.field(default_factory=TrackSettings)
+class Settings(DetectorSettings, frozen=True):
     classify: ClassifySettings = msgspec.field(default_factory=ClassifySettings)
     output: OutputSettings = msgspec.field(default_factory=OutputSettings)
     network: Network | None = None
     run: RunSettings = msgspec.field(default_factory=RunSettings)
-
-    @property
-    def hop_pulses(self) -> int:
-        return self.hop or self.features.window // 2
-
-    @property
-    def retraining(self) -> bool:
-        return self.retrain.enabled and not self.frozen
 
 
 def _beside(folder: Path, paths: Any) -> Any:

@@ -1,12 +1,12 @@
 """What every stage of a run is told."""
 
-import os
 from importlib import import_module
 
 import msgspec
 
 from ...pipeline.keys import Keys
 from ...pipeline.links import Links
+from ...pipeline.machine import cores
 from ...pipeline.stage import Parent, Stage
 from ..features.layout import FEW_CELLS
 from ..ingest.source import Source
@@ -19,10 +19,6 @@ MAX_DEFAULT_WORKERS = 16
 EXTRA_ENDPOINTS = ("verdicts", "monitor", "commands")
 # Detection goes on while these are away.
 SPARE_STAGES = ("retrain", "classify")
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def useful_workers(settings: Settings, cells: int | None) -> int:

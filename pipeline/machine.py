@@ -1,0 +1,9 @@
+"""What this machine gives a process."""
+
+import os
+
+
+def cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

@@ -85,7 +85,7 @@ def describe(recording: Recording, settings: Settings, advance: Advance) -> Iter
     recording.require_window(settings.features.window)
     device = choose_device(settings.run.device, settings.features, say)
     device = device_for(settings.run.device, device, recording.stream.cells)
-    swath = FeatureWorker(settings, recording.stream, device)
+    swath = FeatureWorker(settings, recording.stream, device, patches=settings.retraining)
     for block in recording.blocks(settings.run.block):
         yield from swath.push(block)
         advance(len(block.samples))

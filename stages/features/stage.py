@@ -43,7 +43,16 @@ class FeaturesStage(RadarStage):
         if self._worker is None or origin != self._origin:
             stream, shard = msgspec.convert(body["header"], Stream), Shard(*body["shard"])
             self._device = device_for(self.task.settings.run.device, self._device, samples.shape[1])
-            self._worker = FeatureWorker(self.task.settings, stream, self._device, shard, origin)
+            settings = self.task.settings
+            self._worker = FeatureWorker(
+                settings,
+                stream,
+                self._device,
+                shard,
+                origin,
+                patches=settings.retraining,
+                range_profiles=settings.classify.enabled,
+            )
             self._origin = origin
             if self.task.settings.classify.forms_images(stream):
                 self._imaged = slice(shard.first - shard.low, shard.stop - shard.low)

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..assembly.settings import Settings
 from ..records.stream import Block, Samples, Stream
 from .extractor import Device, Extractor, Features
 from .layout import Shard
 from .patches import columns_of, patch_cells
 from .range_profile import range_profile
 from .signal_checks import NOT_FINITE, SignalChecks, check_signal, is_finite, mended, probe_cells
+from .windowing import WindowSettings
 from .windows import Windows
 
 
@@ -24,17 +24,24 @@ class Described(NamedTuple):
 
 
 class FeatureWorker:
-    """Serves one shard of the range axis, by default all of it."""
+    """Serves one shard of the range axis, by default all of it.
+
+    `patches` keeps raw samples for retraining, and `range_profiles` profiles for a classifier.
+    """
 
     def __init__(
         self,
-        settings: Settings,
+        settings: WindowSettings,
         stream: Stream,
         device: Device = "cpu",
         shard: Shard | None = None,
         origin: int | None = None,
+        *,
+        patches: bool = False,
+        range_profiles: bool = False,
     ) -> None:
         self._settings, self._cells = settings, stream.cells
+        self._keeps_patches, self._keeps_profiles = patches, range_profiles
         self._shard = shard or Shard(0, 0, stream.cells, stream.cells)
         self._extractor = Extractor(settings.features, stream, device)
         low, first, stop, _ = self._shard
@@ -63,10 +70,10 @@ class FeatureWorker:
             checks = check_signal(samples, self._own, self._probes)
             if spoilt is not None:
                 checks.flags[spoilt[self._own]] = NOT_FINITE
-            if self._settings.classify.enabled:
+            if self._keeps_profiles:
                 self.range_profiles.append(range_profile(samples[:, self._own]))
             patch = None
-            if self._settings.retraining:
+            if self._keeps_patches:
                 kept = patch_cells(pulse, len(samples), self._settings.hop_pulses, self._cells)
                 if kept := range(max(kept.start, first), min(kept.stop, stop)):
                     patch = samples[:, columns_of(kept, self._extractor.layout, low)].copy()

@@ -10,9 +10,9 @@ import numpy as np
 from ...configs import FOLDER
 from ...pipeline.errors import InputError
 from ...pipeline.files import cache_folder
-from ..assembly.settings import Settings
-from ..assembly.task import cores
+from ...pipeline.machine import cores
 from ..features.extractor import Extractor
+from .choice import ModelSettings
 from .examples import Patch, make_examples
 from .model import VERSION, Model, load_model, save_model
 from .training import Trainer
@@ -25,7 +25,7 @@ Say = Callable[[str], object]
 
 
 def train_general(
-    settings: Settings, prf_hz: float, advance: Callable[[float], object] = lambda share: None
+    settings: ModelSettings, prf_hz: float, advance: Callable[[float], object] = lambda share: None
 ) -> Model:
     """Train on random seas, and set the controls on others. `advance` hears shares of the work."""
     from .scenes import scene_stream, simulated_patches
@@ -46,7 +46,7 @@ def train_general(
     return trainer.train(fit, control.clutter, "simulator")
 
 
-def general_name(settings: Settings, prf_hz: float) -> str:
+def general_name(settings: ModelSettings, prf_hz: float) -> str:
     """A file name that stands for everything the general model depends on."""
     training = msgspec.structs.replace(settings.training, local_trees=0)
     recipe = msgspec.json.encode(
@@ -55,7 +55,7 @@ def general_name(settings: Settings, prf_hz: float) -> str:
     return f"detector-{hashlib.sha256(recipe).hexdigest()[:12]}.json"
 
 
-def general_model(settings: Settings, prf_hz: float, say: Say = lambda text: None) -> Model:
+def general_model(settings: ModelSettings, prf_hz: float, say: Say = lambda text: None) -> Model:
     """The bundled model if it fits the settings; else one that is trained once and cached."""
     name = general_name(settings, prf_hz)
     cached = cache_folder() / "models" / name
@@ -70,7 +70,7 @@ def general_model(settings: Settings, prf_hz: float, say: Say = lambda text: Non
     return load_model(cached)
 
 
-def starting_model(settings: Settings, prf_hz: float, say: Say = lambda text: None) -> Model:
+def starting_model(settings: ModelSettings, prf_hz: float, say: Say = lambda text: None) -> Model:
     if settings.model is None:
         return general_model(settings, prf_hz, say)
     model = load_model(Path(settings.model))

@@ -4,15 +4,15 @@ import math
 
 import numpy as np
 
-from ..assembly.settings import Settings
 from ..assess.scene import difficulty, ranked_features
 from ..detect.clutter_sample import Job, Verdict
-from ..detect.threshold.control import poisson_interval
 from ..features.extractor import Extractor
+from ..model.choice import ModelSettings
 from ..model.examples import Examples, Patch, make_examples
 from ..model.model import Model
 from ..model.tail import CLUSTER
 from ..model.training import SEARCH_COUNT, Trainer
+from ..numerics.statistics import poisson_interval
 
 # Scarce clutter gets several targets a window, until there are about this many.
 TARGETS, MAX_DRAWS = 4000, 8
@@ -32,7 +32,7 @@ def _found(model: Model, check: Examples, rate: float) -> np.ndarray:
     return model.score(check.targets) > np.quantile(model.score(check.clutter), 1 - rate)
 
 
-def retrain(job: Job, settings: Settings) -> Verdict:
+def retrain(job: Job, settings: ModelSettings) -> Verdict:
     """Split in time: half to fit the trees, a quarter to set the controls, a quarter to check."""
     extractor, kind = Extractor(settings.features, job.stream), settings.training.targets
     rng = np.random.default_rng([settings.training.seed, job.pulse])
@@ -79,7 +79,7 @@ def retrain(job: Job, settings: Settings) -> Verdict:
 class InlineRetrainer:
     """Retrains in the caller's process, with a replay's timing."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: ModelSettings) -> None:
         self._settings = settings
         self._job: Job | None = None
 

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...pipeline.errors import InputError
-from ..assembly.settings import Settings
-from ..assembly.task import cores
+from ...pipeline.machine import cores
 from ..detect.threshold.persistence import SUSPECT_SHARE, widened
 from ..features.extractor import Extractor
 from ..features.layout import guard_cells
 from ..features.windows import Windows
 from ..ingest.recording import Recording
+from ..model.choice import ModelSettings
 from ..model.examples import Examples, Patch, clutter_columns, make_examples
 from ..model.model import Model
 from ..model.pretrained import general_model
@@ -31,7 +31,7 @@ OVERLAP = 4
 class _Study:
     """One recording's windows, and which of its cells are clutter."""
 
-    def __init__(self, recording: Recording, settings: Settings, windows: float) -> None:
+    def __init__(self, recording: Recording, settings: ModelSettings, windows: float) -> None:
         self.recording, self.extractor = recording, Extractor(settings.features, recording.stream)
         self._window, cells = settings.features.window, recording.stream.cells
         self._hop = max(self._window // OVERLAP, math.ceil(recording.pulses * cells / windows))
@@ -67,7 +67,7 @@ class _Study:
 
 def train_model(
     recordings: Sequence[Recording],
-    settings: Settings,
+    settings: ModelSettings,
     target_cells: Sequence[int] | None = None,
     say: Callable[[str], object] = lambda text: None,
     advance: Callable[[int], object] = lambda pulses: None,
@@ -108,7 +108,7 @@ def train_model(
 
 def _leave_out_targets(
     study: _Study,
-    settings: Settings,
+    settings: ModelSettings,
     target_cells: Sequence[int] | None,
     base: Model | None,
     say: Callable[[str], object],

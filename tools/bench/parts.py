@@ -74,7 +74,7 @@ def stage_rates(recording: Recording) -> dict[str, Any]:
     """Reading, features and detection with tracking, timed apart in one pass."""
     settings, stream = Settings(), recording.stream
     swath, detector = (
-        FeatureWorker(settings, stream),
+        FeatureWorker(settings, stream, patches=settings.retraining),
         Detector(settings, stream, general_model(settings, stream.prf_hz)),
     )
     seconds, windows, blocks = np.zeros(3), 0, recording.blocks()

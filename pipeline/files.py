@@ -2,6 +2,7 @@
 
 import math
 import os
+import secrets
 import shutil
 import tempfile
 import zipfile
@@ -20,11 +21,16 @@ def cache_folder() -> Path:
     return Path(os.environ.get("SEASTARE_CACHE") or platformdirs.user_cache_dir("seastare"))
 
 
+def partial_name(path: Path) -> Path:
+    """A hidden name beside `path`, for it to have until it is whole."""
+    return path.with_name(f".{path.name}.{secrets.randbits(48)}.partial")
+
+
 @contextmanager
 def replacing(path: Path, sync: bool = True) -> Iterator[BinaryIO]:
     """Write beside `path`, and take its place only on success. `sync` waits for the disk."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    partial = partial_name(path)
     try:
         with partial.open("wb") as file:
             yield file

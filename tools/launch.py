@@ -18,7 +18,9 @@ from ..stages.assembly.task import EXTRA_ENDPOINTS, SPARE_STAGES, Task, useful_w
 from ..stages.ingest.formats import open_source
 from ..stages.ingest.recording import Recording
 from ..stages.ingest.source import Source
-from ..stages.publish.files.folder import STATE, check_folder
+from ..stages.publish.files.contents import STATE
+from ..stages.publish.files.folder import check_folder
+from ..stages.publish.files.inventory import Inventory
 from ..stages.publish.files.recorder import check_recording
 from .notices import progress, say
 
@@ -51,6 +53,14 @@ def checked_recording(source: Source, window: int) -> Recording:
     for note in recording.contents.notes:
         say(note)
     return recording
+
+
+def check_outputs(task: Task) -> None:
+    """A live run that follows another in its folder records under the next free name."""
+    check_folder(task)
+    follows = task.source.live and Inventory(Path(task.out)).owns(STATE)
+    if task.settings.output.record and (task.overwrite or not follows):
+        check_recording(task)
 
 
 class Stages:
@@ -125,9 +135,8 @@ class Pipeline(Stages):
         overwrite: bool = False,
     ) -> None:
         """Bad input is refused here, before any process starts."""
-        check_folder(Path(out), overwrite, source.live)
-        if settings.output.record and not (source.live and (Path(out) / STATE).exists()):
-            check_recording(settings.output.record, overwrite, source.location)
+        task = Task(settings, source, 1, str(out), overwrite)
+        check_outputs(task)
         cells = pulses = None
         if not source.live:
             recording = checked_recording(source, settings.features.window)
@@ -142,8 +151,7 @@ class Pipeline(Stages):
         elif source.raw:
             settings.output.check(source.raw_stream())
             cells = source.cells
-        workers = useful_workers(settings, cells)
-        task = Task(settings, source, workers, str(out), overwrite)
+        task = msgspec.structs.replace(task, workers=useful_workers(settings, cells))
         super().__init__(task, task.stage_names, pulses)
 
     def _make_folder(self, stack: ExitStack) -> Path:

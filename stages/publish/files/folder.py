@@ -1,4 +1,4 @@
-"""An output folder: what is ours in it, who holds it, and the state that a live run keeps there."""
+"""An output folder: who holds it, making room in it, and the state that a live run keeps there."""
 
 import fcntl
 import os
@@ -10,19 +10,14 @@ import msgspec
 
 from ....pipeline.errors import InputError
 from ....pipeline.files import replacing
+from ....pipeline.ownership import refuse_input
+from ...assembly.task import Task
+from ...ingest.formats import files_of
+from .contents import LINE_FILES, RESULTS, SCORE_ROWS, SCORES, STATE, SUMMARY, TABLES
+from .inventory import INVENTORY, Inventory, numbered
+from .inventory import number_of as number_of
 
-LINE_FILES = ("detections", "tracks", "classifications", "events")
-TABLES = LINE_FILES[:3]
-STATE, SCORE_ROWS = "state.json", "scores.partial"
 STATE_VERSION = 1
-_RESULTS = (
-    *(f"{name}.jsonl" for name in LINE_FILES),
-    *(f"{name}.csv" for name in TABLES),
-    "summary.json",
-    "scores.npz",
-    SCORE_ROWS,
-)
-_NUMBER = "[0-9]" * 6
 
 
 class State(msgspec.Struct):
@@ -52,7 +47,8 @@ class State(msgspec.Struct):
 
 def load_state(folder: Path) -> State | None:
     """Raises ValueError if it is damaged."""
-    if not (folder / STATE).exists():
+    inventory = Inventory(folder)
+    if not (inventory.owns(STATE) or inventory.state_is_garbled):
         return None
     state = msgspec.json.decode((folder / STATE).read_bytes(), type=State)
     if state.version != STATE_VERSION:
@@ -62,26 +58,28 @@ def load_state(folder: Path) -> State | None:
     return state
 
 
-def numbered(path: Path, number: int) -> Path:
-    return path.with_name(f"{path.stem}.{number:06}{path.suffix}")
-
-
-def number_of(path: Path) -> int:
-    return int(path.suffixes[-2][1:])
-
-
 def rotated(path: Path) -> list[Path]:
     """The files that were set aside from `path`, oldest first."""
-    return sorted(path.parent.glob(f"{path.stem}.{_NUMBER}{path.suffix}"))
+    return Inventory(path.parent).rotated(path.name)
 
 
-def next_number(folder: Path) -> int:
-    names = (*_RESULTS, STATE)
-    return 1 + max((number_of(p) for name in names for p in rotated(folder / name)), default=0)
+def inputs_of(task: Task) -> list[Path]:
+    """The recording and the models that a run reads."""
+    settings = task.settings
+    models = (settings.model, settings.classify.hrrp_model, settings.classify.ship_model)
+    recording = [] if task.source.live else files_of(task.source.location)
+    return [*recording, *(Path(model) for model in models if model)]
 
 
-def _results(folder: Path) -> list[Path]:
-    return [folder / name for name in _RESULTS if (folder / name).exists()]
+def names_written(task: Task) -> list[str]:
+    names = [*(f"{name}.jsonl" for name in LINE_FILES), SUMMARY]
+    if task.settings.output.csv:
+        names += [f"{name}.csv" for name in TABLES]
+    if task.settings.run.scores:
+        names += [SCORES, SCORE_ROWS]
+    if task.source.live:
+        names.append(STATE)
+    return names
 
 
 def hold(folder: Path) -> int:
@@ -95,40 +93,55 @@ def hold(folder: Path) -> int:
     return descriptor
 
 
-def check_folder(folder: Path, overwrite: bool, live: bool) -> None:
-    """A live run may follow another in its folder."""
-    if not folder.exists():
+def check_folder(task: Task) -> None:
+    """Refuse an output folder that the run cannot use. Nothing in it changes."""
+    folder = Path(task.out)
+    if not os.path.lexists(folder):
         return
     if not folder.is_dir():
         raise InputError(f"--out {folder} is a file, not a folder")
     os.close(hold(folder))
-    if not overwrite and _results(folder) and not (live and (folder / STATE).exists()):
+    check_files(Inventory(folder), task, starts_afresh=True)
+
+
+def check_files(inventory: Inventory, task: Task, starts_afresh: bool) -> None:
+    """A live run may follow another in its folder."""
+    folder, inputs = inventory.folder, inputs_of(task)
+    for path in (*_all_results(inventory), *(folder / name for name in names_written(task))):
+        refuse_input(path, inputs)
+    garbled = inventory.state_is_garbled
+    for name in (INVENTORY, *names_written(task)):
+        if inventory.is_foreign(name) and not (name == STATE and garbled):
+            raise InputError(
+                f"{folder / name} was not written by seastare, so even --overwrite leaves it"
+                " alone. Choose another --out, or move it"
+            )
+    follows = task.source.live and (inventory.owns(STATE) or garbled)
+    if starts_afresh and inventory.results() and not (task.overwrite or follows):
         raise InputError(
             f"{folder} holds earlier results. Choose another --out, or give --overwrite"
         )
 
 
-def remove_partial_files(folder: Path) -> None:
-    for path in (*folder.glob(".*.[0-9]*.partial"), *folder.glob("models/.*.partial")):
-        path.unlink()
+def _all_results(inventory: Inventory) -> list[Path]:
+    names = (*RESULTS, STATE)
+    latest = [inventory.folder / name for name in names if inventory.owns(name)]
+    return [*latest, *(path for name in names for path in inventory.rotated(name))]
 
 
-def remove_results(folder: Path) -> None:
-    for name in (*_RESULTS, STATE):
-        for path in (folder / name, *rotated(folder / name)):
-            path.unlink(missing_ok=True)
+def remove_results(inventory: Inventory) -> None:
+    inventory.remove(_all_results(inventory))
 
 
-def set_results_aside(folder: Path) -> int:
-    """Under one number, and with no broken last line. Returns the next number."""
-    number = next_number(folder)
-    for path in _results(folder):
-        if not path.stat().st_size:
-            path.unlink()
-            continue
+def set_aside(inventory: Inventory, paths: list[Path]) -> None:
+    """Under one number, and with no broken last line."""
+    number = inventory.next_number()
+    for path in paths:
         if path.suffix in (".jsonl", ".csv"):
             with path.open("r+b") as file, suppress(ValueError):
                 start = file.seek(max(path.stat().st_size - (1 << 16), 0))
                 file.truncate(start + file.read().rindex(b"\n") + 1)
-        path.rename(numbered(path, number))
-    return next_number(folder)
+        if path.stat().st_size:
+            inventory.add([numbered(path, number).name])
+            path.rename(numbered(path, number))
+    inventory.remove(paths)

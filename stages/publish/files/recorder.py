@@ -1,18 +1,22 @@
 """A run's pulses as SigMF, with its detections and all that `replay --as-run` needs."""
 
+import fcntl
 import os
 import tempfile
 import time
 from contextlib import suppress
 from itertools import chain, count
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import msgspec
 
 from ....pipeline.errors import InputError
 from ....pipeline.files import replacing
+from ....pipeline.ownership import has_keys, head_of, is_plain_file, refuse_input
+from ...assembly.task import Task
 from ...records.stream import Block, Stream
+from .folder import inputs_of
 
 Record = dict[str, Any]
 SIGMF_VERSION, EXTENSION_VERSION = "1.2.0", "1.0.0"
@@ -29,19 +33,66 @@ def recording_paths(name: str) -> tuple[Path, Path]:
     return Path(f"{stem}.sigmf-meta"), Path(f"{stem}.sigmf-data")
 
 
-def check_recording(name: str, overwrite: bool, source: str = "") -> None:
-    for path in recording_paths(name):
-        if path.resolve() == Path(source).resolve():
-            raise InputError(f"--record would write over {source}, which is being read")
-        if path.exists() and not overwrite:
+def _is_recording(meta_path: Path) -> bool:
+    """Whether `--record` wrote it, as far as its metadata tells."""
+    keys = "global", "core:recorder", "seastare:header", "seastare:run"
+    return is_plain_file(meta_path) and has_keys(head_of(meta_path), keys)
+
+
+def check_recording(task: Task) -> None:
+    """Refuse a `--record` whose name is taken, unless `--overwrite` may replace what has it.
+
+    `--overwrite` is about the output folder, so a recording anywhere else is never replaced.
+    """
+    meta_path, data_path = recording_paths(task.settings.output.record or "")
+    for path in filter(os.path.lexists, (meta_path, data_path)):
+        refuse_input(path, inputs_of(task))
+        if not (is_plain_file(path) and _is_recording(meta_path)):
+            reason = "is not a recording that seastare made, so even --overwrite leaves it alone"
+        elif not path.resolve().is_relative_to(Path(task.out).resolve()):
+            reason = "--overwrite replaces only what is inside --out"
+        elif not task.overwrite:
             raise InputError(f"{path} exists. Choose another --record, or give --overwrite")
+        else:
+            continue
+        raise InputError(f"{path} exists, and {reason}. Choose another --record, or move it")
+
+
+def name_for_recording(task: Task, fresh: bool) -> str:
+    """The name that this run may record under. A live run takes the next if its own is taken.
+
+    A run is `fresh` unless it carries on after a restart.
+    """
+    name = task.settings.output.record or ""
+    try:
+        check_recording(msgspec.structs.replace(task, overwrite=task.overwrite and fresh))
+    except InputError:
+        if not task.source.live:
+            raise
+        return free_recording_name(name)
+    return name
+
+
+def _create_samples(meta_path: Path, data_path: Path, overwrite: bool) -> BinaryIO:
+    """The file is new, and locked while it is open, so two runs can never share it."""
+    data_path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        if overwrite and _is_recording(meta_path) and data_path.exists():
+            with data_path.open("rb") as earlier:
+                fcntl.flock(earlier, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                data_path.unlink()
+        file = data_path.open("xb")
+    except (FileExistsError, BlockingIOError):
+        raise InputError(f"another run has taken {data_path}. Choose another --record") from None
+    fcntl.flock(file, fcntl.LOCK_EX)
+    return file
 
 
 def free_recording_name(name: str) -> str:
     """`name`, or else the first of NAME-2, NAME-3, ... that no recording has."""
     stem = str(recording_paths(name)[0]).removesuffix(".sigmf-meta")
     names = chain([stem], (f"{stem}-{number}" for number in count(2)))
-    return next(each for each in names if not any(map(Path.exists, recording_paths(each))))
+    return next(each for each in names if not any(map(os.path.lexists, recording_paths(each))))
 
 
 class Recorder:
@@ -54,10 +105,9 @@ class Recorder:
     def __init__(
         self, name: str, overwrite: bool, stream: Stream, settings: Any, whole: bool
     ) -> None:
-        check_recording(name, overwrite)
+        """`name` is from `name_for_recording`."""
         self._meta_path, data_path = recording_paths(name)
-        data_path.parent.mkdir(parents=True, exist_ok=True)
-        self._data = data_path.open("wb")
+        self._data = _create_samples(self._meta_path, data_path, overwrite)
         self._data_path, self.whole = data_path, whole
         self._annotations = tempfile.TemporaryFile(dir=data_path.parent)  # noqa: SIM115
         self._stream, self._settings = stream, msgspec.to_builtins(settings)

@@ -1,6 +1,7 @@
 """The files in a run's output folder."""
 
 import csv
+import errno
 import io
 from pathlib import Path
 from typing import Any
@@ -10,17 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....pipeline.files import GrowingNpz, replacing
+from ....pipeline.ownership import same_file
 from ...tables.delimited import as_text
 from ..settings import OutputSettings
 from .appending import AppendedFile
-from .folder import LINE_FILES, SCORE_ROWS, TABLES, next_number, numbered, rotated
+from .contents import CSV_COLUMNS, LINE_FILES, MODELS, SCORE_ROWS, SCORES, SUMMARY, TABLES
+from .inventory import Inventory, numbered
 
-CSV_COLUMNS: dict[str, str] = {
-    "detections": "pulse time_s cell range_m doppler_hz score threshold model provisional",
-    "tracks": "track state pulse time_s utc cell range_m bearing_deg speed_mps doppler_hz extent_m"
-    " age_s stationary",
-    "classifications": "track time_s classifier label confidence looks trained_on",
-}
 # The newest models are kept, which are more than can be rolled back to.
 KEPT_MODELS = 32
 
@@ -45,9 +42,19 @@ def _score_row(cells: int) -> np.dtype[Any]:
     return np.dtype([("pulse", "<i8"), ("score", "<f4", (max(cells, 1),))])
 
 
-def pack_scores(folder: Path, cells: int) -> None:
+def _claim(inventory: Inventory, name: str) -> Path:
+    """For a file that is written last, since another may have taken its name by then."""
+    path = inventory.folder / name
+    if inventory.is_foreign(name):
+        raise FileExistsError(errno.EEXIST, "it was not written by seastare", str(path))
+    inventory.add([name])
+    return path
+
+
+def pack_scores(inventory: Inventory, cells: int) -> None:
     """Turn the rows that a run has written into scores.npz."""
-    table, row = GrowingNpz(folder / "scores.npz"), _score_row(cells)
+    folder = inventory.folder
+    table, row = GrowingNpz(_claim(inventory, SCORES)), _score_row(cells)
     with (folder / SCORE_ROWS).open("rb") as file:
         while True:
             rows = np.fromfile(file, row, (8 << 20) // row.itemsize)
@@ -59,12 +66,21 @@ def pack_scores(folder: Path, cells: int) -> None:
 
 
 class ResultFiles:
-    """`sizes` are those that were last saved, where a run carries on after a crash."""
+    """`sizes` are those that were last saved, where a run carries on after a crash.
+
+    `inputs` are the files that the run reads, which may include a model in this folder.
+    """
 
     def __init__(
-        self, folder: Path, output: OutputSettings, score_cells: int | None, sizes: dict[str, int]
+        self,
+        inventory: Inventory,
+        output: OutputSettings,
+        score_cells: int | None,
+        sizes: dict[str, int],
+        inputs: list[Path],
     ) -> None:
-        self._folder, self._output, self._cells = folder, output, score_cells
+        self._inventory, self._output, self._cells = inventory, output, score_cells
+        self._inputs = inputs
         self._encoder = msgspec.json.Encoder()
         kinds: dict[str, dict[str, Any]] = {f"{name}.jsonl": {} for name in LINE_FILES}
         for name in TABLES if output.csv else ():
@@ -72,7 +88,7 @@ class ResultFiles:
         if score_cells is not None:
             kinds[SCORE_ROWS] = {"row_bytes": _score_row(score_cells).itemsize}
         self._files = {
-            name: AppendedFile(folder / name, sizes.get(name, 0), **kind)
+            name: AppendedFile(inventory.folder / name, sizes.get(name, 0), **kind)
             for name, kind in kinds.items()
         }
         self._models: dict[str, bytes] = {}
@@ -115,9 +131,11 @@ class ResultFiles:
         limit, kept = self._output.rotate_mb * 1e6, self._output.keep_files
         full = [f for name, f in self._files.items() if f.size >= limit and name != SCORE_ROWS]
         for file in full:
-            file.rotate(numbered(file.path, next_number(self._folder)))
-            for old in rotated(file.path)[:-kept] if kept else ():
-                old.unlink()
+            aside = numbered(file.path, self._inventory.next_number())
+            self._inventory.add([aside.name])
+            file.rotate(aside)
+            if kept:
+                self._inventory.remove(self._inventory.rotated(file.path.name)[:-kept])
         return bool(full)
 
     def finish(self, summary: dict[str, Any]) -> None:
@@ -126,15 +144,22 @@ class ResultFiles:
         for file in self._files.values():
             file.close()
         if self._cells is not None:
-            pack_scores(self._folder, self._cells)
-        with replacing(self._folder / "summary.json") as file:
+            pack_scores(self._inventory, self._cells)
+        with replacing(_claim(self._inventory, SUMMARY)) as file:
             file.write(msgspec.json.format(self._encoder.encode(summary)) + b"\n")
 
     def _save_models(self) -> None:
-        for name in list(self._models):
-            with replacing(self._folder / "models" / f"{name}.json") as file:
-                file.write(self._models[name])
-            del self._models[name]
-            stored = (self._folder / "models").glob(f"{'[0-9a-f]' * len(name)}.json")
-            for old in sorted(stored, key=lambda path: path.stat().st_mtime_ns)[:-KEPT_MODELS]:
-                old.unlink()
+        inventory = self._inventory
+        for model_id, data in list(self._models.items()):
+            # A file that has this name already, and must be left alone, is this same model.
+            name = f"{MODELS}/{model_id}.json"
+            if not (inventory.is_foreign(name) or self._is_input(inventory.folder / name)):
+                inventory.add([name])
+                with replacing(inventory.folder / name) as file:
+                    file.write(data)
+            del self._models[model_id]
+            old = inventory.models()[:-KEPT_MODELS]
+            inventory.remove(path for path in old if not self._is_input(path))
+
+    def _is_input(self, path: Path) -> bool:
+        return any(same_file(path, each) for each in self._inputs)

@@ -11,7 +11,9 @@ import msgspec
 from ....pipeline.errors import InputError
 from ...assembly.task import Task
 from . import folder as layout
-from .folder import SCORE_ROWS, STATE, State
+from .contents import MODELS, SCORE_ROWS, STATE
+from .folder import State
+from .inventory import Inventory
 from .results import ResultFiles, pack_scores
 
 # Of the events file, this much is read back for the monitors.
@@ -26,6 +28,7 @@ class Store:
         self.files: ResultFiles | None = None
         self.model: bytes | None = None
         self._held: int | None = None
+        self._has_room = False
         self._damaged, found = False, None
         try:
             found = layout.load_state(self._folder) if task.source.live else None
@@ -44,7 +47,7 @@ class Store:
             self.state.memory, self.state.memory_run = found.memory, found.memory_run
             self.state.model = found.model
             with suppress(OSError):  # detect reports a model that is missing
-                self.model = (self._folder / "models" / f"{found.model}.json").read_bytes()
+                self.model = (self._folder / MODELS / f"{found.model}.json").read_bytes()
 
     def saved(self) -> dict[str, Any]:
         """What a detector that is starting can pick up."""
@@ -72,14 +75,18 @@ class Store:
         state.header = header or state.header
         if self._held is None:
             folder.mkdir(parents=True, exist_ok=True)
-            if not (self.carries_on or self._restarted):
-                layout.check_folder(folder, task.overwrite, task.source.live)
             self._held = layout.hold(folder)
-            layout.remove_partial_files(folder)
+        inventory = Inventory(folder)
+        if not self._has_room:
+            layout.check_files(inventory, task, not (self.carries_on or self._restarted))
+            inventory.remove_partial_files()
             if not self.carries_on:
-                self._make_room()
+                self._make_room(inventory)
+            self._has_room = True
+        inventory.add(layout.names_written(task))
         cells = (state.header or {}).get("cells", 0) if task.settings.run.scores else None
-        self.files = ResultFiles(folder, task.settings.output, cells, state.sizes)
+        inputs = layout.inputs_of(task)
+        self.files = ResultFiles(inventory, task.settings.output, cells, state.sizes, inputs)
         return self.files
 
     def commit(self) -> None:
@@ -98,14 +105,15 @@ class Store:
             self.state.ended = True
             self.state.save(self._folder)
 
-    def _make_room(self) -> None:
-        folder, before = self._folder, self._before
-        if self._task.overwrite and not self._restarted:
-            layout.remove_results(folder)
-            return
-        if before and before.header and (folder / SCORE_ROWS).exists():
-            with suppress(OSError, InputError):
-                pack_scores(folder, before.header["cells"])
+    def _make_room(self, inventory: Inventory) -> None:
+        before = self._before
         if self._damaged:
-            (folder / STATE).rename(layout.numbered(folder / STATE, layout.next_number(folder)))
-        self.state.since = layout.set_results_aside(folder)
+            layout.set_aside(inventory, [self._folder / STATE])
+        if self._task.overwrite and not self._restarted:
+            layout.remove_results(inventory)
+        else:
+            if before and before.header and inventory.owns(SCORE_ROWS):
+                with suppress(OSError, InputError):
+                    pack_scores(inventory, before.header["cells"])
+            layout.set_aside(inventory, inventory.results())
+        self.state.since = inventory.next_number()

@@ -48,7 +48,7 @@ def main(arguments: argparse.Namespace) -> None:
             f"{arguments.config} has no stage {name}; it has {', '.join(task.stage_names)}"
         )
     if name == "publish":
-        check_folder(Path(task.out), task.overwrite, task.source.live)
+        check_folder(task)
     with Stages(task, [name]) as stage:
         if summary := stage.wait():
             say(summary_text(summary))

@@ -1,0 +1,76 @@
+"""The names of a run's result files, and how each is known by what it holds."""
+
+from pathlib import Path
+
+import msgspec
+
+from ....pipeline.ownership import has_keys, head_of, is_plain_file, zip_members
+
+LINE_FILES = ("detections", "tracks", "classifications", "events")
+TABLES = LINE_FILES[:3]
+STATE, SUMMARY, SCORES, SCORE_ROWS = "state.json", "summary.json", "scores.npz", "scores.partial"
+MODELS = "models"
+RESULTS = (
+    *(f"{name}.jsonl" for name in LINE_FILES),
+    *(f"{name}.csv" for name in TABLES),
+    SUMMARY,
+    SCORES,
+    SCORE_ROWS,
+)
+CSV_COLUMNS = {
+    "detections": "pulse time_s cell range_m doppler_hz score threshold model provisional",
+    "tracks": "track state pulse time_s utc cell range_m bearing_deg speed_mps doppler_hz extent_m"
+    " age_s stationary",
+    "classifications": "track time_s classifier label confidence looks trained_on",
+}
+# Fields that every version has written. Add none here: older results must still be recognised.
+_ALWAYS_WRITTEN = {
+    "detections": "pulse time_s cell range_m doppler_hz score threshold model provisional",
+    "tracks": "track state pulse time_s cell range_m speed_mps doppler_hz extent_m age_s",
+    "classifications": "track time_s classifier label confidence looks trained_on",
+    "events": "pulse time_s event reason",
+    "summary": "pulses_in pulses_processed pulses_dropped pulses_rejected windows_tested",
+    "state": "version run ended mark sizes",
+}
+
+
+def is_json(data: bytes) -> bool:
+    try:
+        msgspec.json.decode(data, type=msgspec.Raw)
+    except msgspec.DecodeError:
+        return False
+    return True
+
+
+def is_detector(path: Path) -> bool:
+    return head_of(path).startswith(b'{"format":"seastare-detector"')
+
+
+def holds_results(path: Path, name: str) -> bool:
+    """Whether it holds what a run writes as `name`, such as tracks.csv or models/ID.json."""
+    if not is_plain_file(path):
+        return False
+    if name.startswith(f"{MODELS}/"):
+        return is_detector(path)
+    if name == SCORES:
+        return set(zip_members(path)) == {"pulse.npy", "score.npy"}
+    if name == SCORE_ROWS:  # bare numbers, which start with a pulse's index in eight bytes
+        return head_of(path)[6:8] == b"\0\0"
+    stem, suffix = name.split(".")
+    fields, head = _ALWAYS_WRITTEN[stem].split(), head_of(path)
+    if suffix == "json":
+        return has_keys(head, fields)
+    first_line = head.partition(b"\n")[0]
+    if suffix == "jsonl":
+        return has_keys(first_line, fields)
+    columns = set(first_line.decode("latin-1").rstrip().split(","))
+    return set(fields) <= columns <= set(CSV_COLUMNS[stem].split())
+
+
+def holds_nothing(path: Path) -> bool:
+    """Whether it is empty, or has only the zeros or the broken first record that a crash leaves."""
+    if not is_plain_file(path):
+        return False
+    head = head_of(path)
+    broken = head.startswith(b"{") and b"\n" not in head and not is_json(head)
+    return len(head) == path.stat().st_size and (broken or not head.strip(b"\0"))

@@ -1,13 +1,16 @@
-"""Echoes of floaters and boats that ride the simulated sea."""
+"""Echoes of floaters and boats that ride the simulated sea, and of birds above it."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..records.stream import Block
+from ..numerics.jit import kernel
+from ..records.stream import Block, Samples
+from .birds import VEER_MPS, Wings
 from .scenario import Radar, Sea, Target
 from .speckle import range_response
-from .surface import Surface
+from .surface import Surface, mean_power
 from .vessels import ALL_DESIGNS, Vessel
+from .wobble import Wobble
 
 Floats = NDArray[np.float64]
 
@@ -15,9 +18,8 @@ Floats = NDArray[np.float64]
 BOB_PERIODS_S = (1.5, 4.0)
 RESPONSE, HULL_RESPONSE = {"floater": 1.0, "buoy": 1.0}, 0.5
 FADING_PERIODS_S = (1.0, 12.0)
-TONES = 5
 # Yaw and pitch move the ends of a long hull against its middle, by about this much.
-HULL_SWAY_MPS = 0.1
+HULL_SWAY_MPS, SWAY_PERIODS_S = 0.1, (5.0, 12.0)
 # An echo this far under the clutter cannot be detected, so its cell counts as clutter.
 NEGLIGIBLE_DB = -35.0
 
@@ -35,23 +37,24 @@ def half_extent_cells(target: Target, radar: Radar) -> float:
     return float(half_m / radar.cell_spacing_m + skirt)
 
 
-class _Wobble:
-    """A smooth random signal of unit variance: a few tones with periods in a range."""
-
-    def __init__(self, periods_s: tuple[float, float], rng: np.random.Generator) -> None:
-        self._radians_per_s = 2 * np.pi / np.exp(rng.uniform(*np.log(periods_s), size=TONES))
-        self._phase = rng.uniform(0, 2 * np.pi, TONES)
-
-    def __call__(self, time_s: Floats) -> Floats:
-        angle = np.outer(time_s, self._radians_per_s) + self._phase
-        return np.cos(angle).sum(1) * (2 / TONES) ** 0.5
+@kernel
+def _add_point(
+    samples: Samples, first: int, echo: NDArray[np.complex128], spread: Floats, stride: int
+) -> None:
+    """Add `echo` (pulses,) from cell `first` on. A row of `spread` serves `stride` pulses."""
+    for pulse in range(len(echo)):
+        for cell, gain in enumerate(spread[pulse // stride]):
+            samples[pulse, first + cell] += echo[pulse] * gain
 
 
 class Echo:
-    """One target: a point, a row of points one cell apart along a hull, or a `Vessel`."""
+    """One target: a point, a row of points one cell apart along a hull, a `Vessel`, or a bird.
 
-    def __init__(self, target: Target, radar: Radar, rng: np.random.Generator) -> None:
-        self._target, self._radar = target, radar
+    What changes slowly is worked out at every `stride`th pulse.
+    """
+
+    def __init__(self, target: Target, radar: Radar, rng: np.random.Generator, stride: int) -> None:
+        self._target, self._radar, self._stride = target, radar, stride
         self._vessel = (
             Vessel(target.kind, rng, target.length_m) if target.kind in ALL_DESIGNS else None
         )
@@ -60,12 +63,16 @@ class Echo:
         self._along = np.linspace(-0.5, 0.5, points) if points > 1 else np.zeros(1)
         self._offset_cells = self._along * length_cells
         self._phase = rng.uniform(0, 2 * np.pi, points)
-        self._bob, self._sway = _Wobble(BOB_PERIODS_S, rng), _Wobble((5.0, 12.0), rng)
-        self._fading = _Wobble(FADING_PERIODS_S, rng)
+        self._bob = Wobble(BOB_PERIODS_S, rng, stride)
+        self._sway = Wobble(SWAY_PERIODS_S, rng, stride)
+        self._fading = Wobble(FADING_PERIODS_S, rng, stride)
+        self._wings = Wings(target, radar, rng) if target.kind == "bird" else None
 
     def add_to(self, block: Block, sea: Sea, surface: Surface, step_pulses: int) -> None:
         """Add the echo to a block that spans the surface's last advance."""
         target, radar = self._target, self._radar
+        if block.stop / radar.prf_hz < target.start_s or block.pulse / radar.prf_hz > target.stop_s:
+            return
         time_s = np.arange(block.pulse, block.stop) / radar.prf_hz
         present = (time_s >= target.start_s) & (time_s < target.stop_s)
         centre = centre_cell(target, radar, time_s)
@@ -81,14 +88,18 @@ class Echo:
             * sea.swell_mps
             * (swell + 0.6 * self._bob(time_s))
         )
+        if self._wings:
+            ride_mps = VEER_MPS * self._sway(time_s)
         sway_mps = np.outer(self._sway(time_s), 2 * HULL_SWAY_MPS * self._along)
         speed_mps = (target.speed_mps + ride_mps)[:, None] + sway_mps
         phase = self._phase + np.cumsum(speed_mps, 0) * 2 * np.pi * radar.hz_per_mps / radar.prf_hz
         self._phase = phase[-1] % (2 * np.pi)
         nepers = target.fading_db * np.log(10) / 10
-        power = 10 ** (target.scr_db / 10) * (1 + surface.mean_power(sea, centre))
+        power = 10 ** (target.scr_db / 10) * (1 + mean_power(radar, sea, centre))
         power *= np.exp(nepers * self._fading(time_s) - nepers**2 / 2) * present
         echo = np.sqrt(power)[:, None] * np.exp(1j * phase)
+        if self._wings:
+            echo *= self._wings(time_s)[:, None]
         if self._vessel:
             cells = np.arange(first, stop, dtype=float)
             for row in range(0, len(time_s), step_pulses):
@@ -97,5 +108,6 @@ class Echo:
                 block.samples[rows, first:stop] += echo[rows] * body
             return
         for offset, point in zip(self._offset_cells, echo.T, strict=True):
-            spread = range_response(np.arange(first, stop) - (centre + offset)[:, None], radar)
-            block.samples[:, first:stop] += point[:, None] * spread
+            places = centre[:: self._stride, None] + offset
+            spread = range_response(np.arange(first, stop) - places, radar)
+            _add_point(block.samples, first, np.ascontiguousarray(point), spread, self._stride)

@@ -1,45 +1,126 @@
 """A scenario as a stream of pulses, and its truth."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from ..records.stream import Block
+from ..records.stream import Block, Samples
 from ..records.truth import Presence
+from .birds import flights
+from .clutter import Clutter
 from .echoes import Echo, centre_cell, half_extent_cells
-from .scenario import Scenario
-from .speckle import Speckle
-from .surface import Surface
+from .receiver import Impairments, Sidelobes, quick_normal, raw_responses, receive
+from .scenario import Scenario, Target
+from .surface import Field, Surface
 
 # The surface is updated this often: several times within its fastest flicker.
 STEP_S = 0.032
 # Steps are drawn in frames of about this many samples, however the stream is cut up afterwards.
 FRAME_SAMPLES = 1 << 17
 MAX_FRAME_STEPS = 32
+# On Walker's sea, frames are cut as if steps had this many pulses, so that a seed gives the same
+# waves at every PRF; and a target's bobbing, fading and range are worked out at this rate.
+WALKER_STEP_PULSES, WALKER_MOTION_HZ = 128, 500.0
+
+
+class Generators(NamedTuple):
+    """Each part has its own random numbers, so that adding one leaves the others as they were."""
+
+    surface: np.random.Generator
+    speckle_and_noise: np.random.Generator
+    targets: list[np.random.Generator]
+    clutter: np.random.Generator
+    flights: np.random.Generator
+    birds: np.random.Generator
+    sidelobes: np.random.Generator
+    receiver: np.random.Generator
+
+
+def _generators(scenario: Scenario) -> Generators:
+    surface, speckle, *targets = np.random.default_rng(scenario.seed).spawn(
+        2 + len(scenario.target)
+    )
+    return Generators(
+        surface, speckle, targets, *np.random.default_rng([scenario.seed, 1]).spawn(5)
+    )
+
+
+def targets_and_birds(scenario: Scenario) -> list[Target]:
+    """In the order in which the truth numbers them."""
+    return [*scenario.target, *flights(scenario, _generators(scenario).flights)]
+
+
+class Simulation:
+    """Gives a scenario's pulses a frame at a time."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        radar, rngs = scenario.radar, _generators(scenario)
+        self._scenario, self._noise_rng = scenario, rngs.speckle_and_noise
+        self._step_pulses = max(1, round(STEP_S * radar.prf_hz))
+        frame_step = WALKER_STEP_PULSES if scenario.all_walker else self._step_pulses
+        self._steps = int(np.clip(FRAME_SAMPLES // (frame_step * radar.cells), 2, MAX_FRAME_STEPS))
+        self.frame_pulses = self._steps * self._step_pulses
+        self._surface = Surface(radar, self._step_pulses / radar.prf_hz, rngs.surface)
+        self._clutter = Clutter(scenario, self._step_pulses, rngs.speckle_and_noise, rngs.clutter)
+
+        stride = max(1, int(radar.prf_hz / WALKER_MOTION_HZ)) if scenario.all_walker else 1
+        targets = targets_and_birds(scenario)
+        each = rngs.targets + rngs.birds.spawn(len(targets) - len(rngs.targets))
+        self._echoes = [
+            Echo(one, radar, rng, stride) for one, rng in zip(targets, each, strict=True)
+        ]
+        self._sidelobes = None
+        if radar.sidelobe_db is not None:
+            self._sidelobes = Sidelobes(radar, radar.sidelobe_db, rngs.sidelobes)
+        self._raw = raw_responses(scenario.waveform, radar) if scenario.waveform else None
+        self._impairments = Impairments(scenario.receiver, radar, scenario.columns, rngs.receiver)
+
+        # A few steps that nobody sees fill the speckle's filters.
+        sea = scenario.sea[0]
+        unseen = self._clutter.speckle(sea, self._surface.advance(sea, 4))
+        self._normal(len(unseen), radar.cells)
+
+    def frame(self, pulse: int) -> Samples:
+        """The next frame, which starts at `pulse`."""
+        radar = self._scenario.radar
+        sea = self._scenario.sea_at(pulse / radar.prf_hz)
+        clutter = self._clutter.advance(pulse, sea, self._surface.advance(sea, self._steps))
+        normal = self._normal(len(clutter), self._scenario.columns)
+        if self._raw is None:
+            samples = receive(clutter, normal, radar)
+        else:  # the noise belongs to the raw samples
+            samples = receive(clutter, np.zeros((len(clutter), radar.cells, 2), np.float32), radar)
+
+        echoes = np.zeros_like(samples) if self._sidelobes else samples
+        for echo in self._echoes:
+            echo.add_to(Block(pulse, echoes), sea, self._surface, self._step_pulses)
+        if self._sidelobes:
+            samples += echoes
+            samples += self._sidelobes.of(echoes)
+
+        if self._raw is not None:
+            samples = samples @ self._raw + 0.5**0.5 * normal.view(np.complex64)[..., 0]
+        self._impairments.apply(samples, pulse)
+        return samples
+
+    def _normal(self, pulses: int, columns: int) -> Field:
+        if self._scenario.all_walker:
+            return quick_normal(pulses, columns, self._noise_rng)
+        return self._noise_rng.standard_normal((pulses, columns, 2), np.float32)
 
 
 def simulate(scenario: Scenario) -> Iterator[Block]:
     """The scenario's pulses. Its clutter is the same with and without its targets."""
-    radar = scenario.radar
-    step_pulses = max(1, round(STEP_S * radar.prf_hz))
-    steps = int(np.clip(FRAME_SAMPLES // (step_pulses * radar.cells), 2, MAX_FRAME_STEPS))
-    slow, fast, *each = np.random.default_rng(scenario.seed).spawn(2 + len(scenario.target))
-    surface = Surface(radar, step_pulses / radar.prf_hz, slow)
-    speckle = Speckle(radar, step_pulses, fast)
-    echoes = [Echo(target, radar, rng) for target, rng in zip(scenario.target, each, strict=True)]
-    speckle.advance(scenario.sea[0], surface.advance(scenario.sea[0], 4))  # fills the filters
-    for pulse in range(0, scenario.pulses, steps * step_pulses):
-        sea = scenario.sea_at(pulse / radar.prf_hz)
-        block = Block(pulse, speckle.advance(sea, surface.advance(sea, steps)))
-        for echo in echoes:
-            echo.add_to(block, sea, surface, step_pulses)
-        yield Block(pulse, block.samples[: scenario.pulses - pulse])
+    simulation = Simulation(scenario)
+    for pulse in range(0, scenario.pulses, simulation.frame_pulses):
+        yield Block(pulse, simulation.frame(pulse)[: scenario.pulses - pulse])
 
 
 def truth_of(scenario: Scenario) -> list[Presence]:
-    """A row for each stay of each target in a cell."""
+    """A row for each stay of each target in a cell. A bird's cells are only `affected`."""
     radar, rows = scenario.radar, []
-    for number, target in enumerate(scenario.target):
+    for number, target in enumerate(targets_and_birds(scenario)):
         start, stop = target.start_s, min(target.stop_s, scenario.seconds)
         times = np.array([start, stop])
         if target.speed_mps:
@@ -55,6 +136,8 @@ def truth_of(scenario: Scenario) -> list[Presence]:
             touched = range(max(first, 0), min(last + 1, radar.cells))
             if touched:
                 cells = tuple(cell for cell in touched if abs(cell - middle) <= hull)
+                if target.kind == "bird":
+                    cells = ()
                 affected = tuple(cell for cell in touched if cell not in cells)
                 name = f"{target.kind}-{number}"
                 rows.append(Presence(float(span[0]), float(span[1]), cells, affected, name))

@@ -1,5 +1,6 @@
-"""What to simulate: a radar, the seas that follow one another, and targets."""
+"""What to simulate: a radar and its receiver, the seas that follow one another, and targets."""
 
+import math
 from itertools import pairwise
 from typing import Annotated, Any, Literal
 
@@ -16,11 +17,16 @@ from ...pipeline.config import (
     merged,
     read_toml,
 )
-from ..records.stream import LIGHT_MPS, Bearing, Cells, Prf, Site, Stream
+from ..records.stream import LIGHT_MPS, MAX_CELLS, Bearing, Cells, Prf, Site, Stream
 
 SCENARIOS = FOLDER / "scenarios"
 SEAS = FOLDER / "seas"
 Decibels = Annotated[float, msgspec.Meta(ge=-100, le=100)]
+Width = Annotated[float, msgspec.Meta(ge=0.01, le=10)]
+BurstSeconds = Annotated[float, msgspec.Meta(ge=0.01, le=10)]
+NEVER_S = 1e12
+# Raw output is a product with a matrix of cells by samples, which is held in memory.
+MAX_RAW_MATRIX = 1 << 24
 
 
 class Radar(Section, frozen=True):
@@ -35,6 +41,8 @@ class Radar(Section, frozen=True):
     falloff_exponent: NonNegative = 3.0
     bearing_deg: Bearing = 128.0
     site: Site | None = None
+    sidelobe_db: Annotated[float, msgspec.Meta(ge=-100, le=0)] | None = None
+    sidelobe_reach_m: Positive = 750.0
 
     @property
     def hz_per_mps(self) -> float:
@@ -44,13 +52,75 @@ class Radar(Section, frozen=True):
         return msgspec.convert(self, Stream, from_attributes=True)
 
 
+class Receiver(Section, frozen=True):
+    """Perfect by default. Levels are over the noise. nuisances.toml explains each key."""
+
+    stc_exponent: Annotated[float, msgspec.Meta(ge=0, le=8)] = 0.0
+    dc_db: Decibels | None = None
+    dc_spread: Share = 0.1
+    leakage_db: Decibels | None = None
+    leakage_reach_m: Positive = 30.0
+    leakage_drift_s: Positive = 20.0
+    hum_db: Decibels | None = None
+    hum_hz: Positive = 50.0
+    hum_harmonics: Annotated[int, msgspec.Meta(ge=1, le=50)] = 3
+    spur_db: Decibels | None = None
+    spur_hz: Finite = 0.0
+    phase_noise_dbc: Annotated[float, msgspec.Meta(ge=-100, le=0)] | None = None
+    phase_noise_hz: Positive = 100.0
+    iq_gain_db: Annotated[float, msgspec.Meta(ge=-20, le=20)] = 0.0
+    iq_phase_deg: Annotated[float, msgspec.Meta(ge=-45, le=45)] = 0.0
+
+
+class Waveform(Section, frozen=True):
+    """Rows are uncompressed chirps or FMCW beats. A negative bandwidth sweeps down."""
+
+    kind: Literal["chirp", "fmcw"]
+    bandwidth_hz: Finite
+    duration_s: Positive
+    sample_rate_hz: Positive
+
+    def samples(self, radar: Radar) -> int:
+        """In a row: a sweep, or from the start of the first cell's chirp to the end of the last."""
+        window_s = self.duration_s + (self._swath_s(radar) if self.kind == "chirp" else 0)
+        return math.ceil(window_s * self.sample_rate_hz - 0.5)
+
+    def check(self, radar: Radar) -> None:
+        if (
+            not self.bandwidth_hz
+            or not 2 / self.sample_rate_hz <= self.duration_s <= 1 / radar.prf_hz
+        ):
+            raise ValueError(
+                "a [waveform] needs a bandwidth_hz, and a duration_s from two samples to 1 / prf_hz"
+            )
+        band_hz = abs(self.bandwidth_hz)
+        if self.kind == "fmcw":
+            band_hz *= self._swath_s(radar) / self.duration_s
+        if band_hz > self.sample_rate_hz:
+            raise ValueError(f"this [waveform] needs a sample_rate_hz of at least {band_hz:g}")
+        most = min(MAX_CELLS, MAX_RAW_MATRIX // radar.cells)
+        if self.samples(radar) > most:
+            raise ValueError(
+                f"this [waveform] has {self.samples(radar):,} samples a pulse;"
+                f" with {radar.cells} cells the most is {most:,}"
+            )
+
+    @staticmethod
+    def _swath_s(radar: Radar) -> float:
+        return 2 * (radar.cells - 1) * radar.cell_spacing_m / LIGHT_MPS
+
+
 class Sea(Section, frozen=True):
-    """One state of the sea, reached over `ramp_s` from `start_s`. Positive speeds approach."""
+    """One state of the sea, reached over `ramp_s` from `start_s`. Positive speeds approach.
+
+    A `walker_share` of its power is Bragg scatter and whitecaps, and the rest is ripples, facets
+    and spikes. Bursts come on top. channel.toml and seas/bursty.toml explain each key.
+    """
 
     cnr_db: Decibels
     shape: Annotated[float, msgspec.Meta(ge=0.05, le=1000)]
     doppler_mps: Finite
-    width_mps: Annotated[float, msgspec.Meta(ge=0.01, le=10)]
+    width_mps: Width
     swell_period_s: Annotated[float, msgspec.Meta(ge=1, le=30)]
     swell_mps: NonNegative
     facet_share: Share
@@ -59,10 +129,49 @@ class Sea(Section, frozen=True):
     spike_mps: Finite
     start_s: NonNegative = 0.0
     ramp_s: NonNegative = 0.0
+    walker_share: Share = 0.0
+    whitecap_share: Share = 0.0
+    whitecap_mps: Finite = 1.5
+    whitecap_width_mps: Width = 0.6
+    bursts_per_s: Annotated[float, msgspec.Meta(ge=0, le=10)] = 0.0
+    burst_db: Decibels = 11.0
+    burst_spread_db: Annotated[float, msgspec.Meta(ge=0, le=20)] = 2.0
+    burst_mps: Finite = 1.8
+    burst_spread_mps: NonNegative = 0.3
+    burst_acceleration_mps2: NonNegative = 2.0
+    burst_shortest_s: BurstSeconds = 0.1
+    burst_longest_s: BurstSeconds = 0.4
+
+    def __post_init__(self) -> None:
+        if self.burst_shortest_s > self.burst_longest_s:
+            raise ValueError("burst_shortest_s is longer than burst_longest_s")
+
+
+class Rain(Section, frozen=True):
+    """A shower. `over_sea_db` is its power over the sea's mean at the same range."""
+
+    over_sea_db: Decibels = 5.0
+    speed_mps: Finite = 6.0
+    width_mps: Width = 1.0
+    first_cell: NonNegative = 0.0
+    last_cell: NonNegative = 1e12
+    start_s: NonNegative = 0.0
+    stop_s: Positive = NEVER_S
+
+
+class Birds(Section, frozen=True):
+    """Birds that cross the beam at random times and headings. Each draws from these spans."""
+
+    count: Annotated[int, msgspec.Meta(ge=0, le=10_000)]
+    scr_db: tuple[Decibels, Decibels] = (-15.0, 0.0)
+    airspeed_mps: tuple[Positive, Positive] = (8.0, 16.0)
+    crossing_s: tuple[Positive, Positive] = (2.0, 8.0)
+    start_s: NonNegative = 0.0
+    stop_s: Positive = NEVER_S
 
 
 class Target(Section, frozen=True):
-    """A floater, a plain boat, or a vessel of one of six classes, in `cell` at `start_s`.
+    """A floater, a plain boat, a bird, or a vessel of one of six classes, in `cell` at `start_s`.
 
     `scr_db` is its mean power over the mean clutter-plus-noise power at its range; for a vessel,
     that of its strongest scatterer. `aspect_deg` turns a vessel's bow away from the radar.
@@ -71,6 +180,7 @@ class Target(Section, frozen=True):
     kind: Literal[
         "floater",
         "boat",
+        "bird",
         "buoy",
         "small boat",
         "fishing vessel",
@@ -85,7 +195,7 @@ class Target(Section, frozen=True):
     aspect_deg: Finite = 20.0
     fading_db: Annotated[float, msgspec.Meta(ge=0, le=20)] = 3.0
     start_s: NonNegative = 0.0
-    stop_s: Positive = 1e12
+    stop_s: Positive = NEVER_S
 
 
 class Scenario(Section, frozen=True):
@@ -94,12 +204,18 @@ class Scenario(Section, frozen=True):
     radar: Radar = msgspec.field(default_factory=Radar)
     seconds: Positive = 120.0
     seed: Annotated[int, msgspec.Meta(ge=0)] = 0
+    rain: tuple[Rain, ...] = ()
+    birds: tuple[Birds, ...] = ()
+    receiver: Receiver = msgspec.field(default_factory=Receiver)
+    waveform: Waveform | None = None
 
     def __post_init__(self) -> None:
+        if self.waveform:
+            self.waveform.check(self.radar)
         if any(a.start_s >= b.start_s for a, b in pairwise(self.sea)):
             raise ValueError("each [[sea]] needs a later start_s than the one before")
         for target in self.target:
-            if target.kind not in ("floater", "boat") and not target.length_m:
+            if target.kind not in ("floater", "boat", "bird") and not target.length_m:
                 raise ValueError(f"a {target.kind} needs its length_m")
             if target.speed_mps == 0 and not 0 <= target.cell <= self.radar.cells - 1:
                 raise ValueError(
@@ -110,6 +226,22 @@ class Scenario(Section, frozen=True):
     @property
     def pulses(self) -> int:
         return round(self.seconds * self.radar.prf_hz)
+
+    @property
+    def columns(self) -> int:
+        """Samples in a row: cells, or the raw samples of a waveform."""
+        return self.waveform.samples(self.radar) if self.waveform else self.radar.cells
+
+    @property
+    def all_walker(self) -> bool:
+        return all(sea.walker_share == 1 for sea in self.sea)
+
+    def stream(self) -> Stream:
+        """The header of its output. Raw samples have no cell spacing until they are compressed."""
+        stream = self.radar.stream()
+        if self.waveform:
+            return msgspec.structs.replace(stream, cells=self.columns, cell_spacing_m=None)
+        return stream
 
     def sea_at(self, time_s: float) -> Sea:
         sea = self.sea[0]

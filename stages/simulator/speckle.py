@@ -1,4 +1,4 @@
-"""The fast part of the sea: Gaussian speckle under the surface's power and Doppler, plus noise."""
+"""The fast part of the sea: Gaussian speckle under the surface's power and Doppler."""
 
 import math
 
@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..numerics.jit import kernel
-from ..records.stream import Samples
 from .scenario import Radar, Sea
 from .surface import Field, Scatterers
 
@@ -55,27 +54,14 @@ def _add_speckle(
                 out[pulse, part, cell] += gain * state[POLES, part, cell]
 
 
-@kernel
-def _receive(clutter: Field, leak: np.float32, noise: Field) -> None:
-    """Scale `noise` (pulses, cells, 2) to unit power and add `clutter`, spread by one cell."""
-    last = clutter.shape[2] - 1
-    gain = np.float32(1 / np.sqrt(1 + 2 * leak**2))
-    for pulse in range(len(clutter)):
-        for part in range(2):
-            row = clutter[pulse, part]
-            for cell in range(last + 1):
-                beside = (row[cell - 1] if cell else 0) + (row[cell + 1] if cell < last else 0)
-                echo = gain * (row[cell] + leak * beside)
-                noise[pulse, cell, part] = np.float32(0.5**0.5) * noise[pulse, cell, part] + echo
-
-
 class Speckle:
     def __init__(self, radar: Radar, step_pulses: int, rng: np.random.Generator) -> None:
         self._radar, self._step_pulses, self._rng = radar, step_pulses, rng
         self._state = np.zeros((len(WIDTH_RATIOS), POLES + 1, 2, radar.cells), np.float32)
         self._last_power: Field | None = None
 
-    def advance(self, sea: Sea, scatterers: Scatterers) -> Samples:
+    def advance(self, sea: Sea, scatterers: Scatterers) -> Field:
+        """I and Q, (pulses, 2, cells)."""
         radar = self._radar
         before = scatterers.power[:, :1] if self._last_power is None else self._last_power
         power = np.concatenate([before, scatterers.power], 1)
@@ -98,6 +84,4 @@ class Speckle:
             _add_speckle(
                 drive, amplitude, np.cos(turn), np.sin(turn), np.float32(pole), state, clutter
             )
-        samples = self._rng.standard_normal((len(clutter), radar.cells, 2), np.float32)
-        _receive(clutter, np.float32(range_response(np.array(1.0), radar)), samples)
-        return samples.view(np.complex64)[..., 0]
+        return clutter

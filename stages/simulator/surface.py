@@ -25,10 +25,21 @@ _NORMAL_GRID = np.linspace(-6, 6, 241)
 
 
 class Scatterers(NamedTuple):
-    """Power over the noise and speed, each (3, steps, cells): ripples, breaking water, facets."""
+    """Power over the noise and speed, each (3, steps, cells): ripples, breaking water, facets.
+
+    The gamma `texture`, of unit mean, and the waves' `orbital_mps` are (steps, cells).
+    """
 
     power: Field
     speed_mps: Field
+    texture: Field
+    orbital_mps: Field
+
+
+def mean_power(radar: Radar, sea: Sea, cell: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Mean clutter power over the noise."""
+    distance = 1 + np.maximum(cell, 0) * radar.cell_spacing_m / radar.first_range_m
+    return 10 ** (sea.cnr_db / 10) * distance**-radar.falloff_exponent
 
 
 @lru_cache(maxsize=8)
@@ -73,12 +84,6 @@ class Surface:
         self._state = np.zeros((len(SCALES), 2, radar.cells), np.float32)
         self._fields(round(4 * SCALES[:, 0].max() / step_s))
 
-    def mean_power(self, sea: Sea, cell: NDArray[np.float64]) -> NDArray[np.float64]:
-        """Mean clutter power over the noise."""
-        radar = self._radar
-        distance = 1 + np.maximum(cell, 0) * radar.cell_spacing_m / radar.first_range_m
-        return 10 ** (sea.cnr_db / 10) * distance**-radar.falloff_exponent
-
     def swell_at(self, cell: NDArray[np.float64]) -> NDArray[np.float64]:
         """The swell, of unit variance, along paths `cell` (steps, paths) over the last advance."""
         angle = cell[..., None] * self._radar.cell_spacing_m * self._wavenumber
@@ -89,17 +94,20 @@ class Surface:
         gusts, breaking, wander, flicker, facet_speed = self._fields(steps)
         crest = SWELL_SHARE**0.5 * swell + (1 - SWELL_SHARE) ** 0.5 * gusts
         ripples = np.interp(crest, _NORMAL_GRID, _gamma_quantiles(round(sea.shape, 2)))
+        texture = ripples.astype(np.float32)
         spikes, steepness = self._spikes(sea, 0.6 * crest + 0.8 * breaking)
         spikes *= np.exp(FLICKER_NEPERS * flicker - FLICKER_NEPERS**2 / 2)
         facets = sea.facet_share * ripples * np.exp(FACET_NEPERS * flicker - FACET_NEPERS**2 / 2)
         ripples *= 1 - sea.facet_share
-        mean = self.mean_power(sea, np.arange(self._radar.cells, dtype=float))
+        mean = mean_power(self._radar, sea, np.arange(self._radar.cells, dtype=float))
         mean /= 1 + sea.spike_share * 10 ** (sea.spike_db / 10)
         drift = sea.doppler_mps + sea.swell_mps * swell + 0.45 * sea.width_mps * wander
         surge = sea.spike_mps * (0.55 + 0.5 * steepness + 0.2 * gusts)
         return Scatterers(
             (np.stack([ripples, spikes, facets]) * mean).astype(np.float32),
             np.stack([drift, drift + surge, drift + sea.width_mps * facet_speed], dtype=np.float32),
+            texture,
+            sea.swell_mps * swell,
         )
 
     def _swell(self, sea: Sea, steps: int) -> Field:

@@ -28,7 +28,7 @@ def contents_of(scenario: Scenario) -> Contents:
 
         return truth_of(scenario)
 
-    facts, cells = scenario.radar.stream().as_dict(), scenario.radar.cells
+    facts, cells = scenario.stream().as_dict(), scenario.columns
     return Contents("simulated", scenario.pulses, cells, read, facts, truth=truth)
 
 

@@ -1,8 +1,8 @@
 """The options of the commands that read a table."""
 
 import argparse
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from ..pipeline.errors import InputError
 from ..stages.assess.table import Table, read_table
@@ -23,19 +23,22 @@ def add_table_options(parser: Parser) -> None:
         metavar="COL",
         help="names or indices to leave out",
     )
+    add("--decimal", choices=("point", "comma"), help="the decimal mark, where it is in doubt")
     add("--json", action="store_true")
     add("--plot", type=Path, metavar="FILE.png", help="or .svg or .pdf")
     add("--overwrite", action="store_true", help="replace that picture if it exists")
 
 
 def table_from(
-    arguments: argparse.Namespace, label: str | None = None, target_cells: Any = None
+    arguments: argparse.Namespace,
+    label: str | None = None,
+    target_cells: Sequence[int] | None = None,
 ) -> Table:
     if plot := arguments.plot:
         if plot.suffix.lower() not in (".png", ".svg", ".pdf"):
             raise InputError(f"--plot {plot}: the name must end in .png, .svg or .pdf")
         refuse_to_overwrite(plot, arguments.overwrite)
-    table = read_table(arguments.table, label, arguments.drop, target_cells)
+    table = read_table(arguments.table, label, arguments.drop, target_cells, arguments.decimal)
     for note in table.notes:
         say(f"{arguments.table}: {note}.")
     return table

@@ -1,11 +1,9 @@
 """A table of samples as people hold it, or the output of `seastare features`."""
 
-import unicodedata
 import zipfile
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,12 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...pipeline.errors import InputError
-from ..tables.delimited import number, read_rows
+from ..tables.delimited import UNKNOWN, Sheet, folded, listing
+from ..tables.numerals import readings
 
-SAMPLE_ROWS, CHUNK_ROWS, MAX_VALUES = 2000, 4096, 500_000_000
-MISSING = {"", "?", "-", "na", "n/a", "nan", "null", "none", "#n/a"}
+MAX_VALUES = 500_000_000
 UNREADABLE = "a missing or unreadable value"
-Row = tuple[int, list[str]]
 
 
 class Table(NamedTuple):
@@ -35,189 +32,112 @@ class Table(NamedTuple):
     notes: list[str]
     header: Sequence[str] = ()
     unreadable: Sequence[int] = ()
-
-
-def _value(text: str) -> float:
-    try:
-        return number(text)
-    except ValueError:
-        return np.nan
-
-
-def _folded(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    word_columns: Sequence[int] = ()
 
 
 def _class_name(text: str) -> str:
     """So that `Fire`, `fire  ` and `FIRE` are one class, and so are `1` and `1.0`."""
-    return f"{value:.15g}" if np.isfinite(value := _value(text)) else _folded(text)
+    return next((f"{value:.15g}" for value in readings(text).values()), folded(text))
 
 
 def _column(path: Path, wanted: str, names: list[str]) -> int:
     """A name in any case, or else an index."""
-    matches = [index for index, name in enumerate(names) if _folded(name) == _folded(wanted)]
+    matches = [index for index, name in enumerate(names) if folded(name) == folded(wanted)]
     if len(matches) == 1:
         return matches[0]
     with suppress(ValueError, IndexError):
         return range(len(names))[int(wanted)]
-    listing = ", ".join(names[:40]) + ", ..." * (len(names) > 40)
     fault = "several columns called" if matches else "no column"
-    raise InputError(f"{path} has {fault} {wanted!r}. Give an index from 0, or one of: {listing}")
+    raise InputError(
+        f"{path} has {fault} {wanted!r}. Give an index from 0, or one of: {listing(names, 40)}"
+    )
 
 
 def _columns(path: Path, wanted: Sequence[str], names: list[str]) -> set[int]:
     """Each of `wanted` may be a list, with commas."""
-    whole = {_folded(name) for name in names}
+    whole = {folded(name) for name in names}
     parts = (
-        part for each in wanted for part in ([each] if _folded(each) in whole else each.split(","))
+        part for each in wanted for part in ([each] if folded(each) in whole else each.split(","))
     )
     return {_column(path, part, names) for part in parts}
 
 
-class _Layout(NamedTuple):
-    """`words` gives the distinct values of each column that is mostly not numbers."""
-
-    width: int
-    header: list[str] | None
-    words: dict[int, list[str]]
-
-
-def _layout(path: Path, rows: list[Row]) -> _Layout:
-    if not rows:
-        raise InputError(f"{path} is empty")
-    [(width, _)] = Counter(len(cells) for _, cells in rows).most_common(1)
-    width = max(
-        [
-            width,
-            *(
-                len(cells)
-                for _, cells in rows[:10]
-                if not np.isfinite([*map(_value, cells)]).any() and len(cells) <= width + 2
-            ),
-        ]
-    )
-    full = [
-        cells + [""] * (width - len(cells)) for _, cells in rows if width - 2 <= len(cells) <= width
-    ]
-    present = np.array([[cell.casefold() not in MISSING for cell in cells] for cells in full])
-    numeric = np.isfinite([[_value(cell) for cell in cells] for cells in full])
-    mostly = 2 * numeric[1:].sum(0) >= np.maximum(present[1:].sum(0), 1)
-    if not mostly.any():
-        raise InputError(f"{path} has no rows of numbers")
-    is_words = (present & ~numeric)[:, mostly].sum(1) >= np.maximum(numeric[:, mostly].sum(1), 1)
-    top = int(is_words.argmin())
-    header = max(full[:top], key=lambda cells: sum(map(bool, cells)), default=None)
-    if full[0] == [*map(str, range(width))] and width > 2:  # as pandas writes columns without names
-        header, is_words[0] = full[0], True
-    data = [cells for cells, words in zip(full, is_words, strict=True) if not words]
-    found = {
-        k: sorted({_folded(cells[k]) for cells in data} - MISSING)
-        for k in np.flatnonzero(~mostly).tolist()
-    }
-    return _Layout(width, header, found)
-
-
-def _numbers(
-    rows: list[list[str]], columns: list[int], words: dict[int, list[str]]
-) -> NDArray[Any]:
-    """NaN where a cell is no number. A column of two words becomes 0 and 1."""
-    picked = [[cells[column] for column in columns] for cells in rows]
-    if not words.keys() & set(columns):
-        with suppress(ValueError):
-            return np.array(picked, float).reshape(-1, len(columns))
-    codes = [{word: float(n) for n, word in enumerate(words.get(k, ()))} for k in columns]
-    values = [
-        [
-            code.get(_folded(cell), np.nan) if code else _value(cell)
-            for cell, code in zip(cells, codes, strict=True)
-        ]
-        for cells in picked
-    ]
-    return np.array(values).reshape(-1, len(columns))
-
-
 def _feature_columns(
-    path: Path, layout: _Layout, names: list[str], unwanted: set[int], labelled: bool
-) -> tuple[list[int], list[str]]:
-    columns, notes = [], []
-    for column in sorted(set(range(layout.width)) - unwanted):
-        words = layout.words.get(column)
-        if words is None:
-            columns.append(column)
+    sheet: Sheet, names: list[str], unwanted: set[int], labelled: bool
+) -> tuple[list[int], dict[int, list[str]], list[str]]:
+    """The columns of numbers; those of two words, which become 0 and 1; and notes."""
+    numeric, coded, notes = [], {}, []
+    data = [
+        cells for _, cells in sheet.top if len(cells) >= sheet.width and any(map(readings, cells))
+    ]
+    for column in sorted(set(range(sheet.width)) - unwanted):
+        words = sorted({folded(cells[column]) for cells in data} - UNKNOWN)
+        is_unnamed = column == 0 and any(sheet.names) and not sheet.names[0]
+        if is_unnamed and len(words) == len(data) and all(map(str.isdigit, words)):
+            notes.append("column 0 is left out: it has no name, and numbers the rows")
+        elif sheet.kinds[column] == "real":
+            numeric.append(column)
         elif labelled and len(words) == 2:
-            columns.append(column)
+            coded[column] = words
             notes.append(f"column {names[column]} is read as 0 for {words[0]} and 1 for {words[1]}")
         else:
             notes.append(f"column {names[column]} is left out: it holds no numbers")
-    if not columns:
-        raise InputError(f"{path}: no column of numbers is left")
-    return columns, notes
+    if not numeric and not coded:
+        raise InputError(f"{sheet.path}: no column of numbers is left")
+    return numeric, coded, notes
 
 
-def _read_text(path: Path, label: str | None, drop: Sequence[str]) -> Table:
-    rows = read_rows(path)
-    sample = list(islice(rows, SAMPLE_ROWS))
-    layout = _layout(path, sample)
-    names = [name or str(k) for k, name in enumerate(layout.header or [""] * layout.width)]
+def _read_text(sheet: Sheet, label: str | None, drop: Sequence[str]) -> Table:
+    path, width = sheet.path, sheet.width
+    if "real" not in sheet.kinds:
+        raise InputError(f"{path} has no rows of numbers")
+    names = [name or str(k) for k, name in enumerate(sheet.names)]
     at = None if label is None else _column(path, label, names)
     unwanted = _columns(path, drop, names) | (set() if at is None else {at})
-    columns, notes = _feature_columns(path, layout, names, unwanted, at is not None)
-    header = layout.header and [_folded(cell) for cell in layout.header]
-    parts, labels, lost, rows, seen_header = [], [], defaultdict(list), chain(sample, rows), False
-    while chunk := list(islice(rows, CHUNK_ROWS)):
-        padded = [cells + [""] * (layout.width - len(cells)) for _, cells in chunk]
-        values = _numbers(padded, columns, layout.words)
-        good: Any = np.isfinite(values).all(1)
-        for index, ((line, cells), whole) in enumerate(zip(chunk, padded, strict=True)):
-            unlabelled = at is not None and whole[at].casefold() in MISSING
-            is_header = (
-                header and _folded(whole[0]) == header[0] and [*map(_folded, whole)] == header
-            )
-            if good[index] and not (unlabelled or is_header) and len(cells) <= layout.width:
-                continue
-            good[index] = False
-            if is_header and not seen_header:
-                seen_header = True
-            else:
-                lost[_fault(cells, layout.width, bool(is_header), values[index])].append(line)
+    numeric, coded, notes = _feature_columns(sheet, names, unwanted, at is not None)
+    columns, too_wide = sorted([*numeric, *coded]), f"more than {width} values"
+    parts, labels, count = [np.empty((0, len(columns)))], [], 0
+    for chunk in sheet.chunks():
+        sheet.left_out[too_wide] += [line for line, cells in chunk if any(cells[width:])]
+        rows = [(row[0], sheet.padded(row)) for row in chunk if not any(row[1][width:])]
+        values = sheet.numbers(rows, numeric, strict=False)
+        for column, words in coded.items():
+            codes = {word: float(code) for code, word in enumerate(words)}
+            found = [codes.get(folded(cells[column]), np.nan) for _, cells in rows]
+            values = np.insert(values, columns.index(column), found, axis=1)
+        good = np.asarray(np.isfinite(values).all(axis=1))
+        for index, (line, cells) in enumerate(rows):
+            if not good[index] or (at is not None and cells[at].casefold() in UNKNOWN):
+                good[index] = False
+                is_data = np.isfinite(values[index]).any() or cells[0].casefold() in UNKNOWN
+                sheet.left_out[UNREADABLE if is_data else "a title or other text"].append(line)
+            elif at is not None:
+                labels.append(cells[at])
         parts.append(values[good])
-        labels += (
-            [cells[at] for cells, kept in zip(padded, good, strict=True) if kept]
-            if at is not None
-            else []
-        )
-        if len(parts) * CHUNK_ROWS * len(columns) > MAX_VALUES:
+        count += values.size
+        if count > MAX_VALUES:
             raise InputError(f"{path} has more than the limit of {MAX_VALUES:,} values")
-    for fault, lines in lost.items():
-        shown = ", ".join(map(str, lines[:5])) + ", ..." * (len(lines) > 5)
-        notes.append(f"{len(lines)} row{'s' * (len(lines) > 1)} left out, {fault} (line {shown})")
+    notes += sheet.notes()
     spellings: dict[str, str] = {}  # each class is called as it was first written
     classes = {
         text: spellings.setdefault(_class_name(text), text) for text in dict.fromkeys(labels)
     }
-    named = np.array([classes[text] for text in labels]) if at is not None else None
     sizes = Counter(map(classes.get, labels))
     if 0 < len(alone := [name for name, size in sizes.items() if size == 1]) < len(sizes):
-        notes.append(f"classes with only one row, perhaps mistyped: {str(alone[:5])[1:-1]}")
+        notes.append(
+            f"classes with only one row, perhaps mistyped: {listing([*map(repr, alone)], 5)}"
+        )
     return Table(
         np.concatenate(parts),
-        named,
+        None if at is None else np.array([classes[text] for text in labels]),
         [names[k] for k in columns],
         columns,
-        sum(map(len, lost.values())),
+        sum(map(len, sheet.left_out.values())),
         notes,
         names,
-        sorted(lost.get(UNREADABLE, []) + lost.get(f"more than {layout.width} values", [])),
+        sorted(sheet.left_out[UNREADABLE] + sheet.left_out[too_wide]),
+        [column for column, kind in enumerate(sheet.kinds) if kind == "words"],
     )
-
-
-def _fault(cells: list[str], width: int, is_header: bool, values: NDArray[Any]) -> str:
-    if is_header:
-        return "a repeated header"
-    if len(cells) > width:
-        return f"more than {width} values"
-    is_data = np.isfinite(values).any() or cells[0].casefold() in MISSING
-    return UNREADABLE if is_data else "a title or other text"
 
 
 def _read_features(path: Path, drop: Sequence[str], target_cells: Sequence[int] | None) -> Table:
@@ -232,7 +152,7 @@ def _read_features(path: Path, drop: Sequence[str], target_cells: Sequence[int] 
     is_target = np.isin(np.nonzero(live)[1], target_cells or ())
     labels = None if target_cells is None else np.where(is_target, "target", "clutter")
     dead = int(np.sum(~live))
-    notes = [f"{dead} rows left out, a dead cell"] * bool(dead)
+    notes = [f"{dead} rows left out, a dead cell"] if dead else []
     return Table(
         values[live][:, columns], labels, [names[k] for k in columns], columns, dead, notes
     )
@@ -243,6 +163,7 @@ def read_table(
     label: str | None = None,
     drop: Sequence[str] = (),
     target_cells: Sequence[int] | None = None,
+    decimal: str | None = None,
 ) -> Table:
     """`label` and `drop` are names or indices. Features are labelled by `target_cells` instead."""
     path = Path(path)
@@ -251,9 +172,11 @@ def read_table(
         raise InputError(
             "--label is for a table, and --target-cells for `seastare features` output"
         )
-    table = (
-        _read_features(path, drop, target_cells) if is_features else _read_text(path, label, drop)
-    )
+    if is_features:
+        table = _read_features(path, drop, target_cells)
+    else:
+        with path.open(encoding="utf-8-sig") as file:
+            table = _read_text(Sheet(file, path, decimal), label, drop)
     if len(table.values) < 2:
         raise InputError(
             f"{path}: {len(table.values)} usable rows; {'; '.join(table.notes)}".rstrip("; ")

@@ -3,13 +3,16 @@
 import csv
 import io
 import re
+from difflib import get_close_matches
 from pathlib import Path
+
+import numpy as np
 
 from ...pipeline.errors import InputError
 from ...pipeline.files import replacing
 from ..records.stream import MAX_CELLS
 from ..records.truth import Presence
-from ..tables.delimited import as_text, number, read_rows
+from ..tables.delimited import Sheet, as_text, folded
 
 # Finite, so that JSON can carry it.
 FOREVER_S = 1e12
@@ -45,31 +48,47 @@ def write_truth(path: Path, file: str, rows: list[Presence]) -> None:
         out.write(text.getvalue().encode())
 
 
-def read_truth(path: Path) -> dict[str, list[Presence]]:
+def _column_name(text: str) -> str:
+    return re.sub(r"[ _]*(\(s\)|\[s\]|_s)$", "", folded(text))
+
+
+def _cells(text: str, mark: str | None) -> tuple[int, ...]:
+    """A comma here parts two cells, unless it may be that of a number such as `2,0` or `1,200`."""
+    if mark == "," and re.fullmatch(r"\d+,0+", text):
+        return parse_cells(text.replace(",", "."))
+    if re.fullmatch(r"\d+,0+|\d\d?,\d{3}", text):
+        raise ValueError(f"{text!r} may be one cell or two. Write it plainly, or with a space")
+    return parse_cells(text)
+
+
+def read_truth(path: Path, decimal: str | None = None) -> dict[str, list[Presence]]:
     """The rows for each file name. An empty `start` or `stop` is the recording's own."""
-    rows = list(read_rows(path))
-    names = [[re.sub(r"[ _]*(\(s\)|_s)$", "", cell.lower()) for cell in row] for _, row in rows]
-    header = next((row for row in names if set(COLUMNS[:4]) <= set(row)), None)
-    if header is None:
+    with path.open(encoding="utf-8-sig") as file:
+        sheet = Sheet(file, path, decimal, lambda name: _column_name(name) in COLUMNS)
+        rows = [(row[0], sheet.padded(row)) for chunk in sheet.chunks() for row in chunk]
+    header = [*map(_column_name, sheet.names)]
+    if not set(COLUMNS[:4]) <= set(header):
         raise InputError(f"{path}: no header row with the columns {', '.join(COLUMNS[:4])}")
+    for name in COLUMNS:
+        alike = get_close_matches(name, header, cutoff=0.85)
+        if header.count(name) > 1 or (alike and name not in header):
+            raise InputError(f"{path}: its column {alike[0]!r} is repeated, or mistyped for {name}")
+    times = sheet.numbers(rows, [header.index("start"), header.index("stop")])
+    times = np.minimum(np.where(np.isnan(times), [0, FOREVER_S], times), FOREVER_S)
+    mark = sheet.marks.get(header.index("stop"))
     truth: dict[str, list[Presence]] = {}
-    for (line, row), lowered in list(zip(rows, names, strict=True))[names.index(header) :]:
-        if lowered == header:
-            continue
-        entry = dict.fromkeys(COLUMNS, "") | dict(zip(header, row, strict=False))
+    for (line, row), (start, stop) in zip(rows, times.tolist(), strict=True):
+        entry = dict(zip(header, row, strict=True))
         try:
-            if len(row) > len(header):
+            if row[-1] and not header[-1]:
                 raise ValueError("more values than columns; quote a list of cells, or use spaces")
-            start, stop = (
-                number(entry["start"] or "0"),
-                min(number(entry["stop"] or "inf"), FOREVER_S),
-            )
-            cells, affected = parse_cells(entry["cells"]), parse_cells(entry["affected"])
-            affected = affected if "affected" in header else None
-            if not entry["file"] or not 0 <= start < stop:
-                raise ValueError("it needs a file, and a start before its stop, in seconds")
+            cells = _cells(entry["cells"], mark)
+            affected = _cells(entry["affected"], mark) if "affected" in entry else None
         except ValueError as error:
-            raise InputError(f"{path}, line {line}: {error}") from None
+            raise sheet.error(line, error) from None
+        if not entry["file"] or not 0 <= start < stop:
+            raise sheet.error(line, "it needs a file, and a start before its stop, in seconds")
         name = re.split(r"[/\\]", entry["file"].removeprefix("'"))[-1]
-        truth.setdefault(name, []).append(Presence(start, stop, cells, affected, entry["target"]))
+        presence = Presence(start, stop, cells, affected, entry.get("target", ""))
+        truth.setdefault(name, []).append(presence)
     return truth

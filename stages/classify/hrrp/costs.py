@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ....configs import FOLDER
 from ....pipeline.errors import InputError
-from ...tables.delimited import number, read_rows
+from ...tables.delimited import Sheet, folded
 
 PRESETS = FOLDER / "costs"
 # Near its least, the total cost is flat in the weights while accuracy is not, so weights a little
@@ -18,10 +18,8 @@ Matrix = NDArray[np.float64]
 
 
 def _places(path: Path, names: list[str], classes: Sequence[str], what: str) -> list[int]:
-    known, given = (
-        [" ".join(name.casefold().split()) for name in each] for each in (classes, names)
-    )
-    if unknown := [name for name, folded in zip(names, given, strict=True) if folded not in known]:
+    known, given = [*map(folded, classes)], [*map(folded, names)]
+    if unknown := [name for name in names if folded(name) not in known]:
         raise InputError(
             f"{path}: the {what} {unknown[0]!r} is no class; they are {', '.join(classes)}"
         )
@@ -32,33 +30,31 @@ def _places(path: Path, names: list[str], classes: Sequence[str], what: str) -> 
     return [given.index(name) for name in known]
 
 
-def read_costs(preset_or_path: str | None, classes: Sequence[str]) -> Matrix:
+def read_costs(
+    preset_or_path: str | None, classes: Sequence[str], decimal: str | None = None
+) -> Matrix:
     """A CSV with the classes along its top and down its side. With none, each mistake costs 1."""
     count = len(classes)
     if preset_or_path is None:
         return 1 - np.eye(count)
     preset = PRESETS / f"{Path(preset_or_path).name}.csv"
     path = preset if preset.exists() and not Path(preset_or_path).exists() else Path(preset_or_path)
-    rows = [(line, cells) for line, cells in read_rows(path) if len(cells) > 1]
-    if len(rows) < 3:
-        raise InputError(
-            f"{path}: a cost matrix has a row of class names, then a row for each class"
-        )
-    width = len(rows[-1][1])
-    (_, top), *body = rows[
-        next(k for k, (_, cells) in enumerate(rows) if len(cells) >= width - 1) :
-    ]
-    columns = _places(path, top[1 - width :], classes, "column")
-    order = _places(path, [cells[0] for _, cells in body], classes, "row")
-    values = []
-    for line, cells in body:
-        try:
-            if len(cells) != count + 1:
-                raise ValueError(f"{len(cells) - 1} costs, where there are {count} classes")
-            values.append([number(cell) for cell in cells[1:]])
-        except ValueError as error:
-            raise InputError(f"{path}, line {line}: {error}") from None
-    costs = np.array(values)[np.ix_(order, columns)]
+    known = {*map(folded, classes)}
+    with path.open(encoding="utf-8-sig") as file:
+        sheet = Sheet(file, path, decimal, lambda name: folded(name) in known)
+        rows = [(row[0], sheet.padded(row)) for chunk in sheet.chunks() for row in chunk]
+    rows = [(line, cells) for line, cells in rows if sum(map(bool, cells)) > 1]  # less footnotes
+    if len(rows) < 2 or not any(sheet.names):
+        raise InputError(f"{path} has no class names along its top, with a row for each below")
+    side, *filled = (k for k in range(sheet.width) if any(cells[k] for _, cells in rows))
+    # The corner may be left out, so the names are counted from the right.
+    top = [name for name in sheet.names if name][-len(filled) :]
+    columns = _places(path, top, classes, "column")
+    order = _places(path, [cells[side] for _, cells in rows], classes, "row")
+    costs = sheet.numbers(rows, [filled[k] for k in columns])
+    if (missing := np.isnan(costs).any(axis=1)).any():
+        raise sheet.error(rows[missing.argmax()][0], f"it needs {count} costs, one for each class")
+    costs = costs[order]
     if (
         not (np.isfinite(costs).all() and costs.min() >= 0 and costs.any())
         or costs.diagonal().any()

@@ -76,24 +76,24 @@ def _from_arrays(path: Path) -> Profiles:
     )
 
 
-def _from_text(path: Path, label: str | None, say: Callable[[str], object]) -> Profiles:
+def _from_text(
+    path: Path, label: str | None, say: Callable[[str], object], decimal: str | None
+) -> Profiles:
     """The label is the column so named, or else the one column of words."""
-    plain = read_table(path)
+    plain = read_table(path, decimal=decimal)
     header = [name.casefold() for name in plain.header]
     label = label or next((name for name in LABEL_NAMES if name in header), None)
     group = next((name for name in GROUP_NAMES if name in header), None)
-    words = sorted(
-        set(range(len(header))) - set(plain.columns) - {header.index(group) if group else -1}
-    )
+    words = [column for column in plain.word_columns if header[column] != group]
     label = label or (str(words[0]) if len(words) == 1 else None)
-    table = read_table(path, label, [*filter(None, [group]), *map(str, words)])
+    table = read_table(path, label, [*filter(None, [group]), *map(str, words)], decimal=decimal)
     if table.unreadable:
         raise InputError(
             f"{path}, line {table.unreadable[0]}: a profile with NaN, or a missing value"
         )
     for note in table.notes:
         say(f"{path}: {note}.")
-    groups = read_table(path, group, [*map(str, words)]).labels if group else None
+    groups = read_table(path, group, [*map(str, words)], decimal=decimal).labels if group else None
     return Profiles(table.values.astype(np.float32), table.labels, groups)
 
 
@@ -122,7 +122,10 @@ def _from_folder(folder: Path) -> Profiles:
 
 
 def read_profiles(
-    path: Path, label: str | None = None, say: Callable[[str], object] = lambda text: None
+    path: Path,
+    label: str | None = None,
+    say: Callable[[str], object] = lambda text: None,
+    decimal: str | None = None,
 ) -> Profiles:
     if path.is_dir():
         found = _from_folder(path)
@@ -130,7 +133,7 @@ def read_profiles(
         found = (
             _from_arrays(path)
             if path.suffix.lower() in (".npz", ".mat")
-            else _from_text(path, label, say)
+            else _from_text(path, label, say, decimal)
         )
     values = found.values
     if not len(values) or not MIN_CELLS <= values.shape[1] <= MAX_CELLS:

@@ -1,6 +1,7 @@
 """A stage process's side of the supervisor: JSON lines on its standard input and output."""
 
 import ctypes
+import errno
 import os
 import shutil
 import signal
@@ -17,8 +18,17 @@ from .errors import InputError, RunError, describe
 _SET_PARENT_DEATH_SIGNAL = 1
 
 
+class Start(msgspec.Struct):
+    """`folder` is removed if the supervisor dies. `cause` is why the stage was restarted."""
+
+    name: str
+    task: Any
+    folder: str
+    cause: str | None
+
+
 class Child:
-    """The first line in is the task. Any later one asks the source to stop.
+    """The first line in is the task. Any later one says that the run is stopping.
 
     The input closes when the run is over or the supervisor has died, and the process then exits.
     """
@@ -29,10 +39,12 @@ class Child:
         self._out = os.fdopen(os.dup(1), "wb", buffering=0)
         os.dup2(2, 1)  # a library that prints must not break the protocol
         self._in = os.fdopen(os.dup(0), "rb")
-        start = msgspec.json.decode(self._in.readline())
-        self.name, self.task, self.folder = start["name"], start["task"], start["folder"]
-        self.cause: str | None = start["cause"]
+        start = msgspec.json.decode(self._in.readline(), type=Start)
+        self.name, self.task, self.folder = start.name, start.task, start.folder
+        self.cause: str | None = start.cause
         self.stopping = False
+        # A service manager may signal a whole run at once. The supervisor then drains it.
+        signal.signal(signal.SIGTERM, lambda *_: self.tell("terminated"))
         threading.Thread(target=self._listen, daemon=True).start()
 
     def tell(self, kind: str, value: Any = None) -> None:
@@ -46,6 +58,8 @@ class Child:
         try:
             main()
         except (InputError, RunError) as error:
+            if getattr(error.__context__, "errno", None) == errno.EADDRINUSE:
+                self.tell("port_in_use")
             self.tell("error", str(error))
             code = 2 if isinstance(error, InputError) else 1
         except Exception as error:

@@ -23,11 +23,13 @@ def is_local(endpoint: str) -> bool:
 
 
 def make_keys(folder: Path, names: list[str]) -> list[str]:
-    """Returns the names that were made. A key that exists is kept."""
+    """Returns the names that were made. A key is kept if either of its files exists."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    made = [name for name in names if not (folder / f"{name}.key").exists()]
+    taken = {path.name for path in folder.iterdir()}
+    wanted = dict.fromkeys(names)
+    made = [name for name in wanted if not taken & {f"{name}.key", f"{name}.key_secret"}]
     for name in made:
-        (folder / f"{name}.key_secret").touch(0o600)
+        (folder / f"{name}.key_secret").touch(0o600, exist_ok=False)
         zmq.auth.create_certificates(folder, name)
     return made
 

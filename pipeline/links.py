@@ -1,5 +1,6 @@
 """Sockets that carry messages."""
 
+import errno
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from socket import gethostbyname
@@ -69,7 +70,7 @@ class Links:
         self.waiting: Callable[[], object] = lambda: None
 
     def bind(self, kind: int, endpoint: str, depth: int = DEPTH) -> Link:
-        socket = self._socket(kind, depth)
+        socket = self._socket(kind, depth, endpoint)
         if keys := self._keys_for(endpoint):
             keys.serve(socket)
         with _explained("listen on", endpoint):
@@ -78,7 +79,7 @@ class Links:
 
     def connect(self, kind: int, endpoint: str, depth: int = DEPTH, owner: str = "") -> Link:
         """`owner` names the key of whoever listens there."""
-        socket = self._socket(kind, depth)
+        socket = self._socket(kind, depth, endpoint)
         if keys := self._keys_for(endpoint):
             keys.call(socket, owner)
         with _explained("connect to", endpoint):
@@ -87,7 +88,7 @@ class Links:
 
     def connect_plain(self, kind: int, endpoint: str, depth: int, reconnect_ms: int) -> zmq.Socket:
         """For receiving from a peer that cannot use keys, wherever it is."""
-        socket = self._socket(kind, depth)
+        socket = self._socket(kind, depth, endpoint)
         socket.reconnect_ivl = reconnect_ms
         with _explained("connect to", endpoint):
             socket.connect(endpoint)
@@ -106,13 +107,15 @@ class Links:
     def __exit__(self, *error: object) -> None:
         self.close()
 
-    def _socket(self, kind: int, depth: int) -> zmq.Socket:
+    def _socket(self, kind: int, depth: int, endpoint: str) -> zmq.Socket:
         socket = self._context.socket(kind)
         self._sockets.append(socket)
         socket.hwm, socket.reconnect_ivl, socket.maxmsgsize = depth, RECONNECT_MS, MAX_FRAME_BYTES
         socket.linger = 0 if kind in (zmq.SUB, zmq.PULL) else LINGER_MS
         socket.tcp_keepalive, socket.tcp_keepalive_idle = True, KEEPALIVE_S
         socket.tcp_keepalive_intvl, socket.tcp_keepalive_cnt = 1, KEEPALIVE_S
+        # Without this, ZeroMQ accepts an IPv6 address to connect to, and never reaches it.
+        socket.ipv6 = endpoint.startswith("tcp://") and endpoint.count(":") > 2
         if self._live:
             socket.tcp_maxrt, socket.connect_timeout = 1000 * KEEPALIVE_S, 1000
         return socket
@@ -138,7 +141,7 @@ def _explained(action: str, endpoint: str) -> Iterator[None]:
     try:
         yield
     except (zmq.ZMQError, OSError) as error:
-        raise InputError(
-            f"cannot {action} {endpoint}: {str(error.strerror).split(' (addr')[0]}."
-            " An endpoint looks like tcp://127.0.0.1:5600 or ipc:///tmp/radar"
-        ) from None
+        message = f"cannot {action} {endpoint}: {str(error.strerror).split(' (addr')[0]}"
+        if error.errno != errno.EADDRINUSE:
+            message += ". An endpoint looks like tcp://127.0.0.1:5600 or ipc:///tmp/radar"
+        raise InputError(message) from None

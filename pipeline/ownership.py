@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .errors import InputError
-from .files import partial_name
+from .files import partial_name, replacing
 
 # A file's kind shows within this many bytes of its start.
 HEAD_BYTES = 1 << 16
@@ -83,11 +83,16 @@ class Output(NamedTuple):
         # An empty file, such as `mktemp` makes, holds nothing to lose.
         if not is_plain_file(path) or (path.stat().st_size and not self.kind.recognises(path)):
             raise InputError(
-                f"{path} exists, and is not {self.kind.name} that seastare wrote, so even"
-                " --overwrite leaves it alone. Choose another name, or move it"
+                f"{path} exists, and is not {self.kind.name} that seastare wrote, so no option"
+                " such as --overwrite replaces it. Choose another name, or move it"
             )
         if not self.overwrite:
             raise InputError(f"{path} exists. Choose another name, or give --overwrite")
+
+    def write(self, data: bytes) -> None:
+        self.check()
+        with replacing(self.path) as file:
+            file.write(data)
 
     @contextmanager
     def writing(self) -> Iterator[Path]:

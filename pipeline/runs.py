@@ -9,12 +9,21 @@ from .errors import InputError
 
 _PREFIX = "seastare-"
 FIND_S = 5.0
+# A socket's path may have 103 bytes on macOS, and 107 on Linux. A run's own part takes up to 39.
+_MAX_PARENT_BYTES = 64
+
+
+def _parent_folder() -> Path:
+    """The temporary folder, or /tmp if sockets cannot be named in that one."""
+    folder = tempfile.gettempdir()
+    fits = len(os.fsencode(folder)) <= _MAX_PARENT_BYTES and folder.isprintable()
+    return Path(folder if fits else "/tmp")
 
 
 def run_folder() -> tempfile.TemporaryDirectory[str]:
     """Only its owner can enter it, so only they can reach the sockets."""
     return tempfile.TemporaryDirectory(
-        prefix=f"{_PREFIX}{os.getpid()}-", ignore_cleanup_errors=True
+        prefix=f"{_PREFIX}{os.getpid()}-", dir=_parent_folder(), ignore_cleanup_errors=True
     )
 
 
@@ -32,7 +41,7 @@ def _is_live(folder: Path) -> bool:
 
 def local_endpoint(name: str) -> str | None:
     """The endpoint `name` of this user's one run, if there is one."""
-    folders = Path(tempfile.gettempdir()).glob(f"{_PREFIX}[0-9]*-*")
+    folders = _parent_folder().glob(f"{_PREFIX}[0-9]*-*")
     endpoints = sorted(endpoint_in(folder, name) for folder in folders if _is_live(folder))
     if len(endpoints) > 1:
         raise InputError(f"several runs are going; name one of: {' '.join(endpoints)}")

@@ -20,8 +20,8 @@ from ..configs import FOLDER
 from ..pipeline.child import Child
 from ..pipeline.errors import InputError, RunError
 from ..pipeline.files import cache_folder, replacing
+from ..pipeline.machine import cores
 from ..pipeline.supervisor import Supervisor
-from ..stages.assembly.task import cores
 from ..stages.ingest.formats import files_of
 from .notices import progress, say
 

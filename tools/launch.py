@@ -1,10 +1,7 @@
 """Running the stages as processes on this machine."""
 
-import signal
-import threading
 import uuid
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
 
@@ -22,29 +19,10 @@ from ..stages.publish.files.contents import STATE
 from ..stages.publish.files.folder import check_folder
 from ..stages.publish.files.inventory import Inventory
 from ..stages.publish.files.recorder import check_recording
-from .notices import progress, say
+from .notices import progress, say, warn
+from .signals import on_interrupt
 
 Summary = dict[str, Any]
-
-
-@contextmanager
-def on_interrupt(handle: Callable[[], object]) -> Iterator[None]:
-    """The first Ctrl-C or SIGTERM calls `handle`; a second gives up."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-
-    def first(*_: object) -> None:
-        for number in before:
-            signal.signal(number, signal.default_int_handler)
-        handle()
-
-    before = {number: signal.signal(number, first) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
 
 
 def checked_recording(source: Source, window: int) -> Recording:
@@ -77,11 +55,17 @@ class Stages:
         with ExitStack() as stack:
             folder, live = self._make_folder(stack), self.task.source.live
             self.supervisor = Supervisor(
-                "seastare.stages", self._names, self.task, folder, self._hear, live, SPARE_STAGES
+                "seastare.stages",
+                self._names,
+                self.task,
+                folder,
+                self._hear,
+                live,
+                SPARE_STAGES,
+                alone=len(self._names) == 1,
             )
             stack.callback(self.supervisor.close)
-            if self._names[0] == "ingest":
-                stack.enter_context(on_interrupt(self.supervisor.drain))
+            stack.enter_context(on_interrupt(self.supervisor.stop))
             self._stack = stack.pop_all()
         return self
 
@@ -99,6 +83,10 @@ class Stages:
             while self.supervisor.running(0.5):
                 advance(self.pulses_in - shown)
                 shown = self.pulses_in
+        return self.outcome()
+
+    def outcome(self) -> Summary:
+        """Once the stream has drained: the summary, unless a part of the run has failed."""
         failed = self.summary.pop("failed", {})
         restarted = self.summary.get("restarts", {}) | self._restarted
         if "classify" in restarted and not self.task.source.live:
@@ -111,13 +99,15 @@ class Stages:
         if kind == "notice" and value not in self._said:
             self._said.add(value)
             say(value)
+        elif kind == "warning":
+            warn(value)
         elif kind == "progress":
             self.pulses_in = value
         elif kind == "summary":
             self.summary = value
         elif kind == "restart":
             self._restarted[value[0]] = value[1]
-            say(f"Restarting the {value[0]} stage: {value[1]}.")
+            warn(f"Restarting the {value[0]} stage: {value[1]}.")
 
     def _make_folder(self, stack: ExitStack) -> Path | None:
         """For the sockets, where the task does not say where they are."""

@@ -74,7 +74,9 @@ def add_pipeline_options(parser: Parser) -> None:
     group = parser.add_argument_group("the pipeline")
     add = group.add_argument
     add("--out", metavar="DIR", help="folder for the results")
-    add("--overwrite", action="store_true", help="replace earlier results in that folder")
+    add(
+        "--overwrite", action="store_true", help="replace seastare's earlier results in that folder"
+    )
     add("--scores", action="store_true", default=None, help="write every window's score")
     add("--workers", type=int, metavar="N", help="feature processes (default: to suit the machine)")
     add_span_options(group, "zone")
@@ -126,7 +128,9 @@ def settings_from(arguments: argparse.Namespace) -> Settings:
 
 def add_out_file(parser: Parser, metavar: str, required: bool = True) -> None:
     parser.add_argument("--out", type=Path, required=required, metavar=metavar)
-    parser.add_argument("--overwrite", action="store_true", help="replace that file if it exists")
+    parser.add_argument(
+        "--overwrite", action="store_true", help="replace an earlier one of seastare's"
+    )
 
 
 def add_batch_options(parser: Parser) -> None:

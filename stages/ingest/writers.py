@@ -21,10 +21,14 @@ def _write_samples(recording: Recording, file: IO[bytes], advance: Advance) -> N
         advance(len(block.samples))
 
 
-def write_recording(recording: Recording, path: Path, advance: Advance) -> None:
-    """An .npz keeps the stream's header beside `samples`; an .npy has the samples alone."""
+def check_suffix(path: Path) -> None:
     if path.suffix.lower() not in (".npy", ".npz"):
         raise InputError(f"{path}: the name must end in .npz or .npy")
+
+
+def write_recording(recording: Recording, path: Path, advance: Advance) -> None:
+    """An .npz keeps the stream's header beside `samples`; an .npy has the samples alone."""
+    check_suffix(path)
     with replacing(path) as file:
         if path.suffix.lower() == ".npy":
             _write_samples(recording, file, advance)

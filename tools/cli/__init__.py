@@ -2,13 +2,16 @@
 
 import argparse
 import importlib
-import io
+import logging
 import os
 import sys
 from collections.abc import Sequence
 
 from ...pipeline.errors import InputError, RunError, describe
+from ..notices import logging_to_stderr, say
 from ..parser import Parser
+from ..signals import INTERRUPTED, terminating_as_interrupt
+from .streams import forgiving_streams
 
 COMMANDS = {
     "demo": "run the simulator, every stage and the monitor, then compare with the truth",
@@ -55,20 +58,30 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Every command ends here. docs/files.md lists the exit statuses."""
     # NumPy's BLAS would otherwise start a thread for each core, for no work that needs one.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # a user's names, on a terminal that lacks them
-    try:
-        arguments = parse(sys.argv[1:] if argv is None else argv)
-        return arguments.main(arguments) or 0
-    except KeyboardInterrupt:
-        return 130
-    except BrokenPipeError:  # such as `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
-    except (InputError, RunError, OSError) as error:
-        message = describe(error) if isinstance(error, OSError) else error
-        print(f"seastare: {message}", file=sys.stderr)
-        bad_path = isinstance(error, OSError) and error.filename is not None
-        return 2 if isinstance(error, InputError) or bad_path else 1
+    with forgiving_streams() as output, logging_to_stderr(), terminating_as_interrupt():
+        try:
+            arguments = parse(sys.argv[1:] if argv is None else argv)
+            status = arguments.main(arguments) or 0
+            output.flush()
+            if output.error and not isinstance(output.error, BrokenPipeError):
+                raise RunError(f"standard output: {describe(output.error)}")
+            return status
+        except KeyboardInterrupt:
+            return INTERRUPTED
+        except (InputError, RunError, OSError, UnicodeEncodeError) as error:
+            return _report(error)
+
+
+def _report(error: Exception) -> int:
+    """A refusal is one plain line. A failure is the last entry in the log."""
+    ours = isinstance(error, InputError | RunError)
+    message = f"seastare: {error if ours else describe(error)}"
+    bad_path = isinstance(error, OSError) and error.filename is not None
+    if isinstance(error, InputError | UnicodeEncodeError) or bad_path:
+        print(message, file=sys.stderr)
+        return 2
+    say(message, logging.ERROR)
+    return 1

@@ -3,11 +3,10 @@
 import csv
 import io
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 from ...pipeline.errors import InputError
-from ...pipeline.files import replacing
+from ...pipeline.ownership import Output
 from ...stages.tables.delimited import as_text
 
 SIMULATOR_NOTE = "This model was trained on simulated vessels."
@@ -21,9 +20,8 @@ def needing_torch(module: str) -> Any:
         raise InputError(f"this needs the extra `train` ({error})") from None
 
 
-def write_answers(path: Path, rows: list[dict[str, Any]]) -> None:
+def write_answers(out: Output, rows: list[dict[str, Any]]) -> None:
     writer = csv.writer(text := io.StringIO(), lineterminator="\n")
     writer.writerow(rows[0])
     writer.writerows([as_text(str(value)) for value in row.values()] for row in rows)
-    with replacing(path) as file:
-        file.write(text.getvalue().encode(errors="backslashreplace"))
+    out.write(text.getvalue().encode(errors="backslashreplace"))

@@ -1,17 +1,14 @@
 """Serving a recording or a scenario as a live feed."""
 
-import signal
-
 from ...pipeline.keys import Keys
 from ...stages.ingest.live.feed import paced_block_pulses, send_feed
 from ...stages.ingest.recording import Recording
-from ..notices import progress, say
+from ..notices import progress, say, warn
 
 
 def serve(
     recording: Recording, endpoint: str, speed: float | None, keys: Keys | None, block: int = 0
 ) -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the end marker is sent
     stream = recording.stream
     blocks = recording.blocks(block or (paced_block_pulses(stream.prf_hz, speed) if speed else 0))
     say(f"The feed starts when a receiver connects: seastare run {endpoint} --out DIR")
@@ -20,4 +17,4 @@ def serve(
             blocks, stream, endpoint, speed, lambda sent: advance(len(sent.samples)), keys
         )
     if dropped:
-        say(f"{dropped:,} pulses were dropped because the receiver did not take them.")
+        warn(f"{dropped:,} pulses were dropped because the receiver did not take them.")

@@ -15,6 +15,7 @@ from ...stages.classify.ship.dataset import Folder
 from ...stages.classify.ship.model import ShipModel, Traced
 from ...stages.classify.ship.scores import unit
 from ...stages.classify.ship.scoring import true_classes
+from ..outputs import PICTURE_MARKS
 
 SHOWN, MAX_POINTS = 10, 1500
 CORNERS = np.array([[-1, 1, 1, -1, -1], [-1, -1, 1, 1, -1], [1, 1, 1, 1, 1]])
@@ -71,4 +72,4 @@ def draw(model: ShipModel, folder: Folder, traced: Traced, path: Path) -> None:
         above, below = figure.subfigures(2, 1, squeeze=False, height_ratios=(1, 2.2))[:, 0]
         _crops(above, model, folder, traced)
         _space(below.subplots(), model, folder, traced)
-        figure.savefig(file, format="png")
+        figure.savefig(file, format="png", metadata=PICTURE_MARKS["png"])

@@ -7,16 +7,18 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from ...pipeline.files import replacing
+from ...pipeline.ownership import Output
 from ...stages.assess.table import Table
+from ..outputs import PICTURE, PICTURE_MARKS
 
 MAX_POINTS, MAX_BARS, MAX_LEGEND = 4000, 60, 12
 
 
 def _save(figure: Figure, path: Path) -> None:
-    figure.savefig(picture := io.BytesIO(), format=path.suffix[1:].lower(), dpi=110)
-    with replacing(path) as file:
-        file.write(picture.getvalue())
+    """The command has checked `path`, and its --overwrite, before it began."""
+    picture, form = io.BytesIO(), path.suffix[1:].lower()
+    figure.savefig(picture, format=form, dpi=110, metadata=PICTURE_MARKS[form])
+    Output(path, PICTURE, overwrite=True).write(picture.getvalue())
 
 
 def _plain(text: Any) -> str:

@@ -8,9 +8,8 @@ from typing import Any
 import msgspec
 
 from ....pipeline.errors import InputError
-from ....pipeline.files import replacing
+from ....pipeline.machine import cores
 from ....stages.assembly.settings import Settings
-from ....stages.assembly.task import cores
 from ....stages.ingest.formats import open_source
 from ....stages.ingest.readers.simulated import simulated_recording
 from ....stages.ingest.source import Source
@@ -18,7 +17,8 @@ from ....stages.ingest.writers import write_recording
 from ....stages.simulator.scenario import load_scenario
 from ...notices import progress
 from ...option_types import integers_option
-from ...options import add_device_option, add_out_file, refuse_to_overwrite
+from ...options import add_device_option, add_out_file
+from ...outputs import BENCHMARK, output_for
 from ...tables import text_table
 from ..classifiers import needing_torch
 
@@ -187,8 +187,7 @@ def _pipeline_report(arguments: argparse.Namespace) -> Record:
 
 
 def main(arguments: argparse.Namespace) -> None:
-    if arguments.out:
-        refuse_to_overwrite(arguments.out, arguments.overwrite)
+    out = output_for(arguments, "out", BENCHMARK) if arguments.out else None
     if min(arguments.cells) < 8 or (arguments.seconds or 1) < 1 or 0 < arguments.live_seconds < 1:
         raise InputError("a benchmark needs at least 8 cells and 1 second")
     other = arguments.tables or arguments.hrrp or arguments.ship
@@ -212,6 +211,5 @@ def main(arguments: argparse.Namespace) -> None:
         )
     else:
         print(_text(report))
-    if arguments.out:
-        with replacing(arguments.out) as file:
-            file.write(document + b"\n")
+    if out:
+        out.write(document + b"\n")

@@ -41,10 +41,11 @@ def main(arguments: argparse.Namespace) -> None:
                 while pipeline.supervisor.running(REFRESH_S * subscriber.ended):
                     subscriber.read(REFRESH_S / 4)
                 subscriber.read(REFRESH_S)
+        summary = pipeline.outcome()
         lines = {
             name: read_lines(out, name) for name in ("detections", "tracks", "classifications")
         }
     from ...evaluate.against_truth import truth_report
 
-    print(summary_text(pipeline.summary))
-    print(truth_report(open_source(source), settings, pipeline.summary["pulses_in"], **lines))
+    print(summary_text(summary))
+    print(truth_report(open_source(source), settings, summary["pulses_in"], **lines))

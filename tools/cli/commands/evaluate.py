@@ -1,11 +1,12 @@
 import argparse
+import tempfile
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from ....pipeline.errors import InputError, RunError
-from ....pipeline.files import replacing
+from ....pipeline.errors import InputError, RunError, require_utf8
+from ....pipeline.ownership import Output
 from ....stages.ingest.formats import open_source
 from ....stages.ingest.recording import Recording
 from ....stages.ingest.truth import Presence, read_truth
@@ -15,7 +16,8 @@ from ...evaluate.trials import cells_truth, expanded, listed_truth, own_truth
 from ...launch import checked_recording
 from ...notices import progress
 from ...option_types import cells_option, integers_option, numbers_option
-from ...options import add_batch_options, add_detector_options, refuse_to_overwrite, settings_from
+from ...options import add_batch_options, add_detector_options, settings_from
+from ...outputs import EVALUATION, EVALUATION_PLOT, named
 from ...source_options import add_file_options, source_from
 
 SCRS_DB = [-20, -15, -10, -5, 0, 5]
@@ -26,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("files", nargs="+", metavar="FILE", help="recordings, scenarios, or folders of recordings")
     add("--out", type=Path, metavar="DIR", help="write evaluation.json and the plots here")
-    add("--overwrite", action="store_true")
+    add("--overwrite", action="store_true", help="replace an earlier evaluation there")
     add("--json", action="store_true", help="print JSON instead of tables")
     add = parser.add_argument_group("the truth (a simulation's is found by itself)").add_argument
     add("--target-cells", type=cells_option, metavar="CELLS", help="such as 6, or none")
@@ -128,6 +130,29 @@ def _trials(arguments: argparse.Namespace, listed: Any, location: str) -> list[A
     return trials
 
 
+def _output(arguments: argparse.Namespace, name: str) -> Output:
+    kind = EVALUATION if name == "evaluation.json" else EVALUATION_PLOT
+    return Output(arguments.out / name, kind, arguments.overwrite, named(arguments, "out"))
+
+
+def _plot_names(arguments: argparse.Namespace, trials: int) -> list[str]:
+    """Those that this evaluation may draw, so that a name that is taken is refused at once."""
+    kinds = ["roc", "pd-scr"] if arguments.sweep_scr or arguments.graded else ["roc"]
+    numbers = [""] if trials == 1 else [f"-{number}" for number in range(1, trials + 1)]
+    names = [f"{kind}{number}.png" for kind in kinds for number in numbers]
+    return [*names, "pd-window.png"] if arguments.sweep_window else names
+
+
+def _write(arguments: argparse.Namespace, document: bytes, results: list[dict[str, Any]]) -> None:
+    from ...evaluate.report import write_plots
+
+    _output(arguments, "evaluation.json").write(document + b"\n")
+    with tempfile.TemporaryDirectory() as scratch:
+        write_plots(results, Path(scratch))
+        for plot in sorted(Path(scratch).iterdir()):
+            _output(arguments, plot.name).write(plot.read_bytes())
+
+
 def _results(arguments: argparse.Namespace) -> tuple[list[dict[str, Any]], list[str]]:
     """Those of the files that could be assessed, and what was wrong with the others."""
     from ...evaluate.assess import assess
@@ -137,9 +162,13 @@ def _results(arguments: argparse.Namespace) -> tuple[list[dict[str, Any]], list[
     listed, trials, errors = arguments.truth and read_truth(arguments.truth), [], []
     for location in expanded(arguments.files, arguments.truth):
         try:
+            require_utf8(location)
             trials += _trials(arguments, listed, location)
         except InputError as error:
             errors.append(str(error))
+    if arguments.out:
+        for name in _plot_names(arguments, len(trials)):
+            _output(arguments, name).check()
     if len(trials) == 1 and not errors and not arguments.scheduler:
         passes = 2 if trials[0].rivals or trials[0].scrs_db else 1
         with progress("evaluating", passes * open_source(trials[0].source).pulses) as advance:
@@ -174,12 +203,12 @@ def _failures(
 
 def main(arguments: argparse.Namespace) -> None:
     if arguments.out:
-        refuse_to_overwrite(arguments.out / "evaluation.json", arguments.overwrite)
+        _output(arguments, "evaluation.json").check()
     results, errors = _results(arguments)
     if not results:
         raise InputError("; ".join(dict.fromkeys(errors)))
     from ...evaluate.graded import graded_text, grades_of
-    from ...evaluate.report import means, report_text, write_plots
+    from ...evaluate.report import means, report_text
 
     report: dict[str, Any] = {"results": results, "means": means(results), "errors": errors}
     text = report_text(results)
@@ -189,8 +218,6 @@ def main(arguments: argparse.Namespace) -> None:
     document = msgspec.json.format(msgspec.json.encode(report))
     print(document.decode() if arguments.json else text)
     if arguments.out:
-        with replacing(arguments.out / "evaluation.json") as file:
-            file.write(document + b"\n")
-        write_plots(results, arguments.out)
+        _write(arguments, document, results)
     if failures := errors + _failures(results, arguments.min_pd, arguments.max_pfa):
         raise RunError("; ".join(failures))

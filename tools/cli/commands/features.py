@@ -10,9 +10,9 @@ from ...options import (
     add_device_option,
     add_feature_options,
     add_out_file,
-    refuse_to_overwrite,
     settings_from,
 )
+from ...outputs import FEATURES, output_for
 from ...source_options import add_file_options, source_from
 
 
@@ -25,17 +25,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> None:
     settings = msgspec.structs.replace(settings_from(arguments), frozen=True)  # keeps no patches
-    refuse_to_overwrite(arguments.out, arguments.overwrite)
+    out = output_for(arguments, "out", FEATURES)
     recording = checked_recording(source_from(arguments, arguments.file), settings.features.window)
     from ...api import describe
 
-    table, windows = GrowingNpz(arguments.out), 0
-    with progress("features", recording.pulses) as advance:
+    windows = 0
+    with out.writing() as path, progress("features", recording.pulses) as advance:
+        table = GrowingNpz(path)
         for pulse, found, *_ in describe(recording, settings, advance):
             table.append(
                 features=found.values[None], live=found.live[None], pulse=np.array([pulse])
             )
             windows += 1
-    table.save(names=np.array(settings.features.names))
+        table.save(names=np.array(settings.features.names))
     shape = f"{windows:,} windows of {recording.stream.cells} cells"
     print(f"Wrote {len(settings.features.names)} features for {shape} to {arguments.out}.")

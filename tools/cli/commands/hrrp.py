@@ -15,7 +15,8 @@ from ....stages.classify.hrrp.scoring import SNRS_DB, evaluate, true_classes
 from ....stages.classify.hrrp.settings import HrrpSettings, load_hrrp_settings
 from ...notices import progress, say
 from ...option_types import integers_option, numbers_option
-from ...options import add_out_file, refuse_to_overwrite
+from ...options import add_out_file
+from ...outputs import ANSWERS, HRRP_MODEL, PROFILES, output_for
 from ...tables import text_table
 from ..classifiers import SIMULATOR_NOTE, needing_torch, write_answers
 
@@ -123,6 +124,7 @@ def _fit(
 
 
 def _train(arguments: argparse.Namespace) -> None:
+    out = output_for(arguments, "out", HRRP_MODEL)
     changes = {name: getattr(arguments, name) for name in ("loss", "epochs", "seed")}
     settings, data = load_hrrp_settings(arguments.config or "default", **changes), _data(arguments)
     classes = np.unique(np.asarray(data.labels)).tolist()
@@ -136,10 +138,14 @@ def _train(arguments: argparse.Namespace) -> None:
     data = data._replace(cell_spacing_m=spacing_m or data.cell_spacing_m)
     costs = read_costs(arguments.costs, classes)
     model = _fit(data, costs, settings, None)
-    save_classifier(_fit(data, costs, settings, model) if arguments.prune else model, arguments.out)
+    if arguments.prune:
+        model = _fit(data, costs, settings, model)
+    with out.writing() as path:
+        save_classifier(model, path)
 
 
 def _prune(arguments: argparse.Namespace) -> None:
+    out = output_for(arguments, "out", HRRP_MODEL)
     model = _model(arguments, data := _data(arguments))
     truth, card = true_classes(model, data), model.card
     if len(set(truth)) < len(card.classes):
@@ -150,7 +156,9 @@ def _prune(arguments: argparse.Namespace) -> None:
         labels=np.array(card.classes)[truth],
         cell_spacing_m=data.cell_spacing_m or card.cell_spacing_m,
     )
-    save_classifier(_fit(data, np.array(card.costs), settings, model), arguments.out)
+    model = _fit(data, np.array(card.costs), settings, model)
+    with out.writing() as path:
+        save_classifier(model, path)
 
 
 def _evaluate(arguments: argparse.Namespace) -> None:
@@ -194,6 +202,7 @@ def _evaluate(arguments: argparse.Namespace) -> None:
 
 
 def _predict(arguments: argparse.Namespace) -> None:
+    out = output_for(arguments, "out", ANSWERS)
     model = _model(arguments, data := _data(arguments, labelled=False))
     answers, rows = model(data.values), []
     for row, chosen in enumerate(model.decide(answers.probability)):
@@ -206,12 +215,13 @@ def _predict(arguments: argparse.Namespace) -> None:
                 "trained_on": model.card.trained_on,
             }
         )
-    write_answers(arguments.out, rows)
+    write_answers(out, rows)
 
 
 def _simulate(arguments: argparse.Namespace) -> None:
     from ....stages.classify.hrrp.simulated import DESIGNS, simulated_profiles
 
+    out = output_for(arguments, "out", PROFILES)
     counts = arguments.count * len(DESIGNS) if len(arguments.count) == 1 else arguments.count
     if (
         len(counts) != len(DESIGNS)
@@ -224,7 +234,7 @@ def _simulate(arguments: argparse.Namespace) -> None:
         )
     with progress("simulating", sum(counts)) as advance:
         data: Any = simulated_profiles(counts, arguments.seed, arguments.cell_spacing_m, advance)
-    with replacing(arguments.out) as file:
+    with out.writing() as path, replacing(path) as file:
         np.savez(
             file,
             profiles=data.values,
@@ -236,8 +246,6 @@ def _simulate(arguments: argparse.Namespace) -> None:
 
 
 def main(arguments: argparse.Namespace) -> None:
-    if out := getattr(arguments, "out", None):
-        refuse_to_overwrite(out, arguments.overwrite)
     actions = {
         "train": _train,
         "prune": _prune,

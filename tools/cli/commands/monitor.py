@@ -1,6 +1,4 @@
 import argparse
-import signal
-import sys
 import threading
 from contextlib import suppress
 
@@ -13,6 +11,7 @@ from ....pipeline.wire import Message
 from ....stages.publish.outputs.outlets import host_and_port
 from ...monitor.subscriber import REFRESH_S, Subscriber, terminal_view
 from ...options import add_keys_option, keys_from
+from ..streams import output_has_failed
 
 LISTEN = "127.0.0.1:8150"
 
@@ -34,12 +33,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _print_lines(message: Message) -> None:
     records = message.body.get("records", [message.body])
     lines = [{"topic": message.topic} | record for record in records]
-    sys.stdout.buffer.write(msgspec.json.Encoder().encode_lines(lines))
-    sys.stdout.buffer.flush()
+    print(msgspec.json.Encoder().encode_lines(lines).decode(), end="", flush=True)
 
 
 def _follow(subscriber: Subscriber, endpoint: str) -> None:
-    while not subscriber.ended:
+    while not (subscriber.ended or output_has_failed()):
         if not subscriber.read(REFRESH_S) and has_gone(endpoint):
             raise RunError("the run stopped without ending its stream")
 
@@ -49,7 +47,6 @@ def _serve(arguments: argparse.Namespace) -> None:
 
     if arguments.endpoint is None:
         local_endpoint("monitor")  # refuses to guess among several
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     keys = keys_from(arguments, "operator")
     with web_console(arguments.endpoint, *host_and_port(arguments.listen), keys) as address:
         print(f"The console is at {address}", flush=True)

@@ -6,8 +6,10 @@ from typing import Any
 import msgspec
 
 from ....pipeline.errors import InputError
+from ....pipeline.ownership import Output
 from ...batch import Job, run_jobs
 from ...options import add_batch_options
+from ...outputs import GOLDEN, JUNIT
 from ...regress.differences import causes, differences
 from ...regress.golden import Golden, load_golden, save_golden
 from ...regress.report import Verdict, report_text, write_junit
@@ -29,12 +31,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_batch_options(parser)
 
 
-def _verdict(case: Case, outcome: dict[str, Any], path: Path, update: bool) -> Verdict:
+def _golden_file(folder: Path, case: Case) -> Output:
+    return Output(folder / f"{case.name}.json", GOLDEN, overwrite=True)
+
+
+def _verdict(case: Case, outcome: dict[str, Any], file: Output, update: bool) -> Verdict:
     if "error" in outcome:
         return Verdict(case.name, "error", [], [outcome["error"]])
     new, found, notes = msgspec.convert(outcome["result"], Golden), [], []
     try:
-        old = load_golden(path)
+        old = load_golden(file.path)
         found, notes = differences(old, new, case.tolerance), causes(old, new)
         state = "differs" if found else "same"
         if found and not notes:
@@ -47,7 +53,8 @@ def _verdict(case: Case, outcome: dict[str, Any], path: Path, update: bool) -> V
     except InputError as error:
         state, notes = "error", [str(error)]
     if update and (state != "same" or notes):
-        save_golden(new, path)
+        with file.writing() as path:
+            save_golden(new, path)
         state = "recorded"
     return Verdict(case.name, state, found, notes)
 
@@ -55,6 +62,12 @@ def _verdict(case: Case, outcome: dict[str, Any], path: Path, update: bool) -> V
 def main(arguments: argparse.Namespace) -> int:
     suite = load_suite(arguments.suite, arguments.options)
     golden = (arguments.golden or suite.golden).resolve()
+    # An earlier JUnit report is replaced with no question, as CI needs.
+    junit = arguments.junit and Output(arguments.junit, JUNIT, overwrite=True)
+    if junit:
+        junit.check()
+    for case in suite.cases if arguments.update else ():
+        _golden_file(golden, case).check()
     # Any word may name a file, such as a model or a config, that the result rests on.
     jobs = [
         Job("seastare.tools.regress.golden:replay_case", case.words, case.words)
@@ -63,10 +76,11 @@ def main(arguments: argparse.Namespace) -> int:
     with contextlib.chdir(suite.folder):
         outcomes = run_jobs(jobs, arguments.jobs, arguments.scheduler)
     verdicts = [
-        _verdict(case, outcome, golden / f"{case.name}.json", arguments.update)
+        _verdict(case, outcome, _golden_file(golden, case), arguments.update)
         for case, outcome in zip(suite.cases, outcomes, strict=True)
     ]
     print(report_text(verdicts))
-    if arguments.junit:
-        write_junit(verdicts, arguments.junit)
+    if junit:
+        with junit.writing() as path:
+            write_junit(verdicts, path)
     return int(any(verdict.failed for verdict in verdicts))

@@ -8,6 +8,7 @@ from ....stages.assembly.settings import Settings
 from ....stages.ingest.formats import recorded_run
 from ...launch import Pipeline, checked_recording, summary_text
 from ...options import add_pipeline_options, keys_from, settings_from
+from ...signals import INTERRUPTED
 from ...source_options import add_file_options, source_from
 from ..serve import serve
 
@@ -61,4 +62,4 @@ def main(arguments: argparse.Namespace) -> int:
     with pipeline_for(arguments) as pipeline:
         summary = pipeline.wait()
     print(summary_text(summary))
-    return 130 if summary["interrupted"] else 0
+    return INTERRUPTED if summary["interrupted"] else 0

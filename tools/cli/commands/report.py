@@ -1,8 +1,9 @@
 import argparse
 from pathlib import Path
 
-from ....pipeline.files import replacing
-from ...options import add_out_file, refuse_to_overwrite
+from ....pipeline.ownership import Output
+from ...options import add_out_file
+from ...outputs import REPORT
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,10 +14,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> None:
     from ...monitor.web.report import report_page
 
-    # The folder's own report is made from its results alone, so replacing it loses nothing.
-    out = arguments.out or arguments.folder / "report.html"
-    refuse_to_overwrite(out, arguments.overwrite or arguments.out is None)
+    out = Output(arguments.out or arguments.folder / "report.html", REPORT, arguments.overwrite)
     page = report_page(arguments.folder)
-    with replacing(out) as file:
-        file.write(page)
-    print(f"Wrote {out}.")
+    if (
+        out.path.is_file()
+        and out.path.stat().st_size == len(page)
+        and out.path.read_bytes() == page
+    ):
+        print(f"{out.path} is up to date.")
+        return
+    out.write(page)
+    print(f"Wrote {out.path}.")

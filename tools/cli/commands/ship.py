@@ -9,15 +9,16 @@ import numpy as np
 
 from ....pipeline.config import convert
 from ....pipeline.errors import InputError
-from ....stages.assembly.task import cores
+from ....pipeline.machine import cores
 from ....stages.classify.archive import UNKNOWN
 from ....stages.classify.ship.dataset import Folder, folds_of, list_images, list_labelled, survey
 from ....stages.classify.ship.images import Origin, save_chip
 from ....stages.classify.ship.model import ShipModel, load_ship_model, save_ship_model
 from ....stages.classify.ship.scores import SCORES
 from ....stages.classify.ship.settings import Kind, View, load_ship_settings
-from ...notices import progress, say
-from ...options import add_out_file, refuse_to_overwrite
+from ...notices import progress, say, warn
+from ...options import add_out_file
+from ...outputs import ANSWERS, PICTURE, SHIP_MODEL, output_for
 from ...tables import text_table
 from ..classifiers import SIMULATOR_NOTE, needing_torch, write_answers
 
@@ -58,7 +59,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, metavar="N")
     check.add_argument("--json", action="store_true")
     check.add_argument("--out", type=Path, metavar="FILE.png", help="draw crops and feature space")
-    check.add_argument("--overwrite", action="store_true", help="replace that file if it exists")
+    check.add_argument("--overwrite", action="store_true", help="replace an earlier picture")
     add_out_file(predict, "FILE.csv")
     add = actions.add_parser("simulate", help="write ISAR chips of simulated vessels").add_argument
     add("--out", dest="folder", type=Path, required=True, metavar="DIR", help="a new folder")
@@ -70,6 +71,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _train(arguments: argparse.Namespace) -> None:
+    out = output_for(arguments, "out", SHIP_MODEL)
     names = ("accept", "score", "view", "backbone", "epochs", "seed")
     changes = {name: getattr(arguments, name) for name in names}
     # So that bad options and folders are refused before the images are read and torch loads.
@@ -89,12 +91,13 @@ def _train(arguments: argparse.Namespace) -> None:
     training = needing_torch("stages.classify.ship.training")
     with progress("training", 1) as advance:
         model = training.Training(folder, found, settings, advance).train()
-    save_ship_model(model, arguments.out)
+    with out.writing() as path:
+        save_ship_model(model, path)
     right = model.arrays["held_out/right"]
     passed = np.mean(model.arrays[f"held_out/{settings.score}"] >= model.threshold)
     print(f"Of {len(right):,} held-out images, {right.mean():.1%} right and {passed:.1%} accepted.")
     if 0 < (1 - settings.accept) * (len(right) + 1) < 1:
-        say(f"That is too few to be sure of accepting {settings.accept:.1%} of new ones.")
+        warn(f"That is too few to be sure of accepting {settings.accept:.1%} of new ones.")
 
 
 def _model(arguments: argparse.Namespace) -> ShipModel:
@@ -125,15 +128,17 @@ def _figures_table(title: str, first: str, rows: dict[str, dict[str, Any]]) -> s
 def _evaluate(arguments: argparse.Namespace) -> None:
     from ....stages.classify.ship.scoring import evaluate, true_classes
 
+    out = output_for(arguments, "out", PICTURE) if arguments.out else None
     model, folder = _model(arguments), list_labelled(arguments.data, "test", say)
     if len(folder.names) > MAX_EVALUATED:
         raise InputError(f"{folder.root} has over {MAX_EVALUATED:,} images: evaluate on a sample")
     true_classes(model, folder.labels)
     found = evaluate(model, traced := model.trace(_images(folder, model)), folder.labels)
-    if arguments.out:
+    if out:
         from ..ship_plots import draw
 
-        draw(model, folder, traced, arguments.out)
+        with out.writing() as path:
+            draw(model, folder, traced, path)
     if arguments.json:
         print(msgspec.json.encode(found).decode())
         return
@@ -158,12 +163,13 @@ def _evaluate(arguments: argparse.Namespace) -> None:
 
 
 def _predict(arguments: argparse.Namespace) -> None:
+    out = output_for(arguments, "out", ANSWERS)
     model, folder = _model(arguments), list_images(arguments.data, say)
     rows = [
         {"item": name.as_posix(), **model(image)._asdict(), "trained_on": model.card.trained_on}
         for name, image in zip(folder.names, _images(folder, model), strict=True)
     ]
-    write_answers(arguments.out, rows)
+    write_answers(out, rows)
 
 
 def _simulate(arguments: argparse.Namespace) -> None:
@@ -188,7 +194,5 @@ def _simulate(arguments: argparse.Namespace) -> None:
 
 
 def main(arguments: argparse.Namespace) -> None:
-    if out := getattr(arguments, "out", None):
-        refuse_to_overwrite(out, arguments.overwrite)
     actions = {"train": _train, "evaluate": _evaluate, "predict": _predict, "simulate": _simulate}
     actions[arguments.action](arguments)

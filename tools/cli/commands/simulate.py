@@ -2,13 +2,16 @@ import argparse
 from pathlib import Path
 
 from ....pipeline.config import preset_names
-from ....pipeline.errors import InputError
+from ....pipeline.errors import InputError, require_utf8
+from ....pipeline.ownership import Output, same_file
 from ....stages.ingest.readers.simulated import simulated_recording
+from ....stages.ingest.recording import Recording
 from ....stages.ingest.truth import truth_path, write_truth
-from ....stages.ingest.writers import write_recording
+from ....stages.ingest.writers import check_suffix, write_recording
 from ....stages.simulator.scenario import SCENARIOS, load_scenario
 from ...notices import progress
-from ...options import add_keys_option, add_out_file, keys_from, refuse_to_overwrite
+from ...options import add_keys_option, add_out_file, keys_from
+from ...outputs import TRUTH, named, simulation
 from ..serve import serve
 
 
@@ -30,6 +33,8 @@ def main(arguments: argparse.Namespace) -> None:
     out: Path | None = arguments.out
     if (out is None) == (arguments.bind is None):
         raise InputError("give either --out FILE or --bind ENDPOINT")
+    if out and not out.name:
+        raise InputError(f"--out {out} is a folder, and a file's name is needed here")
     if not arguments.speed >= 0:
         raise InputError("--speed must be 0 or more")
     changes = {name: getattr(arguments, name) for name in ("seconds", "cells", "prf", "seed")}
@@ -37,16 +42,33 @@ def main(arguments: argparse.Namespace) -> None:
         load_scenario(arguments.scenario, **changes), arguments.scenario
     )
     truth = arguments.truth or (out and truth_path(out))
-    for path in filter(None, (out, truth)):
-        refuse_to_overwrite(path, arguments.overwrite)
+    if truth:
+        _write(arguments, recording, out, truth)
     if out:
-        with progress("simulating", recording.pulses) as advance:
-            write_recording(recording, out, advance)
-        print(
-            f"Wrote {recording.pulses:,} pulses of {recording.stream.cells} cells"
-            f" to {out}, and {truth}."
-        )
-    if truth and recording.contents.truth:
-        write_truth(truth, out.name if out else arguments.scenario, recording.contents.truth())
-    if not out:
+        shape = f"{recording.pulses:,} pulses of {recording.stream.cells} cells"
+        print(f"Wrote {shape} to {out}, and {truth}.")
+    else:
         serve(recording, arguments.bind, arguments.speed or None, keys_from(arguments, "radar"))
+
+
+def _write(
+    arguments: argparse.Namespace, recording: Recording, out: Path | None, truth: Path
+) -> None:
+    """Both names are checked before either file is written."""
+    inputs, name = named(arguments, "out", "truth"), out.name if out else arguments.scenario
+    require_utf8(name)
+    truth_file = Output(truth, TRUTH, arguments.overwrite, inputs)
+    if out is None:
+        truth_file.check()
+    else:
+        check_suffix(out)
+        if same_file(out, truth):
+            raise InputError(f"--out and --truth both name {out}")
+        samples_file = Output(out, simulation(truth), arguments.overwrite, inputs)
+        samples_file.check()
+        truth_file.check()
+        with samples_file.writing() as path, progress("simulating", recording.pulses) as advance:
+            write_recording(recording, path, advance)
+    if recording.contents.truth:
+        with truth_file.writing() as path:
+            write_truth(path, name, recording.contents.truth())

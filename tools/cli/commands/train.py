@@ -1,5 +1,4 @@
 import argparse
-from pathlib import Path
 
 from ....pipeline.errors import InputError
 from ...launch import checked_recording
@@ -9,9 +8,9 @@ from ...options import (
     add_feature_options,
     add_out_file,
     add_pfa_option,
-    refuse_to_overwrite,
     settings_from,
 )
+from ...outputs import DETECTOR, output_for
 from ...source_options import add_file_options, source_from
 
 
@@ -28,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> None:
     if bool(arguments.files) == arguments.simulated:
         raise InputError("give either recordings to train on, or --simulated")
-    settings, out = settings_from(arguments), Path(arguments.out)
+    settings = settings_from(arguments)
     sources = [source_from(arguments, file) for file in arguments.files]
     recordings = [checked_recording(source, settings.features.window) for source in sources]
     from ....stages.model.model import save_model
@@ -37,16 +36,19 @@ def main(arguments: argparse.Namespace) -> None:
 
     if arguments.simulated:
         prf_hz = source_from(arguments, "simulated").stream({"cells": 1, "prf_hz": 1000}).prf_hz
-        out = out / general_name(settings, prf_hz) if out.is_dir() else out
-        refuse_to_overwrite(out, arguments.overwrite)
+        if arguments.out.is_dir():
+            arguments.out /= general_name(settings, prf_hz)
+        out = output_for(arguments, "out", DETECTOR)
         with progress("training", 1) as advance:
             model = train_general(settings, prf_hz, advance)
     else:
-        refuse_to_overwrite(out, arguments.overwrite)
+        out = output_for(arguments, "out", DETECTOR)
         with progress("training", sum(each.pulses for each in recordings)) as advance:
             model = train_model(recordings, settings, arguments.target_cells, say, advance)
-    save_model(model, out)
-    print(f"Wrote model {model.id} to {out}. Cost of a false alarm: {model.false_alarm_cost:.3g}.")
+    with out.writing() as path:
+        save_model(model, path)
+    cost = f"Cost of a false alarm: {model.false_alarm_cost:.3g}"
+    print(f"Wrote model {model.id} to {out.path}. {cost}.")
     threshold = f"Threshold for Pfa {settings.pfa:g}: {model.threshold(settings.pfa):.3f}"
     if settings.training.held_out:
         low, high = model.tail.interval(settings.pfa)

@@ -37,16 +37,37 @@ def add_stream_options(parser: Parser) -> None:
     )
     add("--start-time", type=time, metavar="ISO", help="of pulse 0, in UTC unless it says; or now")
     add("--raw", action="store_true", help="bare complex64, as GNU Radio sends and saves it")
+    add("--dtype", metavar="TYPE", help="bare samples of another type: ci16_le, ci16_be, cu8, ...")
     add("--cells", type=int, metavar="N", help="samples in a pulse, where the source does not say")
     add("--correct-iq", action="store_true", help="correct the receiver's offset and imbalance")
+
+
+def add_feed_options(parser: Parser) -> None:
+    add_stream_options(parser)
+    add = parser.add_argument_group("a raw feed").add_argument
+    add(
+        "--aligned",
+        action="store_true",
+        help="vouch that its first sample is cell 0, and that no part of a pulse is ever lost",
+    )
+    add(
+        "--sample-rate",
+        dest="sample_rate_hz",
+        type=float,
+        metavar="HZ",
+        help="of the samples within a pulse, in place of its rx_rate tag",
+    )
 
 
 def add_file_options(parser: Parser, trimming: bool = True) -> None:
     add_stream_options(parser)
     add = parser.add_argument_group("reading the file").add_argument
     add("--pol", type=str.lower, choices=POLS, help="default: hh if it is there")
-    add("--dtype", metavar="TYPE", help="of a raw file: cf32_le, ci16_le, ci16_be, cu8, ...")
-    add("--variable", metavar="NAME", help="the array of samples, or two as I,Q")
+    add(
+        "--variable",
+        metavar="NAME",
+        help="the array of samples, or two as I,Q; or a file in an archive",
+    )
     add(
         "--axes",
         choices=("pulses,cells", "cells,pulses"),
@@ -60,7 +81,12 @@ def add_file_options(parser: Parser, trimming: bool = True) -> None:
         help="IPIX: like I, like Q, cross I, cross Q",
     )
     add("--decimal", choices=("point", "comma"), help="of a text file, where it is in doubt")
-    add("--columns", metavar="LIST", help="what a text file's columns are, where it is in doubt")
+    add(
+        "--columns",
+        metavar="LIST",
+        help="what a text file's columns are, in place of its header: such as time,skip,i,q (the"
+        " last names repeat)",
+    )
     if trimming:
         add("--start", dest="start_s", type=float, metavar="S", help="skip to this many seconds")
         add("--stop", dest="stop_s", type=float, metavar="S", help="end at this many seconds")
@@ -69,6 +95,8 @@ def add_file_options(parser: Parser, trimming: bool = True) -> None:
 def make_source(location: str | Path, **options: Any) -> Source:
     """Options are fields of `Source` or of `Stream`; those that are None are left out."""
     options = {name: value for name, value in options.items() if value is not None}
+    if options.get("live") and "dtype" in options:
+        options["raw"] = True
     overrides = {name: options.pop(name) for name in _HEADER_FIELDS if name in options}
     return convert(options | {"location": str(location), "overrides": overrides}, Source, "options")
 

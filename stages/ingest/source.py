@@ -1,16 +1,27 @@
 """Where pulses come from, and what the user says about them."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Literal, get_args
 
 import msgspec
 
 from ...pipeline.config import NonNegative, Positive, Section, convert
 from ...pipeline.errors import InputError
-from ..records.stream import Cells, Stream
+from ..records.stream import Cells, Facts, Stream
+from .datatypes import component_type
 
 Pol = Literal["hh", "hv", "vh", "vv"]
 POLS = get_args(Pol)
+# A start outside these years is a slip, and near the calendar's ends its times would overflow.
+YEARS = range(1900, 2200)
+
+
+def _check_year(start_time: datetime | None, origin: str) -> None:
+    if start_time and start_time.year not in YEARS:
+        raise InputError(
+            f"{origin} is in the year {start_time.year}. Give a --start-time between"
+            f" {YEARS[0]} and {YEARS[-1]}"
+        )
 
 
 class Source(Section, frozen=True):
@@ -18,11 +29,15 @@ class Source(Section, frozen=True):
 
     location: str
     live: bool = False
-    overrides: dict[str, Any] = msgspec.field(default_factory=dict)
+    overrides: Facts = msgspec.field(default_factory=dict)
     # Bare samples: from GNU Radio if live, or from a binary file.
     raw: bool = False
     cells: Cells | None = None
     dtype: str | None = None
+    # Of fast time, where a raw feed's `rx_rate` is missing or is not the rate at the sink.
+    sample_rate_hz: Positive | None = None
+    # The user vouches that counting a raw feed's samples gives the cell.
+    aligned: bool = False
     pol: Pol | None = None
     adc_order: tuple[int, ...] | None = None
     variable: str | None = None
@@ -45,17 +60,25 @@ class Source(Section, frozen=True):
     def __post_init__(self) -> None:
         if unknown := self.overrides.keys() - set(Stream.__struct_fields__[1:]):
             raise ValueError(f"`overrides` has the unknown field `{min(unknown)}`")
+        if self.dtype and component_type(self.dtype) is None:
+            raise InputError(
+                f"--dtype {self.dtype} is not a complex type, such as cf32_le, ci16_le or cu8"
+            )
+        if (start_time := self.overrides.get("start_time", "now")) != "now":
+            _check_year(convert(start_time, datetime, "--start-time"), "the start time")
 
     def raw_stream(self) -> Stream:
         if self.cells is None or "prf_hz" not in self.overrides:
             raise InputError("a raw feed says nothing of itself: give --cells N and --prf HZ")
         return self.stream({"cells": self.cells})
 
-    def stream(self, facts: dict[str, Any]) -> Stream:
+    def stream(self, facts: Facts) -> Stream:
         """The stream's header, from what the source says and the overrides."""
         known = {key: value for key, value in facts.items() if value is not None} | self.overrides
         if known.get("start_time") == "now":
             known["start_time"] = datetime.now(UTC)
         if "prf_hz" not in known:
             raise InputError(f"{self.location} does not say its PRF: give --prf HZ")
-        return convert(known, Stream, self.location)
+        stream = convert(known, Stream, self.location)
+        _check_year(stream.start_time, f"the start of {self.location}")
+        return stream

@@ -16,8 +16,10 @@ from seastare.pipeline.links import Links
 from seastare.pipeline.relay import Receiver, Sender
 from seastare.pipeline.wire import MalformedError, Message, decode, encode
 from seastare.stages.assess.table import read_table
-from seastare.stages.ingest.live.gnuradio import TAG_HEADER, Aligner
+from seastare.stages.ingest.live.gnuradio import Aligner
+from seastare.stages.ingest.live.radio_clock import RawFormat
 from seastare.stages.ingest.live.sequencer import Sequencer
+from seastare.stages.ingest.live.tags import TAG_HEADER
 from seastare.stages.ingest.source import Source
 from seastare.stages.ingest.truth import read_truth
 from seastare.stages.model.model import decode_model
@@ -106,7 +108,7 @@ def test_damaged_tags_never_crash_the_aligner():
     rng, taken = random.Random(2), 0
     tag = bytes(8) + b"\2\0\3key" + b"\x0a\x08\0\0\0\1\1\0" + bytes(4) + b"\1"
     for _ in range(300):
-        aligner = Aligner(3, lossy=True)
+        aligner = Aligner(RawFormat(3, 1000), lossy=True)
         with suppress(InputError):
             for index in range(12):
                 data = TAG_HEADER.pack(0x5FF0, 1, 5 * index, 1) + tag + bytes(40)

@@ -1,16 +1,13 @@
 """Bare samples from GNU Radio: its wire format always, and the real thing where it is installed."""
 
 import shutil
-import struct
 import subprocess
+from datetime import datetime
 
 import numpy as np
 import pytest
 import zmq
-from hypothesis import given
-from hypothesis import strategies as st
-from seastare.pipeline.errors import InputError
-from seastare.stages.ingest.live.gnuradio import Aligner, split_tags
+from gnuradio_messages import tagged
 from seastare.tools import api
 from support import (
     ROOT,
@@ -28,65 +25,6 @@ from support import (
 RAW = "--raw", "--cells", 14, "--prf", 1000, "--idle", 1.5
 
 
-def tagged(offset, payload):
-    """With one tag: a symbol for its key, a tuple for its value, and False for its source."""
-    tag = (
-        struct.pack("<Q", offset)
-        + b"\2\0\4time"
-        + b"\x0c\0\0\0\2\x0b"
-        + bytes(8)
-        + b"\4"
-        + bytes(8)
-        + b"\1"
-    )
-    return struct.pack("<HBQQ", 0x5FF0, 1, offset, 1) + tag + payload
-
-
-@given(
-    st.lists(st.tuples(st.integers(1, 40), st.booleans()), min_size=1, max_size=20),
-    st.sampled_from([1, 2, 7]),
-    st.integers(0, 500),
-)
-def test_tags_realign_after_any_loss(messages, vlen, joined):
-    flat, aligner, offset, heard, blocks = (
-        np.arange(14_000).astype("c8"),
-        Aligner(7, lossy=True),
-        joined,
-        set(),
-        [],
-    )
-    for items, lost in [(5, False)] * 4 + messages:
-        part = flat[offset * vlen : (offset + items) * vlen]
-        if not lost:
-            heard |= set(part.real.astype(int))
-            blocks += aligner.push(memoryview(tagged(offset, part.tobytes())))
-        offset += items
-    pulses = [pulse for block in blocks for pulse in range(block.pulse, block.stop)]
-    assert pulses == [p for p in range(2000) if set(range(7 * p, 7 * p + 7)) <= heard]
-    for block in blocks:
-        np.testing.assert_array_equal(block.samples.ravel(), flat[7 * block.pulse : 7 * block.stop])
-
-
-def test_damaged_tags_raise_nothing():
-    rng, whole = np.random.default_rng(0), tagged(5, bytes(64))
-    assert split_tags(memoryview(whole))[0] == 5
-    for _ in range(5000):
-        damaged = bytearray(whole[: rng.integers(1, 200)])
-        damaged[rng.integers(len(damaged))] = rng.integers(256)
-        found = split_tags(memoryview(damaged))
-        assert found is None or len(found[1]) % 8 == 0
-
-
-def test_untagged_samples_are_refused_where_cells_could_shift():
-    with pytest.raises(InputError, match=r"Pass Tags.*PUSH"):
-        list(Aligner(7, lossy=True).push(memoryview(bytes(64))))
-    aligner = Aligner(7, lossy=False)
-    assert len(list(aligner.push(memoryview(bytes(64))))) == 1
-    aligner.disconnected()
-    with pytest.raises(InputError, match="reconnected"):
-        list(aligner.push(memoryview(bytes(64))))
-
-
 @pytest.fixture(scope="module")
 def sea():
     samples = simulated(12, targets=[floater(6)]).read()
@@ -98,11 +36,11 @@ def endpoint(tmp_path_factory):
     return f"ipc://{tmp_path_factory.mktemp('r')}/raw"
 
 
-def serve(kind, endpoint, out, messages, code=0):
+def serve(kind, endpoint, out, messages, *options, code=0):
     with (
         zmq.Context() as context,
         context.socket(kind) as socket,
-        started("run", endpoint, "--out", out, *RAW) as run,
+        started("run", endpoint, "--out", out, *RAW, *options) as run,
     ):
         socket.hwm = socket.linger = 0
         socket.bind(endpoint)
@@ -117,7 +55,10 @@ def serve(kind, endpoint, out, messages, code=0):
 def test_a_feed_cut_anywhere_gives_the_files_detections(sea, endpoint, tmp_path, kind, tags):
     cuts = np.unique(np.r_[0, np.random.default_rng(0).integers(sea[0].size, size=400)])
     parts = [part.tobytes() for part in np.split(sea[0].ravel(), cuts[1:])]
-    serve(kind, endpoint, tmp_path, map(tagged, cuts, parts) if tags else parts)
+    if tags:
+        serve(kind, endpoint, tmp_path, map(tagged, cuts, parts))
+    else:
+        serve(kind, endpoint, tmp_path, parts, "--aligned")
     assert lines(tmp_path, "detections") == sea[1]
 
 
@@ -141,27 +82,98 @@ def test_untagged_pub_needs_whole_pulses(endpoint, tmp_path):
     assert "--cells" in refusal("run", endpoint, "--out", tmp_path / "c", "--raw", "--prf", 1000)
 
 
+def test_untagged_push_that_cuts_through_pulses_is_refused(sea, endpoint, tmp_path):
+    joined_in_mid_pulse = sea[0].ravel()[5:1005].tobytes()
+    said = serve(zmq.PUSH, endpoint, tmp_path, [joined_in_mid_pulse], code=2)
+    assert "Pass Tags" in said and "--aligned" in said
+
+
+@pytest.mark.parametrize("kind", [zmq.PUSH, zmq.XPUB])
+def test_a_second_run_may_share_pub_but_not_push(endpoint, tmp_path, kind):
+    with (
+        zmq.Context() as context,
+        context.socket(kind) as socket,
+        started("run", endpoint, "--out", tmp_path / "a", *RAW) as first,
+    ):
+        socket.linger = 0
+        socket.rcvtimeo = 60_000
+        if kind == zmq.XPUB:
+            socket.xpub_verbose = True
+        socket.bind(endpoint)
+        if kind == zmq.XPUB:
+            socket.recv()
+        else:
+            assert socket.poll(60_000, zmq.POLLOUT)
+        with started("run", endpoint, "--out", tmp_path / "b", *RAW) as second:
+            if kind == zmq.XPUB:
+                socket.recv()
+            else:
+                assert "another run is reading" in finished(second, 2)
+            for _ in range(9):
+                socket.send(noise(100, 14).tobytes())
+            assert "The feed has no tags" in finished(first)
+            if kind == zmq.XPUB:
+                finished(second)
+                assert summary(tmp_path / "b")["pulses_processed"] == 900
+    assert summary(tmp_path / "a")["pulses_processed"] == 900
+
+
+def test_a_pub_feed_without_raw_is_named(endpoint, tmp_path):
+    with (
+        zmq.Context() as context,
+        context.socket(zmq.XPUB) as socket,
+        started("run", endpoint, "--out", tmp_path) as run,
+    ):
+        socket.linger = 0
+        socket.rcvtimeo = 60_000
+        socket.bind(endpoint)
+        socket.recv()
+        socket.send(noise(100, 14).tobytes())
+        assert "give --raw" in finished(run, 2)
+
+
+def test_int16_is_named_and_then_read_with_dtype(sea, endpoint, tmp_path):
+    counts = np.round(sea[0].view("f4") * 200).astype("<i2")
+    messages = [part.tobytes() for part in np.split(counts, 60)]
+    assert "--dtype ci16_le" in serve(zmq.PUSH, endpoint, tmp_path / "a", messages[:1], code=2)
+    serve(zmq.PUSH, endpoint, tmp_path / "b", messages, "--dtype", "ci16_le")
+    same = api.from_array(counts.astype("f4").view("c8"), 1000)
+    assert lines(tmp_path / "b", "detections") == api.detect(same).detections
+
+
+def play(samples, endpoint, out, *words):
+    """Through a real flowgraph, to a run."""
+    if not (companion := shutil.which("gnuradio-companion")):
+        pytest.skip("GNU Radio is not installed")
+    with open(companion) as script:  # noqa: PTH123
+        python = script.readline().removeprefix("#!").split()
+    samples.tofile(out / "sea.cfile")
+    vouch = ["--aligned"] if words == ("push", 1, "bare") else []
+    with started("run", endpoint, "--out", out, *RAW, *vouch) as run:
+        wait_for(lambda: "Ready" in run.stderr.readline())
+        flowgraph = [ROOT / "tests/gnuradio_flowgraph.py", out / "sea.cfile", endpoint]
+        with subprocess.Popen([*python, *flowgraph, *map(str, words)], stdin=subprocess.PIPE):
+            finished(run, timeout=30)
+
+
 @pytest.mark.parametrize(
     ("kind", "vlen", "tags"),
     [("push", 1, "bare"), ("push", 14, "tags"), ("pub", 1, "tags"), ("pub", 14, "bare")],
 )
 def test_real_gnu_radio(sea, endpoint, tmp_path, kind, vlen, tags):
-    if not (companion := shutil.which("gnuradio-companion")):
-        pytest.skip("GNU Radio is not installed")
-    with open(companion) as script:  # noqa: PTH123
-        python = script.readline().removeprefix("#!").split()
-    sea[0].tofile(tmp_path / "sea.cfile")
-    with started("run", endpoint, "--out", tmp_path, *RAW) as run:
-        wait_for(lambda: "Ready" in run.stderr.readline())
-        words = [
-            ROOT / "tests/gnuradio_flowgraph.py",
-            tmp_path / "sea.cfile",
-            endpoint,
-            kind,
-            str(vlen),
-            tags,
-        ]
-        with subprocess.Popen([*python, *words], stdin=subprocess.PIPE):
-            finished(run, timeout=30)
+    play(sea[0], endpoint, tmp_path, kind, vlen, tags)
     assert summary(tmp_path)["pulses_processed"] == 12_000
     assert lines(tmp_path, "detections") == sea[1]
+
+
+def test_a_real_flowgraphs_overflow_is_a_counted_gap(sea, endpoint, tmp_path):
+    play(sea[0], endpoint, tmp_path, "push", 1, "overflow")
+    counts = summary(tmp_path)
+    assert (counts["pulses_in"], counts["pulses_dropped"]) == (12_000, 1001)
+    events = {(event["event"], event["pulse"]) for event in lines(tmp_path, "events")}
+    assert {("radio_overflow", 4000), ("gap", 4000)} <= events
+    cells = [line["cell"] for line in lines(tmp_path, "detections") if line["pulse"] > 5000]
+    assert cells.count(6) > 20 and sum(abs(cell - 6) > 1 for cell in cells) <= 3
+    track = lines(tmp_path, "tracks")[-1]
+    since_s = datetime.fromisoformat(track["utc"]).timestamp() - 1_700_000_000.25
+    assert since_s == pytest.approx(track["time_s"], abs=0.002)

@@ -10,9 +10,10 @@ from sigmf.error import SigMFError
 
 from ....pipeline.errors import InputError
 from ...records.stream import LIGHT_MPS
+from ..datatypes import component_type
 from ..recording import Contents
 from ..source import Source
-from .interleaved import Run, component_type, reader, whole_pulses
+from .interleaved import Run, reader, whole_pulses
 
 # One channel sampled faster than this is fast time, and no radar's PRF.
 FAST_TIME_HZ = 100_000

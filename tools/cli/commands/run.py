@@ -4,7 +4,7 @@ from ....pipeline.errors import InputError
 from ...launch import Pipeline, summary_text
 from ...notices import say
 from ...options import add_pipeline_options, settings_from
-from ...source_options import add_stream_options, source_from
+from ...source_options import add_feed_options, source_from
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="end when the feed has been silent this long",
     )
     add_pipeline_options(parser)
-    add_stream_options(parser)
+    add_feed_options(parser)
 
 
 def main(arguments: argparse.Namespace) -> None:

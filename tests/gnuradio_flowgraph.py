@@ -39,8 +39,11 @@ strobe = blocks.tags_strobe(8 * vlen, value, 1000, pmt.intern("strobe"))
 add, throttle = blocks.add_cc(vlen), blocks.throttle(8 * vlen, 140_000 / vlen)
 options = (8, vlen, endpoint, 100, tags != "bare", -1)
 sink = zeromq.pub_sink(*options, "radar") if kind == "pub" else zeromq.push_sink(*options)
-graph.connect(source, throttle, add, sink)
-graph.connect(strobe, (add, 1))
+if tags == "overflow":
+    graph.connect(source, throttle, sink)
+else:
+    graph.connect(source, throttle, add, sink)
+    graph.connect(strobe, (add, 1))
 time.sleep(1)  # a subscriber has to join before PUB starts, to get all of it
 graph.start()
 sys.stdin.read()

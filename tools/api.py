@@ -13,7 +13,8 @@ from ..stages.detect.detector import Detector, Results
 from ..stages.features.devices import choose_device, device_for
 from ..stages.features.worker import Described, FeatureWorker
 from ..stages.ingest.formats import open_source
-from ..stages.ingest.readers.variables import contents_of, in_memory
+from ..stages.ingest.readers.arrays import in_memory
+from ..stages.ingest.readers.variables import contents_of
 from ..stages.ingest.recording import Recording
 from ..stages.model.model import Model, load_model, save_model
 from ..stages.model.pretrained import general_model, starting_model

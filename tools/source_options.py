@@ -68,6 +68,7 @@ def add_file_options(parser: Parser, trimming: bool = True) -> None:
         metavar="NAME",
         help="the array of samples, or two as I,Q; or a file in an archive",
     )
+    add("--channel", type=int, metavar="N", help="SigMF: which channel of fast time; default 0")
     add(
         "--axes",
         choices=("pulses,cells", "cells,pulses"),

@@ -2,15 +2,15 @@
 
 import importlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from ...pipeline.config import preset_names
 from ...pipeline.errors import InputError, describe
-from ..records.stream import Block
+from ..records.stream import Block, Facts
 from ..simulator.scenario import SCENARIOS
+from .readers.sigmf_metadata import DATA, META, open_recording
 from .recording import Recording
 from .source import Source
 
@@ -18,9 +18,9 @@ from .source import Source
 READERS = {
     extension: reader
     for reader, extensions in {
-        "ipix": ".cdf .nc",
+        "ipix": ".cdf .nc .nc4",
         "numpy_files": ".npy .npz",
-        "sigmf_files": ".sigmf-meta .sigmf-data .sigmf",
+        "sigmf_files": ".sigmf-meta .sigmf-data .sigmf .sigmf.gz .sigmf.xz .sigmf.zip",
         "matlab": ".mat",
         "hdf5": ".h5 .hdf5 .hdf",
         "text": ".txt .csv .tsv .dat .zip .gz",
@@ -29,6 +29,10 @@ READERS = {
     }.items()
     for extension in extensions.split()
 }
+
+
+def _reader_for(path: Path) -> str | None:
+    return READERS.get("".join(path.suffixes[-2:]).lower()) or READERS.get(path.suffix.lower())
 
 
 @contextmanager
@@ -48,7 +52,7 @@ def _reading(path: Path) -> Iterator[None]:
 
 def open_source(source: Source) -> Recording:
     path = Path(source.location)
-    reader = "interleaved" if source.raw or source.dtype else READERS.get(path.suffix.lower())
+    reader = "interleaved" if source.raw or source.dtype else _reader_for(path)
     if source.location in preset_names(SCENARIOS):
         reader = "simulated"
     elif not path.is_file():
@@ -68,14 +72,12 @@ def open_source(source: Source) -> Recording:
     return Recording(source, replace(contents, read=read))
 
 
-def recorded_run(location: str) -> dict[str, Any]:
+def recorded_run(location: str) -> Facts:
     """The `settings` and `journal` that `--record` keeps with a run's pulses."""
     run = None
-    if READERS.get((path := Path(location)).suffix.lower()) == "sigmf_files":
-        from .readers.sigmf_files import open_metadata
-
+    if _reader_for(path := Path(location)) == "sigmf_files":
         with _reading(path):
-            run = open_metadata(path).get_global_field("seastare:run")
+            run = open_recording(path).metadata.info.seastare_run
     if not run or not run.get("journal"):
         cause = "spans or follows a restart" if run else "was not made by --record"
         raise InputError(f"{location} {cause}, so it cannot be replayed --as-run")
@@ -87,17 +89,22 @@ def files_of(location: str) -> list[Path]:
     path = Path(location)
     if location in preset_names(SCENARIOS):
         return [SCENARIOS / f"{location}.toml"]
-    if path.suffix.lower() in (".sigmf-meta", ".sigmf-data"):
-        return [path.with_suffix(".sigmf-meta"), path.with_suffix(".sigmf-data")]
+    if path.suffix.lower() in (META, DATA):
+        dataset = path.with_suffix(DATA)
+        with suppress(InputError, OSError):  # opening it says what is wrong
+            dataset = path.with_name(open_recording(path).dataset_name)
+        return [path.with_suffix(META), dataset]
     return [path]
 
 
 def recordings_in(folder: Path) -> list[str]:
     """One name for each recording directly in the folder."""
+    datasets = {files_of(str(path))[1] for path in folder.glob(f"*{META}")}
     names = [
         str(path)
         for path in sorted(folder.iterdir())
-        if path.suffix.lower() in READERS
+        if _reader_for(path)
+        and path not in datasets
         and path.is_file()
         and not path.name.lower().endswith((".truth.csv", ".sigmf-data"))
         and not path.name.startswith(".")

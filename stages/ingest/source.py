@@ -40,6 +40,8 @@ class Source(Section, frozen=True):
     aligned: bool = False
     pol: Pol | None = None
     adc_order: tuple[int, ...] | None = None
+    # Of a SigMF recording with several channels of fast time.
+    channel: Annotated[int, msgspec.Meta(ge=0)] | None = None
     variable: str | None = None
     axes: Literal["pulses,cells", "cells,pulses"] | None = None
     # Of a text file: the decimal mark, and what its columns are.

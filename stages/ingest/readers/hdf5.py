@@ -9,13 +9,17 @@ import h5py
 import numpy as np
 
 from ...records.stream import Block
+from ..datatypes import signed
 from ..recording import Contents
 from ..source import Source
-from .variables import Variable, contents_of, in_memory, pairs
+from .arrays import Variable, in_memory
+from .variables import contents_of, pairs
 
 # Holds a whole row of chunks, so that no compressed chunk is inflated twice.
 CHUNK_CACHE_BYTES = 256 << 20
 SLAB_BYTES = 32 << 20
+# MATLAB text that is longer than this is no setting of the radar.
+MAX_TEXT = 256
 
 
 def _variable(dataset: Any, transposed: bool) -> Variable:
@@ -28,7 +32,7 @@ def _variable(dataset: Any, transposed: bool) -> Variable:
             stored = stored.view(np.complex64)
         elif fields:
             values = np.empty(stored.shape, np.complex64)
-            values.real, values.imag = stored[fields[0]], stored[fields[1]]
+            values.real, values.imag = signed(stored[fields[0]]), signed(stored[fields[1]])
             stored = values
         return stored.T if transposed else stored
 
@@ -45,7 +49,12 @@ def variables_of(path: Path, transposed: bool) -> dict[str, Variable]:
             return
         for key, value in item.attrs.items() if not transposed else ():
             variables[f"{name}.{key}".lstrip(".")] = in_memory(np.asarray(value))
-        if isinstance(item, h5py.Dataset) and item.shape is not None:
+        if not isinstance(item, h5py.Dataset) or item.shape is None:
+            return
+        if item.attrs.get("MATLAB_class") in (b"char", "char") and item.size <= MAX_TEXT:
+            text = np.asarray(item, "<u2").tobytes().decode("utf-16-le", "replace")
+            variables[name] = in_memory(np.asarray(text))
+        else:
             variables[name] = _variable(item, transposed)
 
     visit("", file)

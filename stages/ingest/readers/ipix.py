@@ -1,16 +1,20 @@
 """McMaster University's IPIX netCDF files: Dartmouth 1993 and Grimsby 1998."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy.io import netcdf_file
 
 from ....pipeline.errors import InputError
+from ...records.stream import SAME_BEARING_DEG, Facts
 from ..recording import Contents, chosen_pulses, sliced
 from ..source import Source
+from .pointing import Pointing, follow
 
 ADC_NAMES = ("adc_like_I", "adc_like_Q", "adc_cross_I", "adc_cross_Q")
 # Transmit index, and whether the cross-polar receiver is meant.
@@ -18,15 +22,42 @@ CHANNELS = {"hh": (0, False), "hv": (0, True), "vv": (1, False), "vh": (1, True)
 # No antenna turns this far between pulses, so such a reading is corrupt.
 MAX_STEP_DEG = 2.0
 AZIMUTH_PULSES = 128
+# A window, at the 1 kHz of these files.
+DWELL_PULSES = 512
+ATTRIBUTES = ("Campaign", "Data_collection_date", "TX_polarization")
 
 
-def _text(file: Any, name: str) -> str:
-    return bytes(getattr(file, name, b"")).decode("latin-1").strip("\0 ")
+class _Netcdf(NamedTuple):
+    variables: dict[str, NDArray[Any]]
+    attributes: dict[str, bytes | str]
 
 
-def _number(file: Any, name: str) -> float | None:
+def _classic(path: Path) -> _Netcdf:
+    with path.open("rb") as handle, netcdf_file(handle, mmap=False) as file:
+        variables = {name: each.data for name, each in file.variables.items()}
+        return _Netcdf(variables, {name: getattr(file, name, b"") for name in ATTRIBUTES})
+
+
+def _netcdf4(path: Path) -> _Netcdf | None:
+    """None unless it is IPIX's."""
+    import h5py
+
+    with h5py.File(path) as file:
+        if "adc_data" not in file:
+            return None
+        datasets = {name: each for name, each in file.items() if isinstance(each, h5py.Dataset)}
+        variables = {name: np.asarray(each) for name, each in datasets.items()}
+        return _Netcdf(variables, {name: file.attrs.get(name, b"") for name in ATTRIBUTES})
+
+
+def _text(file: _Netcdf, name: str) -> str:
+    value = np.ravel(file.attributes[name])[0]
+    return (value.decode("latin-1") if isinstance(value, bytes) else str(value)).strip("\0 ")
+
+
+def _number(file: _Netcdf, name: str) -> float | None:
     """As the decimal that its float32 was written from."""
-    value = float(str(file.variables[name].data.flat[0])) if name in file.variables else np.nan
+    value = float(str(file.variables[name].flat[0])) if name in file.variables else np.nan
     return value if np.isfinite(value) else None
 
 
@@ -48,36 +79,33 @@ def _pointing(azimuth: NDArray[Any]) -> NDArray[np.float64]:
     return np.interp(index, index[sound], np.unwrap(middle[sound], period=360))
 
 
-def _longest_dwell(pointing: NDArray[np.float64], width_deg: float) -> range:
-    best, start = range(0), 0
-    for index, azimuth in enumerate(pointing):
-        if abs(azimuth - pointing[start]) > width_deg / 2:
-            start = index
-        best = max(best, range(start, index + 1), key=len)
-    return range((best.start + 1) * AZIMUTH_PULSES, (best.stop - 1) * AZIMUTH_PULSES)
+def _sound_azimuths(azimuth: NDArray[Any], margin_deg: float) -> NDArray[np.float64]:
+    """NaN for each reading that is not within the antenna's travel at about that time."""
+    pointing = _pointing(azimuth)
+    nearby = sliding_window_view(np.pad(pointing, (1, 2), "edge"), 3)
+    stretch = np.arange(len(azimuth)) // AZIMUTH_PULSES
+    middle_deg = (nearby.max(1) + nearby.min(1))[stretch] / 2
+    reach_deg = np.ptp(nearby, 1)[stretch] / 2 + margin_deg
+    azimuth = np.where(np.abs(azimuth) <= 720, azimuth.astype(float), np.nan)
+    return np.where(np.abs(_turn_deg(azimuth - middle_deg)) <= reach_deg, azimuth.round(2), np.nan)
 
 
-def _bearing(file: Any, source: Source, pulses: int, prf_hz: float) -> float | None:
-    """Refuses a stretch over which the beam moves by half its width."""
+def _bearing(file: _Netcdf, source: Source, pulses: int, prf_hz: float) -> Pointing:
+    """A beam that stays within half its width has one bearing."""
     if "azimuth_angle" not in file.variables:
-        return None
-    azimuth, chosen = file.variables["azimuth_angle"].data, chosen_pulses(source, pulses, prf_hz)
-    pointing = _pointing(azimuth.reshape(-1)[chosen.start : chosen.stop])
+        return Pointing()
+    azimuth = file.variables["azimuth_angle"].reshape(-1)
+    chosen = chosen_pulses(source, pulses, prf_hz)
+    pointing = _pointing(azimuth[chosen.start : chosen.stop])
     if not len(pointing):
-        return None
-    width_deg = (_number(file, "antenna_beamwidth") or 0.9) / 2
-    if np.ptp(pointing) > width_deg:
-        dwell = _longest_dwell(_pointing(azimuth), width_deg)
-        advice = f"its longest is --start {dwell.start / prf_hz:g} --stop {dwell.stop / prf_hz:g}"
-        raise InputError(
-            f"{source.location}: the antenna scans over {np.ptp(pointing):.1f} degrees. Pick out a"
-            f" dwell with --start and --stop, in seconds; {advice if dwell else 'it has none'}"
-        )
-    return round(float(np.median(pointing)) % 360, 2)
+        return Pointing()
+    if np.ptp(pointing) <= (_number(file, "antenna_beamwidth") or 0.9) / 2:
+        return Pointing(round(float(np.median(pointing)) % 360, 2))
+    return follow(_sound_azimuths(azimuth, SAME_BEARING_DEG / 2), source, prf_hz, DWELL_PULSES)
 
 
 def _channel(
-    file: Any, source: Source, counts: NDArray[Any]
+    file: _Netcdf, source: Source, counts: NDArray[Any]
 ) -> tuple[str, list[str], NDArray[Any]]:
     """The polarisation chosen, those on offer, and its counts (pulses, cells, ADCs)."""
     sent = (0, 1) if counts.ndim == 4 and counts.shape[1] > 1 else None
@@ -90,7 +118,9 @@ def _channel(
     return pol, offered, counts[:, sent.index(CHANNELS[pol][0])] if counts.ndim == 4 else counts
 
 
-def _adc_pair(file: Any, source: Source, pol: str, adcs: int) -> tuple[list[int], tuple[str, ...]]:
+def _adc_pair(
+    file: _Netcdf, source: Source, pol: str, adcs: int
+) -> tuple[list[int], tuple[str, ...]]:
     stated = [int(n) for name in ADC_NAMES if (n := _number(file, name)) is not None]
     order = list(source.adc_order or stated or range(adcs))
     if len(set(order)) != min(adcs, 4) or not set(order) <= set(range(adcs)):
@@ -106,12 +136,12 @@ def _adc_pair(file: Any, source: Source, pol: str, adcs: int) -> tuple[list[int]
     return pair, () if stated or source.adc_order else (note,)
 
 
-def _facts(file: Any) -> dict[str, Any]:
-    facts: dict[str, Any] = {
+def _facts(file: _Netcdf) -> Facts:
+    facts: Facts = {
         "prf_hz": _number(file, "PRF"),
         "rf_ghz": _number(file, "RF_frequency"),
     }
-    if "range" in file.variables and len(ranges := file.variables["range"].data.reshape(-1)):
+    if "range" in file.variables and len(ranges := file.variables["range"].reshape(-1)):
         facts["first_range_m"] = round(float(ranges[0]), 2)
         if len(ranges) > 1:
             facts["cell_spacing_m"] = round(float(np.median(np.diff(ranges))), 3)
@@ -126,22 +156,32 @@ def _facts(file: Any) -> dict[str, Any]:
 
 
 def read(path: Path, source: Source) -> Contents:
-    with path.open("rb") as handle, netcdf_file(handle, mmap=False) as file:
-        if "adc_data" not in file.variables:
-            raise InputError(f"{path}: a netCDF file, but not IPIX's: it has no adc_data")
-        counts = file.variables["adc_data"].data
-        if counts.ndim not in (3, 4) or counts.shape[-1] < 2:
-            raise InputError(f"{path}: adc_data is {counts.shape}, not (sweeps, [tx,] cells, ADCs)")
-        # NetCDF-3 has only signed bytes, but the ADC's are unsigned.
-        counts = counts.view(np.uint8) if counts.dtype == np.int8 else counts
-        pol, offered, counts = _channel(file, source, counts)
-        (i, q), notes = _adc_pair(file, source, pol, counts.shape[-1])
-        if counts.size and (counts[::7, :, i] == counts[0, 0, i]).all():
-            raise InputError(f"{path}: its {pol} channel is idle, every sample the same")
-        facts = _facts(file)
-        if prf_hz := source.overrides.get("prf_hz") or facts["prf_hz"]:
-            facts["bearing_deg"] = _bearing(file, source, len(counts), prf_hz)
-        details = {"campaign": _text(file, "Campaign"), "pol": pol, "pols": offered, "adcs": [i, q]}
+    with path.open("rb") as handle:
+        magic = handle.read(4)
+    if magic == b"CDF\5":
+        raise InputError(f"{path} is netCDF's CDF-5, which is not read. Convert it to netCDF-4")
+    file = _netcdf4(path) if magic == b"\x89HDF" else _classic(path)
+    if file is None:
+        from . import hdf5
+
+        return replace(hdf5.read(path, source), format="netCDF-4")
+    if "adc_data" not in file.variables:
+        raise InputError(f"{path}: a netCDF-3 file, but not IPIX's: it has no adc_data")
+    counts = file.variables["adc_data"]
+    if counts.ndim not in (3, 4) or counts.shape[-1] < 2:
+        raise InputError(f"{path}: adc_data is {counts.shape}, not (sweeps, [tx,] cells, ADCs)")
+    # NetCDF-3 has only signed bytes, but the ADC's are unsigned.
+    counts = counts.view(np.uint8) if counts.dtype == np.int8 else counts
+    pol, offered, counts = _channel(file, source, counts)
+    (i, q), notes = _adc_pair(file, source, pol, counts.shape[-1])
+    if counts.size and (counts[::7, :, i] == counts[0, 0, i]).all():
+        raise InputError(f"{path}: its {pol} channel is idle, every sample the same")
+    facts = _facts(file)
+    pointing = Pointing()
+    if prf_hz := source.overrides.get("prf_hz") or facts["prf_hz"]:
+        pointing = _bearing(file, source, len(counts), prf_hz)
+    facts["bearing_deg"] = pointing.bearing_deg
+    details = {"campaign": _text(file, "Campaign"), "pol": pol, "pols": offered, "adcs": [i, q]}
 
     def rows(pulses: slice) -> NDArray[np.complex64]:
         samples = np.empty(counts[pulses].shape[:2], np.complex64)
@@ -150,5 +190,13 @@ def read(path: Path, source: Source) -> Contents:
 
     pulses, cells = counts.shape[:2]
     return Contents(
-        "IPIX netCDF", pulses, cells, sliced(rows), facts, details, notes, raw_counts=True
+        "IPIX netCDF",
+        pulses,
+        cells,
+        sliced(rows),
+        facts,
+        details,
+        notes + pointing.notes,
+        raw_counts=True,
+        changes=pointing.changes,
     )

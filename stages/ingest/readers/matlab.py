@@ -11,7 +11,8 @@ from scipy.io.matlab import matfile_version
 
 from ..recording import Contents
 from ..source import Source
-from .variables import Variable, contents_of, in_memory
+from .arrays import Variable, in_memory
+from .variables import contents_of
 
 SEARCH_PULSES = 256
 
@@ -20,7 +21,10 @@ def _flattened(items: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, V
     for name, value in items.items():
         if isinstance(value, dict):
             yield from _flattened(value, f"{prefix}{name}.")
-        elif not name.startswith("__") and not isinstance(value, list):
+        elif isinstance(value, list):  # an array of structs
+            numbered = {f"{name}({number})": each for number, each in enumerate(value, 1)}
+            yield from _flattened(numbered, prefix)
+        elif not name.startswith("__"):
             yield prefix + name, in_memory(np.asarray(value))
 
 
@@ -35,7 +39,9 @@ def _without_padding(contents: Contents) -> Contents:
         if len(received):
             break
     note = f"{contents.pulses - stop} all-zero pulses at the end are left out."
-    return contents if stop == contents.pulses else replace(contents, pulses=stop, notes=(note,))
+    if stop == contents.pulses:
+        return contents
+    return replace(contents, pulses=stop, notes=(*contents.notes, note))
 
 
 def read(path: Path, source: Source) -> Contents:

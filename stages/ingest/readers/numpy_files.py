@@ -11,7 +11,8 @@ import numpy as np
 from ....pipeline.errors import InputError
 from ..recording import Contents
 from ..source import Source
-from .variables import Variable, contents_of
+from .arrays import Variable
+from .variables import contents_of
 
 _HEADERS = {1: np.lib.format.read_array_header_1_0, 2: np.lib.format.read_array_header_2_0}
 

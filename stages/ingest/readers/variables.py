@@ -1,19 +1,21 @@
-"""Finding the samples and the radar's settings among a file's named arrays."""
+"""Finding the samples among a file's named arrays."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ....pipeline.errors import InputError
-from ...records.stream import MAX_CELLS, Block, Stream
+from ...records.stream import MAX_CELLS, Block, Facts
+from ..datatypes import signed
 from ..recording import Contents, sliced
 from ..source import POLS, Source
+from .arrays import Variable, path_of
+from .header_fields import header_of
 
 # Published layouts that are pulses by cells whatever their shape, with what is known of them.
-KNOWN: dict[str, dict[str, Any]] = {
+KNOWN: dict[str, Facts] = {
     "samples": {},
     "Cdata": {},
     "Data_matched": {},
@@ -32,31 +34,11 @@ _PAIRED = (
 CLEAR_ASPECT = 8
 
 
-class Variable(NamedTuple):
-    """`get(index)` reads part of it, for a tuple with a slice for each axis."""
-
-    shape: tuple[int, ...]
-    kind: str  # as in `numpy.dtype.kind`
-    get: Callable[[tuple[slice, ...]], Any]
-
-    @property
-    def size(self) -> int:
-        return int(np.prod(self.shape))
-
-    def whole(self) -> Any:
-        return np.asarray(self.get((slice(None),) * len(self.shape)))
-
-
-def _leaf(name: str) -> str:
-    return re.split(r"[/.]", name)[-1]
-
-
 def _paired(i: Variable, q: Variable) -> Variable:
-    return Variable(i.shape, "c", lambda index: i.get(index) + np.complex64(1j) * q.get(index))
+    def get(index: tuple[slice, ...]) -> Any:
+        return signed(i.get(index)) + np.complex64(1j) * signed(q.get(index))
 
-
-def in_memory(array: NDArray[Any]) -> Variable:
-    return Variable(array.shape, array.dtype.kind, array.__getitem__)
+    return Variable(i.shape, "c", get)
 
 
 def pairs(names: Iterable[str]) -> list[tuple[str, str]]:
@@ -119,25 +101,13 @@ def _choose(variables: dict[str, Variable], source: Source) -> tuple[str, Variab
     return names[0], found[names[0]]
 
 
-def _facts(variables: dict[str, Variable]) -> dict[str, Any]:
-    small = {_leaf(name).lower(): each for name, each in variables.items() if 0 < each.size <= 2}
-    facts = {}
-    for key, name in (("prf_hz", "prf"), *((field, field) for field in Stream.__struct_fields__)):
-        if name in small and small[name].kind in "fiuU" and key != "cells":
-            values = small[name].whole().ravel().tolist()
-            facts[key] = values if key == "site" else values[0]
-    if "pri_s" in small and small["pri_s"].kind == "f" and (pri := small["pri_s"].whole().flat[0]):
-        facts.setdefault("prf_hz", round(1 / float(pri), 3))
-    return facts
-
-
 def _pulses_first(name: str, shape: tuple[int, int], source: Source, by_convention: bool) -> bool:
     rows, columns = shape
     if source.axes:
         return source.axes == "pulses,cells"
     if columns == 1 or rows == 1:
         return columns == 1
-    if (by_convention and columns <= MAX_CELLS) or _leaf(name) in KNOWN:
+    if (by_convention and columns <= MAX_CELLS) or path_of(name)[-1] in KNOWN:
         return True
     if rows >= CLEAR_ASPECT * columns:
         return True
@@ -165,5 +135,9 @@ def contents_of(
     else:
         rows, columns = columns, rows
         read = sliced(lambda pulses: samples.get((slice(None), pulses)).T)
-    facts = KNOWN.get(_leaf(name), {}) | _facts(variables)
-    return Contents(format, rows, columns, read, facts, {"variable": name})
+    rivals = [other for other in _candidates(variables) if other != name]
+    header = header_of(variables, name, rivals, rows, source)
+    facts = KNOWN.get(path_of(name)[-1], {}) | header.facts
+    details = {"variable": name} | ({"header_from": header.origins} if header.origins else {})
+    notes, changes = tuple(header.notes), tuple(header.changes)
+    return Contents(format, rows, columns, read, facts, details, notes, changes=changes)

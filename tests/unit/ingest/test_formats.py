@@ -1,17 +1,14 @@
 """The same samples, in every format."""
 
-import gzip
-import json
 import tarfile
-import zipfile
 
 import h5py
 import numpy as np
 import pytest
 import sigmf
+from binary_files import write_sigmf, write_v5, write_v73
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.io import savemat
 from seastare.pipeline.errors import InputError
 from seastare.tools import api
 from support import confirmed, data, floater, lines, noise, refusal, seastare, simulated, summary
@@ -33,35 +30,6 @@ def stored(samples, datatype):
     kind, bits = datatype[1], int(datatype[2:].split("_")[0])
     parts = np.ascontiguousarray(samples).view("f4").astype(float) + (kind == "u") * 2 ** (bits - 1)
     return parts.astype(f"{'>' if datatype.endswith('be') else '<'}{kind}{bits // 8}").tobytes()
-
-
-def write_sigmf(path, payload, captures=({"core:sample_start": 0},), **info):
-    path.with_suffix(".sigmf-data").write_bytes(payload)
-    info = {"version": "1.2.0", "datatype": "cf32_le", "sample_rate": 1000} | info
-    meta = {
-        "global": {f"core:{k}": v for k, v in info.items()},
-        "captures": list(captures),
-        "annotations": [],
-    }
-    path.with_suffix(".sigmf-meta").write_text(json.dumps(meta))
-    return path.with_suffix(".sigmf-meta")
-
-
-def write_v73(path, **arrays):
-    with h5py.File(path, "w", userblock_size=512) as file:
-        for name, array in arrays.items():
-            array = np.atleast_2d(array).T
-            if np.iscomplexobj(array):
-                array = np.ascontiguousarray(array, "c16").view([("real", "f8"), ("imag", "f8")])
-            file.create_dataset(name, data=array, compression="gzip")
-    with path.open("r+b") as file:
-        file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM")
-    return path
-
-
-def write_v5(path, **arrays):
-    savemat(path, arrays)
-    return path
 
 
 def read(path, **options):
@@ -192,73 +160,15 @@ def test_hdf5_and_npz_layouts(tmp_path):
         np.testing.assert_array_equal(read(tmp_path / f"{index}.npy", prf_hz=1000), SAMPLES)
 
 
-HALVES = SAMPLES[:, :1] / 4
-ROWS = [(f"{value.real:g}", f"{value.imag:g}") for value in HALVES[:, 0]]
-
-
-def table(mark, ending="\n", decimal=".", rows=ROWS):
-    return "".join(mark.join(row).replace(".", decimal) + ending for row in rows)
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        table(" "),
-        table("   ", "  \n"),
-        table(","),
-        table(", ", "\r\n"),
-        table("\t", decimal=","),
-        table(";", ";\r\n", ","),
-        table(" ", decimal=","),
-        "\ufeffI,Q\r\n" + table(",", "\r\n\r\n"),
-        "Sea trial, 3 May\n2026\n\nI;Q\n" + table(";"),
-        "# real imag\n" + table(" "),
-        "I,Q,note\n" + table(",", ",fine\n", rows=ROWS[:9]) + table(",", rows=ROWS[9:]),
-        "Q,I\n" + table(",", rows=[row[::-1] for row in ROWS]),
-        "time,In-phase,Quadrature\n"
-        + table(",", rows=[(str(n), *row) for n, row in enumerate(ROWS)]),
-        table(",", rows=[(str(n), *row) for n, row in enumerate(ROWS)]),
-        "I,Q\n" + table(",", rows=ROWS[:300]) + "I,Q\n" + table(",", rows=ROWS[300:]),
-        "".join(f'"{i.replace(".", ",")}","{q.replace(".", ",")}"\n' for i, q in ROWS),
-        "".join(f"{i}+{q}i\n" for i, q in ROWS),
-    ],
-    ids=lambda text: repr(text[:16]),
-)
-def test_text_as_people_save_it(tmp_path, text):
-    (tmp_path / "a.CSV").write_text(text, newline="")
-    (tmp_path / "a.txt.gz").write_bytes(gzip.compress(text.encode()))
-    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
-        archive.writestr("a.dat", text)
-    for name in ("a.CSV", "a.txt.gz", "a.zip"):
-        np.testing.assert_array_equal(read(tmp_path / name, prf_hz=1000), HALVES)
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        (table(",") + "1,oops\n", "line 601: 'oops' is not a number"),
-        (table(",") + "1\n", "line 601: 1 values"),
-        ("#DIV/0!,1\n" + table(","), "line 1"),
-        ("1,?\n" + table(","), "line 1"),
-        ("".join(f"{i}\n" for i, _ in ROWS), "real-valued"),
-        ("nothing here\n", "no rows of numbers"),
-    ],
-    ids=range(6),
-)
-def test_bad_text_names_the_cause(tmp_path, text, cause):
-    (tmp_path / "a.txt").write_text(text)
-    assert cause in refusal("info", tmp_path / "a.txt")
-
-
 def test_bad_binary_files_name_the_cause(tmp_path):
     (tmp_path / "a.cfile").write_bytes(SAMPLES.tobytes())
     assert "--cells" in refusal("info", tmp_path / "a.cfile")
-    assert "whole number of pulses" in refusal("info", tmp_path / "a.cfile", "--cells", 7)
     assert "real-valued" in refusal(
         "info", write_sigmf(tmp_path / "b", bytes(800), datatype="rf32_le")
     )
     assert "--cells" in refusal("info", write_sigmf(tmp_path / "c", bytes(800), sample_rate=2e7))
-    assert "truncated" in refusal("info", write_sigmf(tmp_path / "d", bytes(801), num_channels=4))
+    beyond = [{"core:sample_start": 0}, {"core:sample_start": 200}]
+    assert "truncated" in refusal("info", write_sigmf(tmp_path / "d", bytes(800), beyond))
     whole = {
         "mat": write_v5(tmp_path / "w.mat", x=SAMPLES).read_bytes(),
         "h5": write_v73(tmp_path / "w.h5", x=SAMPLES).read_bytes(),

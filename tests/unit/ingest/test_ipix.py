@@ -2,11 +2,13 @@ import json
 import re
 from collections import Counter
 
+import h5py
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from ipix_files import through_receiver, write_ipix
+from scipy.io import netcdf_file
 from seastare.pipeline.errors import InputError
 from seastare.stages.ingest.iq import IqCorrection
 from seastare.tools import api
@@ -112,3 +114,27 @@ def test_the_floating_sphere_is_detected_and_tracked(tmp_path):
     [track] = confirmed(lines(tmp_path, "tracks")).values()
     times = np.array([line["time_s"] for line in track if line["cell"] == 6])
     assert times[0] < 15 and np.minimum(np.diff(times), 1).sum() > 0.9 * (131 - times[0])
+
+
+def test_an_antenna_that_steps_is_followed(tmp_path):
+    azimuth = np.r_[np.full(1900, 128.0), np.full(2100, 140.0)]
+    azimuth[[300, 2500, 2501]] = 17, 1e30, 300
+    path = write_ipix(tmp_path / "a.cdf", CHANNELS, azimuth=azimuth)
+    recording = api.open_recording(path)
+    assert recording.stream.bearing_deg == 128
+    assert recording.contents.changes == ((1900, {"bearing_deg": 140}),)
+    assert api.open_recording(path, start_s=2).stream.bearing_deg == 140
+    with pytest.raises(InputError, match="one --bearing-deg cannot be right"):
+        api.open_recording(path, bearing_deg=5)
+
+
+def test_a_copy_in_netcdf_4_reads_the_same(tmp_path):
+    classic = write_ipix(tmp_path / "a.cdf", CHANNELS)
+    with netcdf_file(classic, mmap=False) as old, h5py.File(tmp_path / "a.nc", "w") as new:
+        for name, variable in old.variables.items():
+            new[name] = variable.data
+        for name in ("Campaign", "Data_collection_date", "TX_polarization"):
+            new.attrs[name] = np.bytes_(getattr(old, name))
+    first, second = (api.open_recording(path, pol="vv") for path in (classic, tmp_path / "a.nc"))
+    assert first.stream == second.stream
+    np.testing.assert_array_equal(first.read(), second.read())

@@ -10,7 +10,7 @@ import numpy as np
 from ....pipeline.errors import InputError
 from ...records.stream import Block
 from ..datatypes import decoded, looks_like_floats
-from .radio_clock import VOUCH, RadioClock, RawFormat
+from .radio_clock import VOUCH, ClockState, RadioClock, RawFormat
 from .tags import RadioTime, Tagged, split_tags
 
 # Offsets count items, and an item may be a vector. Its length is taken as known once this many
@@ -31,10 +31,11 @@ class Aligner:
     """Places each message in the stream, or refuses a feed whose cells could shift unseen.
 
     A `lossy` socket may drop messages. `restarts` counts the times that the source began again from
-    pulse 0.
+    pulse 0. `earlier` is what a process before this one knew of the same flowgraph's clock.
     """
 
-    def __init__(self, form: RawFormat, lossy: bool) -> None:
+    def __init__(self, form: RawFormat, lossy: bool, earlier: ClockState | None = None) -> None:
+        self._earlier = earlier
         self._form = form
         self._lossy = lossy
         self._type_checked = form.component.kind != "f"
@@ -56,6 +57,11 @@ class Aligner:
     def start_time(self) -> datetime | None:
         """Of the source's pulse 0, if the radio's clock is in UTC."""
         return self._clock.start_time if self._clock else None
+
+    @property
+    def clock_state(self) -> ClockState | None:
+        """None while there is no tag that can be trusted."""
+        return self._clock.state if self._clock and self._doubted is None else None
 
     def disconnected(self) -> None:
         self._broken = True
@@ -162,7 +168,11 @@ class Aligner:
             self.events.append(FeedEvent("late_join", pulse, reason))
         self._partial = b""
         self._doubted = None
-        return RadioClock(self._form, max(self._item_bytes // self._form.sample_bytes, 1))
+        sample_bytes = self._form.sample_bytes
+        clock = RadioClock(self._form, max(self._item_bytes // sample_bytes, 1))
+        if self._clock is None and self._earlier and start > self._earlier.counted * sample_bytes:
+            clock.restore(self._earlier)
+        return clock
 
     def _stamp(
         self, clock: RadioClock, sample: int, time: RadioTime, opening: bool

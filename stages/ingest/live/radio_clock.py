@@ -52,6 +52,15 @@ class _Stamp(NamedTuple):
     time: RadioTime
 
 
+class ClockState(NamedTuple):
+    """A tag on the flowgraph's sample `counted`, before which `lost` were lost in all."""
+
+    counted: int
+    lost: int
+    time: RadioTime
+    rx_rate_hz: float | None
+
+
 class RadioClock:
     """`lost` samples, added to the flowgraph's count, give a sample's true index."""
 
@@ -66,6 +75,18 @@ class RadioClock:
     @property
     def is_set(self) -> bool:
         return self._last is not None
+
+    @property
+    def state(self) -> ClockState | None:
+        if self._last is None:
+            return None
+        sample, time = self._last
+        return ClockState(sample - self.lost, self.lost, time, self.rx_rate_hz)
+
+    def restore(self, state: ClockState) -> None:
+        self.lost = state.lost
+        self.rx_rate_hz = state.rx_rate_hz
+        self.stamp(state.counted, state.time)
 
     def stamp(self, counted: int, time: RadioTime) -> int:
         """Take the tag on sample `counted`. Returns how many samples were lost just before it."""

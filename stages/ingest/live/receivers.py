@@ -1,22 +1,17 @@
 """The receiving end of a live feed. Each kind hands on `pulses` and `end` messages."""
 
-import fcntl
-import io
-import zlib
 from collections.abc import Callable, Iterable
-from pathlib import Path
-from typing import IO
 
 import zmq
 from zmq.utils.monitor import recv_monitor_message
 
 from ....pipeline.errors import InputError
-from ....pipeline.files import cache_folder
 from ....pipeline.stage import Stage
 from ....pipeline.wire import MalformedError, Message
 from ...records.stream import Block
 from ..datatypes import component_type
 from ..source import Source
+from .feed_file import FeedFile
 from .gnuradio import Aligner
 from .radio_clock import RawFormat
 
@@ -84,24 +79,6 @@ def _raw_format(source: Source) -> RawFormat:
     return RawFormat(stream.cells, stream.prf_hz, component, source.sample_rate_hz, source.aligned)
 
 
-def _claim(endpoint: str) -> IO[bytes] | None:
-    """A lock on the feed, held until the file is closed; None if another run here has it."""
-    name = endpoint.replace("//localhost:", "//127.0.0.1:")
-    if name.startswith("ipc://"):
-        name = str(Path(name.removeprefix("ipc://")).resolve())
-    try:
-        cache_folder().mkdir(parents=True, exist_ok=True)
-        file = (cache_folder() / "feeds.lock").open("ab")
-    except OSError:  # a cache that cannot be written is no reason to lose the picture
-        return io.BytesIO()
-    try:
-        fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, zlib.crc32(name.encode()))
-    except (BlockingIOError, PermissionError):
-        file.close()
-        return None
-    return file
-
-
 class RawReceiver:
     """Connects as both SUB and PULL, and keeps whichever the sink answers.
 
@@ -119,9 +96,9 @@ class RawReceiver:
         self._resumed = resumed
         self._aligner: Aligner | None = None
         self._watched: list[zmq.Socket] = []
-        self._lock = _claim(source.location)
+        self._file = FeedFile(source.location)
         self._connect(zmq.SUB).subscribe(b"")
-        if self._lock:
+        if self._file.claimed:
             self._connect(zmq.PULL)
         else:
             self._require_pub()
@@ -129,10 +106,9 @@ class RawReceiver:
     def close(self) -> None:
         for socket in self._watched:
             self._stage.unwatch(socket)
-        if self._lock:
-            self._lock.close()
         if self._aligner:
             self._hand_on(self._aligner, self._aligner.flush())
+        self._file.close()
 
     def _connect(self, kind: int) -> zmq.Socket:
         # GNU Radio's sinks cannot use keys.
@@ -174,7 +150,8 @@ class RawReceiver:
                 self._forget(other)
         monitor = socket.get_monitor_socket(zmq.EVENT_DISCONNECTED)
         self._watch(monitor, lambda: self._disconnected(socket, monitor))
-        aligner = Aligner(self._form, lossy=socket.type == zmq.SUB)
+        earlier = self._file.clock_state if self._resumed else None
+        aligner = Aligner(self._form, socket.type == zmq.SUB, earlier)
         if self._resumed:
             aligner.disconnected()
         return aligner
@@ -206,6 +183,7 @@ class RawReceiver:
 
     def _hand_on(self, aligner: Aligner, blocks: Iterable[Block]) -> None:
         for pulse, samples in blocks:
+            self._file.keep(aligner.clock_state, aligner.restarts)
             start_time = aligner.start_time
             body = {
                 "header": {"start_time": start_time.isoformat()} if start_time else {},

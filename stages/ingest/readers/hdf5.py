@@ -51,7 +51,7 @@ def variables_of(path: Path, transposed: bool) -> dict[str, Variable]:
             variables[f"{name}.{key}".lstrip(".")] = in_memory(np.asarray(value))
         if not isinstance(item, h5py.Dataset) or item.shape is None:
             return
-        if item.attrs.get("MATLAB_class") in (b"char", "char") and item.size <= MAX_TEXT:
+        if item.attrs.get("MATLAB_class") in (b"char", "char") and np.prod(item.shape) <= MAX_TEXT:
             text = np.asarray(item, "<u2").tobytes().decode("utf-16-le", "replace")
             variables[name] = in_memory(np.asarray(text))
         else:

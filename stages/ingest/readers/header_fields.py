@@ -1,7 +1,6 @@
 """The radar's settings, from the variables and attributes that are stored beside its samples."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -47,8 +46,10 @@ def _nearness(name: str, chosen: str, rivals: list[list[str]]) -> tuple[int, int
     branch = owner[: shared + 1]
     if len(owner) == shared or not any(rival[: shared + 1] == branch for rival in rivals):
         return shared, shared - len(owner)
-    is_attribute_of_neighbour = owner in rivals and owner[:-1] == samples[:-1]
-    return (-1, 0) if is_attribute_of_neighbour else None
+    # People often put a file's one PRF on its main dataset alone.
+    is_prf = FIELDS[path_of(name)[-1].lower()] == "prf_hz"
+    in_same_group = owner[: len(samples) - 1] == samples[:-1]
+    return (-1, 0) if is_prf and in_same_group and owner in rivals else None
 
 
 def _sdrdsp(variables: dict[str, Variable], chosen: str) -> dict[str, tuple[str, Variable]]:
@@ -71,7 +72,7 @@ def _sdrdsp(variables: dict[str, Variable], chosen: str) -> dict[str, tuple[str,
 
 
 def _nearest(
-    variables: dict[str, Variable], chosen: str, rivals: Iterable[str], source: Source
+    variables: dict[str, Variable], chosen: str, rivals: list[str], source: Source
 ) -> dict[str, tuple[str, Variable]]:
     """For each field, the variable that gives it."""
     rival_paths = [path_of(rival) for rival in rivals]
@@ -148,7 +149,7 @@ def _add_numbers(
 
 
 def header_of(
-    variables: dict[str, Variable], chosen: str, rivals: Iterable[str], pulses: int, source: Source
+    variables: dict[str, Variable], chosen: str, rivals: list[str], pulses: int, source: Source
 ) -> Header:
     """For the samples `chosen`, in a file whose other sets of samples are `rivals`."""
     header = Header()
@@ -168,6 +169,10 @@ def header_of(
                 _add_numbers(header, key, name, values, pulses, source)
         except ValueError:
             header.notes.append(f"{source.location}: {name} cannot be read as {key}, so is unused.")
+        if path_of(name)[:-1] in map(path_of, rivals) and key not in source.overrides:
+            header.notes.append(
+                f"{source.location}: {chosen} has no PRF of its own, so takes {name}."
+            )
         if key in header.facts and name not in header.origins:
             header.origins.append(name)
     header.changes.sort(key=lambda change: change.pulse)

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from seastare.pipeline.errors import InputError
 from seastare.stages.ingest.datatypes import looks_like_floats
+from seastare.stages.ingest.live.feed_file import FeedFile
 from seastare.stages.ingest.live.gnuradio import Aligner
 from seastare.stages.ingest.live.radio_clock import RawFormat
 from seastare.stages.ingest.live.tags import split_tags
@@ -151,3 +152,16 @@ def test_integers_are_told_from_floats(rms):
     dead = np.where(np.arange(2000) % 2, values, np.nan)
     for floats in (values, values * 1e-22, values * 1e20, dead):
         assert looks_like_floats(floats.astype("f4")) is True
+
+
+def test_a_restarted_ingest_remembers_an_overflow(tmp_path, monkeypatch):
+    monkeypatch.setenv("SEASTARE_CACHE", str(tmp_path))
+    messages, first = list(radio(OVERFLOW, 7000)), Aligner(SEVEN, False)
+    placed(first, messages[:80])
+    file = FeedFile("tcp://127.0.0.1:5600")
+    file.keep(first.clock_state, first.restarts)
+    file.close()
+    file = FeedFile("tcp://localhost:5600")
+    file.close()
+    assert file.claimed
+    assert placed(Aligner(SEVEN, False, file.clock_state), messages[90:]) == list(range(230, 300))

@@ -10,7 +10,7 @@ from ...pipeline.config import preset_names
 from ...pipeline.errors import InputError, describe
 from ..records.stream import Block, Facts
 from ..simulator.scenario import SCENARIOS
-from .readers.sigmf_metadata import DATA, META, open_recording
+from .readers.sigmf.metadata import DATA, META, open_recording
 from .recording import Recording
 from .source import Source
 
@@ -20,7 +20,7 @@ READERS = {
     for reader, extensions in {
         "ipix": ".cdf .nc .nc4",
         "numpy_files": ".npy .npz",
-        "sigmf_files": ".sigmf-meta .sigmf-data .sigmf .sigmf.gz .sigmf.xz .sigmf.zip",
+        "sigmf.files": ".sigmf-meta .sigmf-data .sigmf .sigmf.gz .sigmf.xz .sigmf.zip",
         "matlab": ".mat",
         "hdf5": ".h5 .hdf5 .hdf",
         "text": ".txt .csv .tsv .dat .zip .gz",
@@ -75,7 +75,7 @@ def open_source(source: Source) -> Recording:
 def recorded_run(location: str) -> Facts:
     """The `settings` and `journal` that `--record` keeps with a run's pulses."""
     run = None
-    if _reader_for(path := Path(location)) == "sigmf_files":
+    if _reader_for(path := Path(location)) == "sigmf.files":
         with _reading(path):
             run = open_recording(path).metadata.info.seastare_run
     if not run or not run.get("journal"):

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....pipeline.errors import InputError
-from .sigmf_metadata import Capture, Metadata
+from .....pipeline.errors import InputError
+from .metadata import Capture, Metadata
 
 # A computer's clock may stray this far from a count of samples, and still mean the same instant.
 CLOCK_SLACK_S = 1.0

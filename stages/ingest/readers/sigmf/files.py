@@ -5,14 +5,14 @@ from datetime import timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from ....pipeline.errors import InputError
-from ...records.stream import LIGHT_MPS, MAX_CELLS, Block, Facts
-from ..datatypes import component_type
-from ..recording import Contents, HeaderChange
-from ..source import Source
-from .interleaved import Dataset, Piece, cut_short_note
-from .sigmf_captures import Stretch, Timing, first_indices, gated_pulses, stretches_of, time_of
-from .sigmf_metadata import Capture, Global, check_hash, open_recording
+from .....pipeline.errors import InputError
+from ....records.stream import LIGHT_MPS, MAX_CELLS, Block, Facts
+from ...datatypes import component_type
+from ...recording import Contents, HeaderChange
+from ...source import Source
+from ..interleaved import Dataset, Piece, cut_short_note
+from .captures import Stretch, Timing, first_indices, gated_pulses, stretches_of, time_of
+from .metadata import Capture, Global, check_hash, open_recording
 
 # A channel sampled faster than this is fast time, and no radar's PRF.
 FAST_TIME_HZ = 100_000

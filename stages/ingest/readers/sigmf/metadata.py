@@ -11,9 +11,9 @@ from typing import IO, Annotated, NamedTuple
 
 import msgspec
 
-from ....pipeline.errors import InputError
-from ....pipeline.files import cache_folder
-from ...records.stream import Facts
+from .....pipeline.errors import InputError
+from .....pipeline.files import cache_folder
+from ....records.stream import Facts
 
 META, DATA = ".sigmf-meta", ".sigmf-data"
 # The hash of a dataset larger than this is checked once, and not by every process that opens it.

@@ -1,0 +1,1 @@
+"""SigMF recordings and archives."""

@@ -1,6 +1,7 @@
 """The one reader of delimited text: recordings, truth files, tables and cost matrices."""
 
 import csv
+import io
 import re
 import unicodedata
 from collections import Counter, defaultdict
@@ -76,6 +77,17 @@ def _is_numbered(rows: list[Row]) -> bool:
     return len(rows) > 1 and _counts_up([cells[0] for _, cells in rows[:8]], 1)
 
 
+def _numbers_the_columns(rows: list[Row], count: int) -> bool:
+    """Whether the `count` numbers of the first row are 0, 1, 2 and so on, as pandas writes."""
+    labels = [cell for cell in rows[0][1] if cell.isdigit()]
+    below = {cell for _, cells in rows[1:] for cell in cells}
+    is_whole = all(cell.lstrip("-").isdigit() for cell in below)
+    has_a_class = any(cell in below for cell in rows[0][1] if cell and not cell.isdigit())
+    if has_a_class or len(labels) < max(count, 3 if is_whole else 2):
+        return False
+    return _counts_up(labels, 0) or (len(labels) >= 8 and _counts_up(labels, 1))
+
+
 class Sheet:
     """A table that is read once, from top to bottom. `is_name` knows the names its header may have.
 
@@ -94,7 +106,7 @@ class Sheet:
         self.left_out: dict[str, list[int]] = defaultdict(list)
         self.marks: dict[int, str] = {}
         self._given_mark = MARKS.get(decimal or "")
-        lines = self._lines(file)
+        lines = chain.from_iterable(self._blocks(file))
         first, characters = [], 0
         for line in islice(lines, TOP_LINES):
             first.append(line)
@@ -109,24 +121,27 @@ class Sheet:
     def error(self, line: int, cause: object) -> InputError:
         return InputError(f"{self.path}, line {line}: {cause}")
 
-    def _lines(self, file: IO[str]) -> Iterator[str]:
+    def _blocks(self, file: IO[str]) -> Iterator[list[str]]:
+        """Some whole lines at a time, so that a line without end is never held."""
         blank = 0
         try:
-            while line := file.readline(MAX_LINE_CHARACTERS):
-                blank = blank + 1 if line.isspace() else 0
-                if len(line) == MAX_LINE_CHARACTERS or blank > MAX_BLANK_LINES:
+            while start := file.read(1 << 16):
+                end = file.readline(MAX_LINE_CHARACTERS)
+                lines = io.StringIO(start + end).readlines()
+                blank = blank + len(lines) if start.isspace() else 0
+                if len(end) == MAX_LINE_CHARACTERS or blank > MAX_BLANK_LINES:
                     raise InputError(
                         f"{self.path}: not a table. The limits are {MAX_LINE_CHARACTERS:,}"
                         f" characters in a line, and {MAX_BLANK_LINES:,} blank lines together"
                     )
-                yield line
+                yield lines
         except UnicodeDecodeError:
             raise InputError(f"{self.path}: not UTF-8 text; save it as UTF-8") from None
 
     def _split(self, lines: Iterator[str]) -> Iterator[Row]:
         """All but blank lines and comments. A comment above the numbers may be NumPy's header."""
         if self.separator == " ":
-            lines = (" ".join(line.split()) for line in lines)
+            lines = map(" ".join, map(str.split, lines))
         reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
         above_numbers, row = True, []
         try:
@@ -134,7 +149,7 @@ class Sheet:
                 cells = [*map(str.strip, row)]
                 if len(cells) > MAX_COLUMNS:
                     raise csv.Error(f"more than the limit of {MAX_COLUMNS:,} columns")
-                if not cells or row == [""]:
+                if len(cells) < 2 and not any(cells):
                     continue
                 if cells[0][:1] in "#%`" and _COMMENT.match(cells[0]):
                     cells[0] = cells[0].lstrip("#%` ")
@@ -144,8 +159,7 @@ class Sheet:
                     if self.separator == " " and not cells[0]:
                         del cells[0]
                 above_numbers = above_numbers and not any(map(readings, cells))
-                if cells:
-                    yield reader.line_num, cells
+                yield reader.line_num, cells
             if row and row[-1].endswith("\n"):
                 raise csv.Error("a quotation mark is never closed")
         except csv.Error as error:
@@ -184,25 +198,24 @@ class Sheet:
         wide = [k for k in range(len(counts)) if fewest <= len(rows[k][1]) <= most]
         clean = [k for k in wide if 2 * numbers[k] > max(numbers) and not counts[k]["words"]]
         above = [k for k in wide if k < min(clean, default=0) and counts[k]["words"] > numbers[k]]
+        above = [k for k in above if 2 * _filled(rows[k][1]) > width]  # else a padded title
         named = [k for k in range(len(counts)) if k in wide or all(map(is_name, rows[k][1]))]
         known = {k: len({*filter(is_name, rows[k][1])}) for k in named}
-        labels = [cell for cell in rows[0][1] if cell.isdigit()]
-        next_is_whole = all(cell.lstrip("-").isdigit() for _, row in rows[1:2] for cell in row)
         if max(known.values(), default=0) > 1:
             header = max(known, key=known.__getitem__)
         elif above:
             header = max(above, key=lambda k: len({*rows[k][1]} - {""}))
-        elif len(labels) >= max(numbers[0], 3 if next_is_whole else 2) and _counts_up(labels, 0):
-            header = 0  # as pandas writes columns that have no names
+        elif _numbers_the_columns(rows, numbers[0]):
+            header = 0
         else:
             # A damaged first row is data too, so that it is reported and not skipped.
             is_data = (k for k in wide if any(rows[k][1]) and counts[k]["words"] <= numbers[k])
             return None, next(is_data, len(counts))
         start = header + 1
-        while start < len(counts) and counts[start]["words"]:
-            if not all(map(_UNIT.fullmatch, rows[start][1])):
+        while start < len(counts) and all(map(_UNIT.fullmatch, rows[start][1])):
+            if not counts[start]["words"] and "-" not in rows[start][1]:
                 break
-            start += 1
+            start += 1  # a row of units
         return header, start
 
     def chunks(self, keep_empty: bool = False) -> Iterator[list[Row]]:

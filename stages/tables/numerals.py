@@ -10,11 +10,15 @@ _GROUPED = {
     ".": re.compile(r"[-+]?[1-9]\d{0,2}([, '\u2019])\d{3}(\1\d{3})*(\.\d*)?"),
     ",": re.compile(r"[-+]?[1-9]\d{0,2}([. '\u2019])\d{3}(\1\d{3})*(,\d*)?"),
 }
+# A spreadsheet's other ways to show a negative number.
+_DEBIT = re.compile(r"\(([\d., ]+)\)|([\d., ]+)-")
 
 
 def number(text: str, mark: str) -> float | complex:
     """With that decimal mark. A complex number is as NumPy or MATLAB writes it."""
     plain = unicodedata.normalize("NFKC", text).replace("\u2212", "-")
+    if plain.endswith(("-", ")")) and (debit := _DEBIT.fullmatch(plain)):
+        plain = f"-{debit[1] or debit[2]}"
     if grouped := _GROUPED[mark].fullmatch(plain):
         plain = plain.replace(grouped[1], "")
     if ("," if mark == "." else ".") in plain or "_" in plain:

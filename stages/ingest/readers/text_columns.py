@@ -63,7 +63,11 @@ def _tells_time(sheet: Sheet, place: int) -> bool:
     if sheet.kinds[place] == "words":
         return any(map(CLOCK.search, cells))
     values = [value.real for cell in cells for value in [*readings(cell).values()][:1]]
-    return len(values) > 8 and bool((np.diff(values) > 0).all())
+    steps = np.diff(values)
+    if len(steps) < 8 or not (steps > 0).all():
+        return False
+    # Slow clutter may rise for a few rows too, but not evenly.
+    return len(steps) > 500 or bool(np.mean(np.abs(steps / np.median(steps) - 1) < 0.01) > 0.5)
 
 
 def _columns(sheet: Sheet, given: str | None) -> list[Column]:
@@ -148,7 +152,9 @@ def layout_of(sheet: Sheet, source: Source) -> Layout:
             f"{sheet.path}: {listing(polar, 4)} are not I and Q, and the detector needs both."
             " If they are, give --columns i,q"
         )
-    elif len(unknown) % 2 or not unknown or not any(row[unknown[0].place] for _, row in sheet.top):
+    elif unknown and not any(any(row[: unknown[0].place + 1]) for _, row in sheet.top):
+        raise InputError(f"{sheet.path}: its empty first column may be a margin or a cell. {HOW}")
+    elif len(unknown) % 2 or not unknown:
         raise InputError(
             f"{sheet.path}: {len(unknown)} real-valued columns do not pair up as I and Q. {HOW}"
         )

@@ -40,6 +40,11 @@ def test_other_values_show_the_decimal_mark(path, text):
     assert read_table(path).values[:, 0].tolist() == [950, 1200]
 
 
+def test_a_first_row_that_counts_up_is_data_if_its_class_recurs(path):
+    path.write_text("0,1,a\n0.5,2,b\n1.5,3,a\n")
+    assert read_table(path, "2").labels.tolist() == [*"aba"]
+
+
 def test_a_column_has_one_decimal_mark(path):
     path.write_text("x;y\n1.5;1\n2,5;2\n3.5;3\n")
     with pytest.raises(InputError, match="line 3"):

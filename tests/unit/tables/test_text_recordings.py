@@ -66,6 +66,10 @@ def pulses_of(recording):
         "\ufeffI,Q\r\n" + text_of(ONE, ",", "\r\n\r\n"),
         "Sea trial, 3 May\n2026\n\nI;Q\n" + text_of(ONE, ";"),
         "PRF,1000\nI,Q\nV,V\n" + text_of(ONE),
+        "Sea trial,\n,\n" + text_of(ONE),
+        "I,Q\n-,-\n" + text_of(ONE),
+        "0,1\n" + text_of(ONE),
+        text_of([[f"({x[1:]})" if x[0] == "-" else x for x in row] for row in ONE]),
         "# real imag\n" + text_of(ONE, " "),
         "I,Q,note\n" + text_of(ONE[:9], ",", ",fine\n") + text_of(ONE[9:]),
         "Q,I\n" + text_of(picked([1, 0])),
@@ -111,6 +115,11 @@ def test_a_dead_cell_keeps_its_place(opened, spelling, dead_pulses):
     samples = opened("", dead + ROWS[dead_pulses:], prf_hz=1000).read()
     assert samples.shape == CUBE.shape and np.isnan(samples[:dead_pulses, 1]).all()
     np.testing.assert_array_equal(samples[:, [0, 2, 3]], CUBE[:, [0, 2, 3]])
+
+
+def test_slow_clutter_in_a_wide_file_is_not_taken_for_a_time_column(opened):
+    slow = np.exp(2j * np.pi * (PULSES[:, None] / 200 - 0.45 + np.zeros(400))).astype("c8")
+    np.testing.assert_array_equal(opened("", slow.view("f4"), prf_hz=1000).read(), slow)
 
 
 def test_pointing_gives_the_bearing(opened):

@@ -7,7 +7,7 @@ from pathlib import Path
 from ..pipeline.errors import InputError
 from ..stages.assess.table import Table, read_table
 from .notices import say
-from .options import refuse_to_overwrite
+from .outputs import PICTURE, output_for
 
 Parser = argparse.ArgumentParser
 
@@ -26,7 +26,7 @@ def add_table_options(parser: Parser) -> None:
     add("--decimal", choices=("point", "comma"), help="the decimal mark, where it is in doubt")
     add("--json", action="store_true")
     add("--plot", type=Path, metavar="FILE.png", help="or .svg or .pdf")
-    add("--overwrite", action="store_true", help="replace that picture if it exists")
+    add("--overwrite", action="store_true", help="replace an earlier picture of seastare's")
 
 
 def table_from(
@@ -37,7 +37,7 @@ def table_from(
     if plot := arguments.plot:
         if plot.suffix.lower() not in (".png", ".svg", ".pdf"):
             raise InputError(f"--plot {plot}: the name must end in .png, .svg or .pdf")
-        refuse_to_overwrite(plot, arguments.overwrite)
+        output_for(arguments, "plot", PICTURE)
     table = read_table(arguments.table, label, arguments.drop, target_cells, arguments.decimal)
     for note in table.notes:
         say(f"{arguments.table}: {note}.")

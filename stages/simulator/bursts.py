@@ -7,8 +7,8 @@ import numpy as np
 from .scenario import Radar, Sea
 from .surface import Field, mean_power
 
-# A burst's envelope is Gaussian. Its duration is the time above half its peak amplitude, and it
-# is followed for this many durations, until it is 54 dB down.
+# A burst's duration is its time above half its peak amplitude. It is followed for this many
+# durations, which takes a Gaussian envelope 54 dB down.
 SPAN = 3.0
 
 
@@ -20,6 +20,7 @@ class Burst(NamedTuple):
     speed_mps: float  # at the peak
     acceleration_mps2: float
     phase: float
+    flatness: float
 
 
 class Bursts:
@@ -42,7 +43,8 @@ class Bursts:
             rows = np.arange(first, stop)
             from_peak_s = (pulse + rows) / radar.prf_hz - (burst.start_s + burst.stop_s) / 2
             duration_s = (burst.stop_s - burst.start_s) / SPAN
-            amplitude = burst.power**0.5 * 0.5 ** (2 * from_peak_s / duration_s) ** 2
+            halvings = np.abs(2 * from_peak_s / duration_s) ** (2 * burst.flatness)
+            amplitude = burst.power**0.5 * 0.5**halvings
             path_m = burst.speed_mps * from_peak_s + burst.acceleration_mps2 * from_peak_s**2 / 2
             phase = burst.phase + 2 * np.pi * radar.hz_per_mps * path_m
             clutter[rows, 0, burst.cell] += amplitude * np.cos(phase)
@@ -65,6 +67,7 @@ class Bursts:
                 speed_mps=rng.normal(sea.burst_mps, sea.burst_spread_mps),
                 acceleration_mps2=rng.normal(0, sea.burst_acceleration_mps2),
                 phase=rng.uniform(0, 2 * np.pi),
+                flatness=sea.burst_flatness,
             )
             self._alive.append(burst)
         self._due -= rate_hz * (stop_s - now_s)

@@ -117,6 +117,10 @@ def simulate(scenario: Scenario) -> Iterator[Block]:
         yield Block(pulse, simulation.frame(pulse)[: scenario.pulses - pulse])
 
 
+def truth_name(target: Target, number: int) -> str:
+    return f"{target.kind}-{number}"
+
+
 def truth_of(scenario: Scenario) -> list[Presence]:
     """A row for each stay of each target in a cell. A bird's cells are only `affected`."""
     radar, rows = scenario.radar, []
@@ -139,6 +143,6 @@ def truth_of(scenario: Scenario) -> list[Presence]:
                 if target.kind == "bird":
                     cells = ()
                 affected = tuple(cell for cell in touched if cell not in cells)
-                name = f"{target.kind}-{number}"
+                name = truth_name(target, number)
                 rows.append(Presence(float(span[0]), float(span[1]), cells, affected, name))
     return rows

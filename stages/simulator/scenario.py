@@ -141,6 +141,7 @@ class Sea(Section, frozen=True):
     burst_acceleration_mps2: NonNegative = 2.0
     burst_shortest_s: BurstSeconds = 0.1
     burst_longest_s: BurstSeconds = 0.4
+    burst_flatness: Annotated[float, msgspec.Meta(ge=0.5, le=20)] = 1.0
 
     def __post_init__(self) -> None:
         if self.burst_shortest_s > self.burst_longest_s:

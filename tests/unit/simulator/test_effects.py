@@ -62,8 +62,9 @@ def test_a_seed_gives_the_same_sea_and_targets_at_every_prf():
     assert decibels(slow - fast[::5]) < decibels(slow) - 12
 
 
-def test_bursts_are_short_coherent_and_as_frequent_as_set():
-    sea = {"state": "bursty", "cnr_db": 0, "burst_spread_db": 0}
+@pytest.mark.parametrize(("flatness", "fullness"), [(1, 0.81), (4, 0.94)])
+def test_bursts_are_short_coherent_and_as_frequent_as_set(flatness, fullness):
+    sea = {"state": "bursty", "cnr_db": 0, "burst_spread_db": 0, "burst_flatness": flatness}
     radar = {"resolution_cells": 0.1}
     calm = recording(200, 32, sea | {"bursts_per_s": 0}, radar=radar).read()
     bursts = (recording(200, 32, sea, radar=radar).read() - calm).T.ravel()
@@ -74,6 +75,8 @@ def test_bursts_are_short_coherent_and_as_frequent_as_set():
     assert np.median([20 * np.log10(np.abs(each).max()) for each in found]) == pytest.approx(
         11, 0.01
     )
+    mean_over_peak = [np.abs(each).mean() / np.abs(each).max() for each in found]
+    assert np.median(mean_over_peak) == pytest.approx(fullness, abs=0.01)
     turns = np.array([np.vdot(each[:-1], each[1:]) / np.vdot(each, each) for each in found])
     assert np.median(np.abs(turns)) > 0.98
     assert np.median(np.angle(turns)) * 1000 / (2 * np.pi * 62.64) == pytest.approx(1.8, abs=0.1)

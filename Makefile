@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test lint setup faults figures bench model hrrp-model ship-model constraints
+.PHONY: demo test lint setup qualify faults figures bench model hrrp-model ship-model constraints
 
 demo: .venv/has-base
 	$(BIN)/seastare demo
@@ -17,6 +17,10 @@ lint: .venv/has-train
 	$(BIN)/basedpyright
 
 setup: .venv/has-all
+
+# One table over radars, seas and nuisances: docs/qualifying.md. ROWS picks rows or groups.
+qualify: .venv/has-base
+	OMP_NUM_THREADS=1 $(BIN)/python -m seastare.tools.qualify --out build/qualify $(ROWS)
 
 faults: .venv/has-dev
 	$(BIN)/pytest -m '' -s -q tests/figures/test_faults_long.py tests/system/test_faults.py \

@@ -12,6 +12,8 @@ from .labels import label
 from .rates import measure, rate_text
 
 Record = dict[str, Any]
+# A row with only affected cells, such as a bird's, claims a track as if it were this much farther.
+UNSURE_CELLS = 1.5
 
 
 def tracks_by_target(
@@ -24,10 +26,10 @@ def tracks_by_target(
         if line["state"] == "confirmed" and line["track"] not in seen:
             seen.add(line["track"])
             distances = [
-                (abs(line["cell"] - cell), row.target)
+                (abs(line["cell"] - cell) + (0 if row.cells else UNSURE_CELLS), row.target)
                 for row in truth
                 if row.start_s - 1 <= line["time_s"] <= row.stop_s + 1
-                for cell in row.cells
+                for cell in row.cells or row.affected or ()
             ]
             distance, name = min(distances, default=(guard + 1, ""))
             found.setdefault(name if distance <= guard else "", {})[line["track"]] = line["time_s"]

@@ -1,6 +1,6 @@
 """The classic coherent detector: Doppler filters, each with cell-averaging CFAR in range."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -43,7 +43,7 @@ class FilterBank:
         self._taper = np.hanning(self.filters + 1)[:-1, None].astype(np.float32)
         self._guard = guard
 
-    def power(self, samples: Samples) -> Floats:
+    def _power(self, samples: Samples) -> Floats:
         """Each filter's output (cells, filters), summed over a window (pulses, cells)."""
         total = np.zeros((self.filters, samples.shape[1]), np.float32)
         for start in range(0, len(samples) - self.filters + 1, self.filters // 2):
@@ -51,7 +51,7 @@ class FilterBank:
             total += np.abs(np.asarray(fft.fft(tapered, axis=0, overwrite_x=True))) ** 2
         return total.T
 
-    def cell_average(self, power: Floats, usable: NDArray[np.bool_]) -> Floats:
+    def _cell_average(self, power: Floats, usable: NDArray[np.bool_]) -> Floats:
         """The mean of `power` (cells, filters) over the `usable` cells around each."""
         guard = np.zeros(2 * self._guard + 1)
         weights = np.concatenate([np.ones(REFERENCE_CELLS), guard, np.ones(REFERENCE_CELLS)])
@@ -59,17 +59,19 @@ class FilterBank:
         sums = ndimage.convolve1d(power * usable[:, None], weights, axis=0, mode="constant")
         return np.divide(sums, np.maximum(counts, 1)[:, None], dtype=np.float32)
 
-    def contrast_db(self, samples: Samples, average: Floats) -> Floats:
-        """Each filter's output (cells, filters) over a cell average."""
-        return over_db(self.power(samples), average)
+    def contrast_db(
+        self, samples: Samples, usable: NDArray[np.bool_], mixed: Sequence[Samples] = ()
+    ) -> list[Floats]:
+        """Each filter's output (cells, filters) over its cell average; then the same for `mixed`.
 
-    def own_contrast_db(self, samples: Samples, usable: NDArray[np.bool_]) -> Floats:
-        """Each filter's output (cells, filters) over its cell average in the same window."""
-        power = self.power(samples)
-        return over_db(power, self.cell_average(power, usable))
+        Those are the window with targets added, and take their cell averages from `samples`.
+        """
+        power = self._power(samples)
+        average = self._cell_average(power, usable)
+        return [_over_db(each, average) for each in (power, *map(self._power, mixed))]
 
 
-def over_db(power: Floats, average: Floats) -> Floats:
+def _over_db(power: Floats, average: Floats) -> Floats:
     """0 dB where either is nothing, as in a dead cell or one with no references."""
     known = (power > 0) & (average > 0)
     return 10 * np.log10(np.divide(power, average, out=np.ones_like(power), where=known))
@@ -84,9 +86,9 @@ class FilterLevels(NamedTuple):
     median_db: Floats
     tail_db: Floats
 
-    def score(self, contrast_db: Floats) -> Floats:
+    def score(self, contrast_db: NDArray[np.floating]) -> Floats:
         """The best filter's, for contrasts (..., filters)."""
-        return ((contrast_db - self.median_db) / self.tail_db).max(-1)
+        return np.divide(contrast_db - self.median_db, self.tail_db, dtype=np.float32).max(-1)
 
 
 def filter_levels(clutter_db: NDArray[np.floating], pfa: float) -> FilterLevels:

@@ -1,0 +1,64 @@
+"""What an evaluation finds. evaluation.json has the same names."""
+
+from typing import Literal
+
+import msgspec
+
+Curve = list[tuple[float, float]]
+
+
+class Estimate(msgspec.Struct, frozen=True):
+    """A share with its 95% interval. Both are None if there was nothing to count."""
+
+    rate: float | None
+    interval: tuple[float, float] | None
+
+
+class Rate(Estimate, frozen=True):
+    """An estimate from `hits` out `of` a number of windows."""
+
+    hits: int
+    of: int
+
+
+class Performance(msgspec.Struct, frozen=True):
+    """Of one detector. `roc` has points (Pfa, Pd), and `pd_by_scr` points (SCR in dB, Pd)."""
+
+    pfa: Rate
+    pd: Rate
+    pd_by_target: dict[str, float]
+    roc: Curve
+    pd_at_true_pfa: Estimate | None
+    from_s: float
+    pd_by_scr: Curve = []
+
+
+class Evaluation(msgspec.Struct, frozen=True):
+    """Of one recording. `protocols` holds, for each protocol, each detector's performance."""
+
+    file: str
+    data: Literal["simulated", "recorded"]
+    pol: str | None
+    window: int
+    pfa: float
+    seconds: float
+    m_by_scr: list[float]
+    false_tracks: int
+    tracks_by_target: dict[str, int]
+    protocols: dict[str, dict[str, Performance]]
+
+    @property
+    def detectors(self) -> dict[str, Performance]:
+        """By the first protocol."""
+        return next(iter(self.protocols.values()))
+
+
+class Mean(msgspec.Struct, frozen=True):
+    """Of one detector over `sets` recordings."""
+
+    protocol: str
+    window: int
+    detector: str
+    sets: int
+    pd: float | None
+    pfa: Estimate | None

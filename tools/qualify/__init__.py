@@ -1,0 +1,1 @@
+"""One table of what the detector must do, over radars, seas and nuisances."""

@@ -1,0 +1,48 @@
+"""Qualify the detector. Exits 1 if a row fails. docs/qualifying.md gives the protocol."""
+
+import argparse
+import sys
+from pathlib import Path
+
+import msgspec
+
+from ...pipeline.errors import InputError
+from ...pipeline.files import replacing
+from ...stages.assembly.task import cores
+from .report import plot_grid, report_text
+from .rows import ROWS
+from .table import QUALIFYING_SEED, chosen_rows, qualify
+
+
+def main(words: list[str]) -> int:
+    parser = argparse.ArgumentParser("python -m seastare.tools.qualify", description=__doc__)
+    add = parser.add_argument
+    add("rows", nargs="*", metavar="ROW", help="rows or groups, such as prf/5khz or ship (all)")
+    add("--list", action="store_true", help="name the rows, and run none")
+    add("--seed", type=int, default=QUALIFYING_SEED, metavar="N", help="give one while you tune")
+    add("--jobs", type=int, default=cores(), metavar="N", help="rows at once (one for each core)")
+    add("--out", type=Path, metavar="DIR", help="write qualify.json and qualify-grid.png here")
+    arguments = parser.parse_args(words)
+    if arguments.seed < 0 or arguments.jobs < 1:
+        parser.error("--seed must be 0 or more, and --jobs 1 or more")
+    try:
+        rows = chosen_rows(ROWS, arguments.rows)
+        if arguments.out:
+            arguments.out.mkdir(parents=True, exist_ok=True)
+    except (InputError, OSError) as error:
+        parser.error(str(error))
+    if arguments.list:
+        print("\n".join(row.name for row in rows))
+        return 0
+
+    results = qualify(rows, arguments.seed, arguments.jobs)
+    print(report_text(results))
+    if arguments.out:
+        with replacing(arguments.out / "qualify.json") as file:
+            file.write(msgspec.json.format(msgspec.json.encode(results)) + b"\n")
+        plot_grid(results, arguments.out / "qualify-grid.png")
+    return 1 if any(result.failures for result in results) else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -8,7 +8,7 @@ import msgspec
 
 from ...pipeline.errors import InputError
 from ...pipeline.files import replacing
-from ...stages.assembly.task import cores
+from ...pipeline.machine import cores
 from .report import plot_grid, report_text
 from .rows import ROWS
 from .table import QUALIFYING_SEED, chosen_rows, qualify

@@ -214,7 +214,7 @@ def test_columns_settles_a_doubt(opened):
 
 @pytest.mark.parametrize("unit", [b"1,", b"7", b"\n"])
 def test_a_gigabyte_line_is_refused_from_its_start(tmp_path, unit):
-    (tmp_path / "a.gz").write_bytes(gzip.compress(unit * 5_000_000) * 100)
+    (tmp_path / "a.gz").write_bytes(gzip.compress(unit * (10_000_000 // len(unit))) * 100)
     with pytest.raises(InputError, match="The limits are 8,000,000"):
         api.open_recording(tmp_path / "a.gz")
 

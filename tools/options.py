@@ -4,7 +4,6 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from ..pipeline.errors import InputError
 from ..stages.assembly.settings import Settings, load_settings
 from ..stages.classify.settings import ClassifySettings
 from ..stages.publish.settings import OutputSettings
@@ -144,10 +143,3 @@ def add_batch_options(parser: Parser) -> None:
         help="files at once (default: one a core)",
     )
     add("--scheduler", metavar="ADDRESS", help="a Dask cluster that sees the same files")
-
-
-def refuse_to_overwrite(path: Path, overwrite: bool) -> None:
-    if path.is_dir():
-        raise InputError(f"{path} is a folder; --out takes a file name here")
-    if path.exists() and not overwrite:
-        raise InputError(f"{path} exists. Choose another name, or give --overwrite")

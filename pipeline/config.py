@@ -9,6 +9,8 @@ import msgspec
 from .errors import InputError
 
 T = TypeVar("T")
+# A TOML table, before it is checked.
+Table = dict[str, Any]
 
 # The upper bounds keep out infinity, which TOML and `float` both accept.
 Positive = Annotated[float, msgspec.Meta(gt=0, le=1e12)]
@@ -25,7 +27,7 @@ def preset_names(folder: Path) -> list[str]:
     return sorted(path.stem for path in folder.glob("*.toml"))
 
 
-def read_toml(preset_or_path: str, presets: Path) -> dict[str, Any]:
+def read_toml(preset_or_path: str, presets: Path) -> Table:
     """The table in a preset from the folder `presets`, or else in the file at that path."""
     names = preset_names(presets)
     path = presets / f"{preset_or_path}.toml" if preset_or_path in names else Path(preset_or_path)
@@ -45,7 +47,7 @@ def convert(table: Any, kind: type[T], origin: str) -> T:
         raise InputError(f"{origin}: {str(error).replace('`$.', '`')}") from None
 
 
-def merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+def merged(base: Table, changes: Table) -> Table:
     """`base` with `changes` laid over it, table by table. None changes nothing."""
     result = dict(base)
     for key, value in changes.items():

@@ -8,7 +8,6 @@ import time
 import uuid
 from collections import deque
 from itertools import islice
-from typing import Any
 
 from .errors import RunError
 from .links import Link
@@ -17,10 +16,8 @@ from .wire import Message
 RESEND_S = 1.5
 # Past either of these the oldest are given up, so that the sender never waits.
 MAX_HELD, MAX_HELD_BYTES = 5000, 64 << 20
-
-
-def _bytes(message: Message) -> int:
-    return sum(array.nbytes for array in message.arrays.values())
+# A sender's name, and how many of its messages have come.
+Mark = tuple[str, int]
 
 
 class Sender:
@@ -45,12 +42,12 @@ class Sender:
         if not self._held:
             self._waiting_since = time.monotonic()
         self._held.append(message)
-        self._held_bytes += _bytes(message)
+        self._held_bytes += message.array_bytes
         while len(self._held) > MAX_HELD or self._held_bytes > MAX_HELD_BYTES:
             self._release()
         self.flush()
 
-    def acknowledged(self, mark: Any) -> None:
+    def acknowledged(self, mark: Mark) -> None:
         """`mark` is the receiver's."""
         name, count = mark
         while name == self.name and self._held and self._oldest < count:
@@ -70,15 +67,15 @@ class Sender:
         return False
 
     def _release(self) -> None:
-        self._held_bytes -= _bytes(self._held.popleft())
+        self._held_bytes -= self._held.popleft().array_bytes
 
 
 class Receiver:
-    """`mark` is a sender's name and how many of its messages have come. Keep it with the work."""
+    """Keep its `mark` with the work that has been done."""
 
-    def __init__(self, mark: Any = None, resumed: bool = False) -> None:
+    def __init__(self, mark: Mark | None = None, resumed: bool = False) -> None:
         self._sent_before: int | None = None if resumed else 0
-        self.mark: tuple[str, int] = mark or ("", 0)
+        self.mark: Mark = mark or ("", 0)
         self._only: str | None = None
         self.lost = 0
 

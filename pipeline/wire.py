@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
 import msgspec
 import numpy as np
@@ -20,13 +20,44 @@ class MalformedError(Exception):
     """The frames are not a message of this format."""
 
 
+class Body(msgspec.Struct):
+    """The body of the messages on one `topic`."""
+
+    topic: ClassVar[str]
+
+
+B = TypeVar("B", bound=msgspec.Struct)
+# A body as it travels: a map that any program can write or read.
+Fields = dict[str, Any]
+Arrays = dict[str, NDArray[Any]]
+
+
+def fields_of(body: msgspec.Struct) -> Fields:
+    return msgspec.to_builtins(body, builtin_types=(bytes, memoryview))
+
+
 @dataclass(slots=True)
 class Message:
     topic: str
     pulse: int = 0
-    body: dict[str, Any] = field(default_factory=dict)
-    arrays: dict[str, NDArray[Any]] = field(default_factory=dict)
+    body: Fields = field(default_factory=dict)
+    arrays: Arrays = field(default_factory=dict)
     stream: str = ""
+
+    @classmethod
+    def of(cls, body: Body, pulse: int = 0, arrays: Arrays | None = None) -> "Message":
+        return cls(body.topic, pulse, fields_of(body), arrays or {})
+
+    @property
+    def array_bytes(self) -> int:
+        return sum(array.nbytes for array in self.arrays.values())
+
+    def read(self, kind: type[B]) -> B:
+        """The body as a `kind`. Raises MalformedError if it is not one."""
+        try:
+            return msgspec.convert(self.body, kind)
+        except msgspec.ValidationError as error:
+            raise MalformedError(str(error)) from None
 
 
 class _Array(msgspec.Struct):
@@ -39,7 +70,7 @@ class _Header(msgspec.Struct):
     version: int
     stream: str
     pulse: Annotated[int, msgspec.Meta(ge=0, le=MAX_PULSE)]
-    body: dict[str, Any] = {}
+    body: Fields = {}
     arrays: list[_Array] = []
 
 

@@ -3,7 +3,8 @@
 import msgspec
 
 from ..pipeline.child import Child
-from .assembly.task import Task, run_stage
+from .assembly.run_stage import run_stage
+from .assembly.task import Task
 
 if __name__ == "__main__":
     child = Child()

@@ -8,11 +8,14 @@ import sys
 import time
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
+import msgspec
 import numpy as np
 import psutil
 import pytest
 from seastare.stages.ingest.readers.simulated import simulated_recording
+from seastare.stages.records.results import TrackReport
 from seastare.stages.simulator.scenario import make_scenario
 
 ROOT = Path(__file__).parent.parent
@@ -38,7 +41,7 @@ def seastare(*words, code=0, timeout=240, **options):
 def refusal(*words):
     """The one message of a command that exits 2."""
     lines = seastare(*words, code=2).stderr.splitlines()
-    [message] = [line for line in lines if not line.startswith("Compiling")]
+    [message] = [line for line in lines if "Compiling" not in line]
     return message
 
 
@@ -120,6 +123,19 @@ def confirmed(tracks):
         if line["state"] == "confirmed":
             by_id.setdefault(line["track"], []).append(line)
     return by_id
+
+
+def report(track, time_s=0.0, state="confirmed", **more):
+    """A track's line, as a record."""
+    place = {"cell": 0, "range_m": 5.0, "bearing_deg": 90.0, "extent_m": 15.0, "utc": None}
+    motion = {"speed_mps": 0.0, "doppler_hz": 0.0, "age_s": 0.0, "stationary": False}
+    return TrackReport(track, state, round(1000 * time_s), time_s, **place | motion | more)
+
+
+def as_lines(findings):
+    """A detector's findings, as `api.detect` gives them."""
+    names = ("detections", "tracks", "events")
+    return SimpleNamespace(**{name: msgspec.to_builtins(getattr(findings, name)) for name in names})
 
 
 def floater(cell, scr_db=0, **more):

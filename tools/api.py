@@ -1,26 +1,25 @@
 """seastare from Python. docs/python.md shows each call."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from ..pipeline.errors import InputError, RunError
+from ..pipeline.wire import Fields
 from ..stages.assembly.settings import Settings, load_settings
-from ..stages.detect.detector import Detector, Results
-from ..stages.features.devices import choose_device, device_for
-from ..stages.features.worker import Described, FeatureWorker
 from ..stages.ingest.formats import open_source
 from ..stages.ingest.readers.arrays import in_memory
 from ..stages.ingest.readers.variables import contents_of
 from ..stages.ingest.recording import Recording
 from ..stages.model.model import Model, load_model, save_model
-from ..stages.model.pretrained import general_model, starting_model
+from ..stages.model.pretrained import general_model
 from ..stages.records.stream import Block, Stream
-from ..stages.retrain.job import InlineRetrainer
 from ..stages.retrain.offline import train_model
+from .in_process import Advance, describe, run_detector, stacked
 from .launch import Pipeline
 from .notices import say
 from .source_options import make_source
@@ -46,7 +45,6 @@ __all__ = [
     "save_model",
     "train",
 ]
-Advance = Callable[[int], object]
 
 
 class FeatureTable(NamedTuple):
@@ -64,9 +62,9 @@ class Detections(NamedTuple):
     pulse: NDArray[np.int64]
     score: NDArray[np.float32]
     threshold: NDArray[np.float32]
-    detections: list[dict[str, Any]]
-    tracks: list[dict[str, Any]]
-    events: list[dict[str, Any]]
+    detections: list[Fields]
+    tracks: list[Fields]
+    events: list[Fields]
     model: Model
 
 
@@ -82,28 +80,14 @@ def from_array(samples: NDArray[Any], prf_hz: float, **options: Any) -> Recordin
     return Recording(source, contents_of("array", {"array": variable}, source, by_convention=True))
 
 
-def describe(recording: Recording, settings: Settings, advance: Advance) -> Iterator[Described]:
-    recording.require_window(settings.features.window)
-    device = choose_device(settings.run.device, settings.features, say)
-    device = device_for(settings.run.device, device, recording.stream.cells)
-    swath = FeatureWorker(settings, recording.stream, device, patches=settings.retraining)
-    for block in recording.blocks(settings.run.block):
-        yield from swath.push(block)
-        advance(len(block.samples))
-
-
-def _stacked(rows: list[Any], shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
-    return np.array(rows, dtype).reshape(len(rows), *shape)
-
-
 def features(recording: Recording, settings: Settings | None = None) -> FeatureTable:
     settings, cells = settings or Settings(), recording.stream.cells
-    windows = [each[:2] for each in describe(recording, settings, lambda pulses: None)]
+    windows = [each[:2] for each in describe(recording, settings)]
     names = settings.features.names
     return FeatureTable(
-        _stacked([pulse for pulse, _ in windows], (), np.int64),
-        _stacked([found.values for _, found in windows], (cells, len(names)), np.float32),
-        _stacked([found.live for _, found in windows], (cells,), bool),
+        stacked([pulse for pulse, _ in windows], (), np.int64),
+        stacked([found.values for _, found in windows], (cells, len(names)), np.float32),
+        stacked([found.live for _, found in windows], (cells,), bool),
         names,
     )
 
@@ -120,30 +104,17 @@ def detect(
     recording: Recording, settings: Settings | None = None, advance: Advance = lambda pulses: None
 ) -> Detections:
     """The whole detector in this process, with the same results as `replay`."""
-    settings, stream = settings or Settings(), recording.stream
-    model = starting_model(settings, stream.prf_hz, say)
-    detector = Detector(settings, stream, model, InlineRetrainer(settings))
-    pulses, scores, thresholds = [], [], []
-    for window in describe(recording, settings, advance):
-        pulses.append(window.pulse)
-        scores.append(detector.step(*window))
-        thresholds.append(detector.applied_threshold)
-    detector.finish()
-    results: Results = detector.take_results()
-    return Detections(
-        _stacked(pulses, (), np.int64),
-        _stacked(scores, (stream.cells,), np.float32),
-        _stacked(thresholds, (), np.float32),
-        results.detections,
-        results.tracks,
-        results.events,
-        detector.model,
+    run = run_detector(recording, settings or Settings(), advance)
+    detections, tracks, events = (
+        msgspec.to_builtins(each) for each in (run.detections, run.tracks, run.events)
     )
+    return Detections(run.pulse, run.score, run.threshold, detections, tracks, events, run.model)
 
 
 def replay(
     path: str | Path, out: str | Path, settings: Settings | None = None, **options: Any
-) -> dict[str, Any]:
+) -> Fields:
     """Run the stages as processes and write the result files. Returns the summary."""
     with Pipeline(settings or Settings(), make_source(path, **options), out) as pipeline:
-        return pipeline.wait()
+        pipeline.wait()
+    return pipeline.summary_fields

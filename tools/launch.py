@@ -10,8 +10,10 @@ import msgspec
 from ..pipeline.errors import RunError
 from ..pipeline.runs import endpoint_in, run_folder
 from ..pipeline.supervisor import Supervisor
+from ..pipeline.wire import Fields
 from ..stages.assembly.settings import Settings
-from ..stages.assembly.task import EXTRA_ENDPOINTS, SPARE_STAGES, Task, useful_workers
+from ..stages.assembly.task import EXTRA_ENDPOINTS, SPARE_STAGES, Task
+from ..stages.features.workload import useful_workers
 from ..stages.ingest.formats import open_source
 from ..stages.ingest.recording import Recording
 from ..stages.ingest.source import Source
@@ -19,25 +21,29 @@ from ..stages.publish.files.contents import STATE
 from ..stages.publish.files.folder import check_folder
 from ..stages.publish.files.inventory import Inventory
 from ..stages.publish.files.recorder import check_recording
+from ..stages.publish.settings import PublishTask
+from ..stages.records.commands import OrderName
+from ..stages.records.status import Summary
 from .notices import progress, say, warn
 from .signals import on_interrupt
 
-Summary = dict[str, Any]
 
-
-def checked_recording(source: Source, window: int) -> Recording:
+def checked_recording(source: Source, settings: Settings | None) -> Recording:
+    """With `settings`, it must hold one of their windows."""
     recording = open_source(source)
-    recording.require_window(window)
+    recording.require_window(
+        settings.for_stream(recording.stream).features.window if settings else 1
+    )
     for note in recording.contents.notes:
         say(note)
     return recording
 
 
-def check_outputs(task: Task) -> None:
+def check_outputs(task: PublishTask) -> None:
     """A live run that follows another in its folder records under the next free name."""
     check_folder(task)
-    follows = task.source.live and Inventory(Path(task.out)).owns(STATE)
-    if task.settings.output.record and (task.overwrite or not follows):
+    follows = task.live and Inventory(task.out).owns(STATE)
+    if task.output.record and (task.overwrite or not follows):
         check_recording(task)
 
 
@@ -46,7 +52,8 @@ class Stages:
 
     def __init__(self, task: Task, names: list[str], pulses: int | None = None) -> None:
         self.task, self._names, self.pulses = task, names, pulses
-        self.summary: Summary = {}
+        # The summary as it was written, once the last stage has sent it.
+        self.summary_fields: Fields = {}
         self.pulses_in = 0
         self._restarted: dict[str, str] = {}
         self._said: set[str] = set()
@@ -76,7 +83,7 @@ class Stages:
         while not self.supervisor.ready and self.supervisor.running(0.5):
             pass
 
-    def wait(self) -> Summary:
+    def wait(self) -> Summary | None:
         """Until the stream has drained."""
         with progress(Path(self.task.source.location).name, self.pulses) as advance:
             shown = 0
@@ -85,15 +92,16 @@ class Stages:
                 shown = self.pulses_in
         return self.outcome()
 
-    def outcome(self) -> Summary:
-        """Once the stream has drained: the summary, unless a part of the run has failed."""
-        failed = self.summary.pop("failed", {})
-        restarted = self.summary.get("restarts", {}) | self._restarted
+    def outcome(self) -> Summary | None:
+        """Once the stream has drained: the summary, if publish ran here. A failed part raises."""
+        failed = self.summary_fields.pop("failed", {})
+        summary = msgspec.convert(self.summary_fields, Summary) if self.summary_fields else None
+        restarted = [*self._restarted, *(summary.restarts if summary else ())]
         if "classify" in restarted and not self.task.source.live:
             failed["the classify stage"] = "some classifications are missing, but no detection is"
         if failed:
             raise RunError("; ".join(f"{what} failed: {cause}" for what, cause in failed.items()))
-        return self.summary
+        return summary
 
     def _hear(self, kind: str, value: Any) -> None:
         if kind == "notice" and value not in self._said:
@@ -104,7 +112,7 @@ class Stages:
         elif kind == "progress":
             self.pulses_in = value
         elif kind == "summary":
-            self.summary = value
+            self.summary_fields = value
         elif kind == "restart":
             self._restarted[value[0]] = value[1]
             warn(f"Restarting the {value[0]} stage: {value[1]}.")
@@ -123,49 +131,60 @@ class Pipeline(Stages):
         source: Source,
         out: str | Path,
         overwrite: bool = False,
+        typed: tuple[OrderName, ...] = (),
     ) -> None:
         """Bad input is refused here, before any process starts."""
-        task = Task(settings, source, 1, str(out), overwrite)
-        check_outputs(task)
+        task = Task(settings, source, 1, str(out), overwrite, typed=typed)
+        check_outputs(task.publishing)
         cells = pulses = None
         if not source.live:
-            recording = checked_recording(source, settings.features.window)
-            settings.track.masked(recording.stream)
-            settings.track.zones(recording.stream)
+            recording = checked_recording(source, settings)
+            settings.track.check(recording.stream)
             settings.output.check(recording.stream)
             if settings.classify.enabled:
-                from ..stages.classify.profile_tracks import check_models
+                from ..stages.classify.checks import check_models
 
                 check_models(settings.classify, recording.stream)
             cells, pulses = recording.stream.cells, recording.pulses
         elif source.raw:
             settings.output.check(source.raw_stream())
             cells = source.cells
-        task = msgspec.structs.replace(task, workers=useful_workers(settings, cells))
+        task = msgspec.structs.replace(task, workers=useful_workers(settings.run.workers, cells))
         super().__init__(task, task.stage_names, pulses)
+
+    def wait(self) -> Summary:
+        super().wait()
+        return self.summary
+
+    @property
+    def summary(self) -> Summary:
+        """Once the stream has drained."""
+        if not self.summary_fields:
+            raise RunError("the run ended without a summary")
+        return msgspec.convert(self.summary_fields, Summary)
 
     def _make_folder(self, stack: ExitStack) -> Path:
         folder, run = Path(stack.enter_context(run_folder())), uuid.uuid4().hex
         endpoints = {name: endpoint_in(folder, name) for name in (*self._names, *EXTRA_ENDPOINTS)}
-        self.task = msgspec.structs.replace(self.task, endpoints=endpoints, stream_id=run, run=run)
+        self.task = msgspec.structs.replace(self.task, endpoints=endpoints, run=run)
         return folder
 
 
 def summary_text(summary: Summary) -> str:
     lines = [
-        f"{summary['pulses_processed']:,} of {summary['pulses_in']:,} pulses processed"
-        f" ({summary['pulses_dropped']:,} dropped, {summary['pulses_rejected']:,} rejected)"
-        + ("; interrupted." if summary["interrupted"] else "."),
-        f"{summary['detections']:,} detections in {summary['windows_tested']:,} windows;"
-        f" confirmed tracks: {summary['tracks_confirmed']:,}.",
+        f"{summary.pulses_processed:,} of {summary.pulses_in:,} pulses processed"
+        f" ({summary.pulses_dropped:,} dropped, {summary.pulses_rejected:,} rejected)"
+        + ("; interrupted." if summary.interrupted else "."),
+        f"{summary.detections:,} detections in {summary.windows_tested:,} windows;"
+        f" confirmed tracks: {summary.tracks_confirmed:,}.",
     ]
-    if summary.get("measured_pfa") is not None:
-        low, high = summary["measured_pfa_interval"]
+    if summary.measured_pfa_interval:
+        low, high = summary.measured_pfa_interval
         lines.append(
-            f"Pfa set to {summary['pfa']:g}; {summary['measured_pfa']:.2g} measured"
-            f" (95%: {low:.2g} to {high:.2g}) on the latest {summary['measured_windows']:,} windows"
+            f"Pfa set to {summary.pfa:g}; {summary.measured_pfa:.2g} measured"
+            f" (95%: {low:.2g} to {high:.2g}) on the latest {summary.measured_windows:,} windows"
             " that were taken for clutter."
         )
-    if summary.get("provisional"):
+    if summary.provisional:
         lines.append("The threshold is provisional: it was not calibrated on this clutter.")
     return "\n".join(lines)

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from ...configs import FOLDER
-from ...pipeline.config import Section, convert, merged, preset_names, read_toml
+from ...pipeline.config import Section, Table, convert, merged, preset_names, read_toml
 from ..classify.settings import ClassifySettings
 from ..detect.settings import DetectorSettings
 from ..ingest.source import Source
@@ -54,7 +54,7 @@ def load_settings(config: str | Path = "default", **changes: Any) -> Settings:
     table = read_toml(config, PRESETS)
     in_file = convert(table, Settings, config)
     if config not in preset_names(PRESETS):  # paths in a file are relative to it
-        paths: dict[str, Any] = {"model": in_file.model, "run": {"keys": in_file.run.keys}}
+        paths: Table = {"model": in_file.model, "run": {"keys": in_file.run.keys}}
         models = {name: getattr(in_file.classify, name) for name in ("hrrp_model", "ship_model")}
         paths["classify"] = {name: path for name, path in models.items() if path != "simulator"}
         table = merged(table, _beside(Path(config).parent, paths))

@@ -5,7 +5,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgspec
 import numpy as np
@@ -13,14 +13,25 @@ import numpy as np
 from ...configs import FOLDER
 from ...pipeline.errors import InputError, describe
 from ...pipeline.files import replacing
+from ...pipeline.wire import Arrays
 
 UNKNOWN = "unknown"
 MAX_UNPACKED_BYTES = 4 << 30
+C = TypeVar("C")
+
+
+class Family(NamedTuple, Generic[C]):
+    """A kind of classifier: its `name` in files, its `title` in messages, and its card's type."""
+
+    name: str
+    title: str
+    version: int
+    card: type[C]
 
 
 class Contents(NamedTuple):
     card: Any
-    arrays: dict[str, Any]
+    arrays: Arrays
     networks: dict[str, bytes]
 
 
@@ -46,35 +57,42 @@ def write_archive(path: Path, contents: Contents) -> None:
         archive.writestr("arrays.npz", arrays.getvalue())
 
 
-@contextmanager
-def read_archive(
-    name: str | Path, family: str, version: int, card: type, title: str
-) -> Iterator[Contents]:
-    """`simulator` names the family's bundled model.
+def read_card(name: str | Path, family: Family[C]) -> C:
+    with _opened(name, family) as (_, card):
+        return card
 
-    Try the model out inside the `with`, so that any fault gives the same clear message.
-    """
-    path = FOLDER / "models" / f"{family}.zip" if str(name) == "simulator" else Path(name)
+
+@contextmanager
+def read_archive(name: str | Path, family: Family[Any]) -> Iterator[Contents]:
+    """Try the model out inside the `with`, so that any fault gives the same clear message."""
+    with _opened(name, family) as (archive, card):
+        networks = {
+            Path(each).stem: archive.read(each)
+            for each in archive.namelist()
+            if each.endswith(".onnx")
+        }
+        with np.load(io.BytesIO(archive.read("arrays.npz"))) as arrays:
+            contents = Contents(card, dict(arrays), networks)
+        yield contents
+
+
+@contextmanager
+def _opened(name: str | Path, family: Family[C]) -> Iterator[tuple[zipfile.ZipFile, C]]:
+    """`simulator` names the family's bundled model."""
+    path = FOLDER / "models" / f"{family.name}.zip" if str(name) == "simulator" else Path(name)
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(each.file_size for each in archive.infolist()) > MAX_UNPACKED_BYTES:
                 raise ValueError(f"it unpacks to over {MAX_UNPACKED_BYTES >> 30} GB")
             stamp = msgspec.json.decode(text := archive.read("card.json"), type=_Stamp)
-            if stamp != _Stamp(f"seastare-{family}", version):
+            if stamp != _Stamp(f"seastare-{family.name}", family.version):
                 raise ValueError(
                     f"it is {stamp.format} version {stamp.version},"
-                    f" and this release reads seastare-{family} version {version}"
+                    f" and this release reads seastare-{family.name} version {family.version}"
                 )
-            networks = {
-                Path(each).stem: archive.read(each)
-                for each in archive.namelist()
-                if each.endswith(".onnx")
-            }
-            with np.load(io.BytesIO(archive.read("arrays.npz"))) as arrays:
-                contents = Contents(msgspec.json.decode(text, type=card), dict(arrays), networks)
-        yield contents
+            yield archive, msgspec.json.decode(text, type=family.card)
     except Exception as error:  # zip, NumPy and ONNX Runtime each fail in their own ways
         if isinstance(error, OSError) and error.filename:
             raise InputError(describe(error)) from None
         cause = describe(error).splitlines()[0]
-        raise InputError(f"{path}: not a {title} model, or damaged ({cause})") from None
+        raise InputError(f"{path}: not a {family.title} model, or damaged ({cause})") from None

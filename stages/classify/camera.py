@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ...pipeline.config import NonNegative
 from ...pipeline.wire import Message
+from ..records.results import TrackReport
 from .ship.images import BadImageError, OversizedError, levelled, read_image
 from .ship.settings import Kind
 
@@ -36,6 +37,7 @@ class Chip(NamedTuple):
     time_s: float
     kind: Kind
     image: NDArray[Any]
+    utc: str | None = None
 
 
 def _image_of(arrays: dict[str, NDArray[Any]]) -> NDArray[Any]:
@@ -57,19 +59,19 @@ class Camera:
     def __init__(self, kind: Kind | None) -> None:
         self._kind: Kind | None = kind
         self.counts = dict.fromkeys(FATES, 0)
-        self._cues: list[tuple[int, float]] = []
+        self._cues: list[TrackReport] = []
         self._early: deque[tuple[_Answer, Message]] = deque()
         self._now_s = -1.0
 
-    def cue(self, time_s: float, tracks: list[dict[str, Any]]) -> Iterator[Chip]:
+    def cue(self, time_s: float, tracks: list[TrackReport]) -> Iterator[Chip]:
         """Take one window's lines of tracks. Yields the chips that were waiting for them."""
         self._now_s = time_s
-        ended = {line["track"] for line in tracks if line["state"] == "ended"}
-        open_cues = [cue for cue in self._cues if cue[0] not in ended and time_s - cue[1] <= WAIT_S]
-        self.counts["missing"] += len(self._cues) - len(open_cues)
-        self._cues = open_cues + [
-            (line["track"], line["time_s"]) for line in tracks if line["state"] == "confirmed"
+        ended = {track.track for track in tracks if track.state == "ended"}
+        open_cues = [
+            cue for cue in self._cues if cue.track not in ended and time_s - cue.time_s <= WAIT_S
         ]
+        self.counts["missing"] += len(self._cues) - len(open_cues)
+        self._cues = open_cues + [track for track in tracks if track.state == "confirmed"]
         for _ in range(len(self._early)):
             yield from self._match(*self._early.popleft())
 
@@ -95,7 +97,7 @@ class Camera:
 
     def _match(self, answer: _Answer, message: Message) -> Iterator[Chip]:
         for cue in self._cues:
-            if cue[0] == answer.track and abs(cue[1] - answer.time_s) <= SAME_CUE_S:
+            if cue.track == answer.track and abs(cue.time_s - answer.time_s) <= SAME_CUE_S:
                 try:
                     image = _image_of(message.arrays)
                 except BadImageError as error:
@@ -105,7 +107,8 @@ class Camera:
                     return
                 self._cues.remove(cue)
                 self.counts["used"] += 1
-                yield Chip(*cue, answer.kind or self._kind or "camera", image)
+                kind = answer.kind or self._kind or "camera"
+                yield Chip(cue.track, cue.time_s, kind, image, cue.utc)
                 return
         if answer.time_s <= self._now_s:
             self.counts["late"] += 1

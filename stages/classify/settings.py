@@ -1,7 +1,7 @@
 """Which classifier runs on the tracks."""
 
 from ...pipeline.config import Section
-from ..features.dwell import dwell_pulses
+from ..features.pulse_history import dwell_pulses
 from ..records.stream import Stream
 
 # In coarser cells than this a boat is a single point.

@@ -3,79 +3,117 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import msgspec
 import zmq
 
-from ...pipeline.errors import describe
+from ...pipeline.errors import InputError, describe
+from ...pipeline.stage import Stage, StageLoad, Wiring
 from ...pipeline.wire import MalformedError, Message
-from ..assembly.task import RadarStage, Task
+from ..records.messages import Inspect, Looks, LooksEnd, PartEnd, Results
+from ..records.published import TrackChip, detail_message
+from ..records.results import Classification
+from ..records.status import Health
 from ..records.stream import Stream
 from .camera import Camera, Chip
-from .chip_tracks import ChipClassifier
+from .chip_tracks import ChipClassifier, unusable_for_chips
 from .hrrp.model import load_classifier
-from .profile_tracks import Record, TrackClassifier
+from .profile_tracks import ProfileClassifier, unusable_for_profiles
+from .settings import ClassifySettings
 from .ship.model import load_ship_model
 
 
-class ClassifyStage(RadarStage):
-    def __init__(self, name: str, task: Task, *connections: Any) -> None:
-        super().__init__(name, task, *connections)
-        self._publish, settings = self.outbox("publish", 64), task.settings.classify
+class _Classifiers(NamedTuple):
+    """Those for one place. `header` is the latest."""
+
+    header: Stream
+    profiles: ProfileClassifier
+    chips: ChipClassifier
+
+
+class ClassifyStage(Stage):
+    def __init__(self, wiring: Wiring, settings: ClassifySettings) -> None:
+        super().__init__(wiring)
+        self._settings = settings
+        self._publish = self.outbox("publish", 64)
         self._hrrp = load_classifier(settings.hrrp_model) if settings.hrrp_model else None
         self._ship = load_ship_model(settings.ship_model) if settings.ship_model else None
-        self._profiles: TrackClassifier | None = None
-        self._chips: ChipClassifier | None = None
+        self._classifiers: _Classifiers | None = None
         self._camera = Camera(self._ship and self._ship.card.origin.kind)
-        self._first = self._pulse = self._formed = 0
+        self._saves_looks = bool(settings.save_looks)
+        self._first_pulse = 0
+        self._pulse = 0
+        self._formed = 0
+        self.handle(Looks, self._on_looks)
+        self.handle(Inspect, self._on_inspect)
+        self.handle(LooksEnd, self._on_end)
         if settings.chips:
             self._from_camera = self.links.bind(zmq.PULL, settings.chips)
             self.watch(self._from_camera.socket, self._read_chip)
 
-    def health(self) -> dict[str, Any]:
-        settings = self.task.settings.classify
-        if settings.chips:
+    @property
+    def counts(self) -> dict[str, int]:
+        if self._settings.chips:
             return {f"chips_{fate}": count for fate, count in self._camera.counts.items()}
-        return {"chips_formed": self._formed} if settings.wants_images else {}
+        return {"chips_formed": self._formed} if self._settings.wants_images else {}
 
-    def on_looks(self, message: Message) -> None:
-        if self._profiles is None or self._chips is None:
-            self._profiles, self._chips = self._start(message)
-        self._pulse, self.pulses = message.pulse, message.pulse - self._first
-        tracks = message.body["tracks"]
+    def health(self, load: StageLoad) -> Health:
+        return msgspec.structs.replace(Health.of(load), **self.counts)
+
+    def _on_looks(self, looks: Looks, message: Message) -> None:
+        if self._classifiers is None:
+            self._first_pulse = message.pulse
+        if self._classifiers is None or self._classifiers.header.moves_to(looks.header):
+            self._classifiers = self._start(looks.header, message.stream)
+        self._classifiers = self._classifiers._replace(header=looks.header)
+        _, profiles, chips = self._classifiers
+        self._pulse = message.pulse
+        self.pulses = message.pulse - self._first_pulse
         with self._saving():
-            self._send(self._profiles.take(tracks, message.arrays.get("profiles")))
-        self._classify(formed := list(self._chips.follow(tracks, message.arrays)))
+            self._send(profiles.take(looks.tracks, message.arrays.get("profiles")))
+        formed = list(chips.follow(looks.tracks, message.arrays))
         self._formed += len(formed)
-        if self.task.settings.classify.chips:
-            self._classify(self._camera.cue(self._stream.time_s(message.pulse), tracks))
+        self._classify(formed)
+        if self._settings.chips:
+            self._classify(self._camera.cue(looks.header.time_s(message.pulse), looks.tracks))
 
-    def on_inspect(self, message: Message) -> None:
-        track = message.body.get("track")
-        if chip := self._chips and isinstance(track, int) and self._chips.latest(track):
-            body = {"part": "chip", "track": track, "kind": chip.kind, "time_s": chip.time_s}
-            self._publish.offer(Message("detail", body=body, arrays={"chip": chip.image}))
+    def _on_inspect(self, inspect: Inspect, message: Message) -> None:
+        if chip := self._classifiers and self._classifiers.chips.latest(inspect.track):
+            body = TrackChip(inspect.track, chip.kind, chip.time_s)
+            self._publish.offer(detail_message(body, 0, {"chip": chip.image}))
 
-    def on_end(self, message: Message) -> None:
-        if self._profiles:
-            with self._saving():
-                self._profiles.finish()
-        if self.task.settings.classify.chips:
+    def _on_end(self, end: LooksEnd, message: Message) -> None:
+        self._finish_profiles()
+        if self._settings.chips:
             self.unwatch(self._from_camera.socket)
         self._camera.finish()
-        self._publish.send(Message("part_end", body={"part": "classify", "counts": self.health()}))
+        self._publish.send(Message.of(PartEnd("classify", self.counts)))
 
-    def _start(self, message: Message) -> tuple[TrackClassifier, ChipClassifier]:
-        settings, self._first = self.task.settings.classify, message.pulse
-        self._header = message.body["header"]
-        self._stream = stream = msgspec.convert(self._header, Stream)
-        folder = settings.save_looks
-        saved = Path(folder) / f"run-{message.stream[:8]}" if folder else None
-        return (
-            TrackClassifier(self._hrrp, stream, saved, self.say),
-            ChipClassifier(self._ship, settings, stream, saved, self.say),
+    def _start(self, header: Stream, run: str) -> _Classifiers:
+        """A model that does not fit is refused at the start. Later, it only rests."""
+        self._finish_profiles()
+        settings, hrrp, ship = self._settings, self._hrrp, self._ship
+        try:
+            no_profiles = hrrp and unusable_for_profiles(hrrp.card, header)
+            no_chips = ship and unusable_for_chips(ship.card, settings, header)
+        except InputError as error:
+            if self._classifiers is None:
+                raise
+            no_profiles = no_chips = f"Tracks are not classified in this geometry: {error}."
+        for reason in filter(None, (no_profiles, no_chips)):
+            self.say(reason)
+        saved = Path(settings.save_looks or "") / f"run-{run[:8]}" if self._saves_looks else None
+        return _Classifiers(
+            header,
+            ProfileClassifier(None if no_profiles else hrrp, header, saved),
+            ChipClassifier(None if no_chips else ship, settings, header, saved),
         )
+
+    def _finish_profiles(self) -> None:
+        if self._classifiers:
+            with self._saving():
+                self._classifiers.profiles.finish()
 
     @contextmanager
     def _saving(self) -> Iterator[None]:
@@ -83,10 +121,12 @@ class ClassifyStage(RadarStage):
         try:
             yield
         except OSError as error:
-            if not (self.task.source.live and self._profiles and self._chips):
+            if not (self.live and self._classifiers):
                 raise
-            self._profiles.saved = self._chips.saved = None
-            self.say(f"No more looks are saved: {describe(error)}.")
+            self._saves_looks = False
+            self._classifiers.profiles.saved = None
+            self._classifiers.chips.saved = None
+            self.warn(f"No more looks are saved: {describe(error)}.")
 
     def _read_chip(self) -> None:
         try:
@@ -98,11 +138,10 @@ class ClassifyStage(RadarStage):
 
     def _classify(self, chips: Iterable[Chip]) -> None:
         with self._saving():
-            self._send(
-                [record for chip in chips if self._chips and (record := self._chips.take(chip))]
-            )
+            taken = [self._classifiers.chips.take(chip) for chip in chips if self._classifiers]
+            self._send([each for each in taken if each])
 
-    def _send(self, records: list[Record]) -> None:
-        if records:
-            body = {"header": self._header, "classifications": records}
-            self._publish.send(Message("results", self._pulse, body))
+    def _send(self, classifications: list[Classification]) -> None:
+        if classifications and self._classifiers:
+            results = Results(header=self._classifiers.header, classifications=classifications)
+            self._publish.send(Message.of(results, self._pulse))

@@ -1,44 +1,14 @@
-"""The bounded sample of raw clutter, and the job of retraining on it."""
+"""The bounded sample of raw clutter that retraining learns from."""
 
 from collections import deque
-from typing import Any, NamedTuple, Protocol
 
 from ..model.examples import Patch, clutter_columns
-from ..model.model import Model
-from ..records.stream import Samples, Stream
+from ..records.stream import Samples
 from .threshold.clutter_record import Admitted
 
 MAX_BYTES = 64 << 20
 # Retraining waits for this much clutter, or for a full sample.
 MIN_WINDOWS, MIN_SECONDS = 1000, 16.0
-
-
-class Job(NamedTuple):
-    """Everything that retraining depends on, but for the settings. `pulse` names and seeds it."""
-
-    pulse: int
-    stream: Stream
-    pfa: float
-    model: Model
-    patches: list[Patch]
-
-
-class Verdict(NamedTuple):
-    """`model` is None for a rejection. The candidate was fitted to the first `fitted` patches."""
-
-    pulse: int
-    model: Model | None
-    fitted: int
-    reason: str
-    measures: dict[str, Any]
-
-
-class Retrainer(Protocol):
-    def submit(self, job: Job) -> None: ...
-
-    def verdict(self, due: bool) -> Verdict | None:
-        """A replay answers only when `due`, and waits then. A live run answers when it can."""
-        ...
 
 
 class ClutterSample:

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from ...pipeline.wire import Message
 from ..features.extractor import Features
+from ..records.published import CellFeatures, detail_message
 from .detector import Detector
 
 PROFILE_CELLS = 64
@@ -29,14 +30,12 @@ def cell_detail(
     if len(nearest):
         ranks = [round(share * (len(nearest) - 1)) for share in QUANTILES]
         arrays["clutter"] = np.sort(features.values[nearest], 0)[ranks]
-    body = {
-        "part": "features",
-        "cell": cell,
-        "names": detector.model.features.names,
-        "first": first,
-        "score": float(scores[cell]) if np.isfinite(scores[cell]) else None,
-        "threshold": detector.applied_threshold,
-        "masked": bool(detector.masked[cell]),
-        "clutter_cells": len(nearest),
-    }
-    return Message("detail", detector.pulse, body, arrays)
+    body = CellFeatures(
+        cell=cell,
+        names=detector.model.features.names,
+        first=first,
+        score=float(scores[cell]) if np.isfinite(scores[cell]) else None,
+        threshold=detector.applied_threshold,
+        masked=bool(detector.orders.masked[cell]),
+    )
+    return detail_message(body, detector.pulse, arrays)

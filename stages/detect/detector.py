@@ -1,101 +1,88 @@
 """Scoring, calibration, tracking and retraining decisions, one window at a time in pulse order."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import msgspec
 import numpy as np
-from msgspec.structs import replace
-from numpy.typing import NDArray
 
 from ...pipeline.errors import InputError
-from ..assembly.settings import Settings
 from ..features.extractor import Features
-from ..features.layout import guard_cells
 from ..features.patches import patch_cells
-from ..features.signal_checks import PROBE_COLUMNS, SignalChecks
-from ..model.model import Model
-from ..model.pretrained import general_model
-from ..model.tail import Tail
+from ..features.signal_checks import SignalChecks
+from ..model.model import Model, encode_model
+from ..model.retraining import OutcomeBody, Retrainer
+from ..records import commands, events
+from ..records.commands import Command
+from ..records.events import AnyEvent
+from ..records.results import Detection, TrackReport
+from ..records.status import Status
 from ..records.stream import Samples, Stream
-from ..track.plots import Looks
-from ..track.settings import TrackSettings, spans_in_cells
-from ..track.tracker import Tracker
+from ..track.tracker import SavedTracks
 from ..track.zones import Guard
-from .clutter_sample import Retrainer
-from .commands import Acknowledge, Command, Retrain, RollBack, SetMasks, SetPfa, SetZones
-from .recovery.checkpoint import Orders
-from .recovery.journal import command_entry, model_entry, verdict_entry
-from .retrain_policy import RetrainPolicy
-from .signal_faults import SignalWatch
-from .threshold.control import FalseAlarmControl
-
-Record = dict[str, Any]
+from .beam import Beam
+from .geometry import TURNING, TURNING_MOVES, geometry_event
+from .orders import Orders, StandingOrders
+from .pulse_accounting import PulseAccount
+from .recovery.checkpoint import CarriedOver, Checkpoint, Progress
+from .recovery.journal import Entry
+from .retrain_policy import RetrainPolicy, RetrainState
+from .settings import DetectorSettings
+from .signal_faults import SignalFaults
+from .threshold.change_detection import Change
+from .threshold.clutter_record import Floats, Mask
 
 
 @dataclass
-class Results:
+class Findings:
     """The lines of the result files, the models that came into use, and the run's journal."""
 
-    detections: list[Record] = field(default_factory=list)
-    tracks: list[Record] = field(default_factory=list)
-    events: list[Record] = field(default_factory=list)
+    detections: list[Detection] = field(default_factory=list)
+    tracks: list[TrackReport] = field(default_factory=list)
+    events: list[AnyEvent] = field(default_factory=list)
     models: list[Model] = field(default_factory=list)
-    journal: list[Record] = field(default_factory=list)
-
-
-def configured_orders(settings: Settings) -> Orders:
-    track = settings.track
-    return Orders(settings.pfa, (track.mask_m, track.mask_cells), (track.zone_m, track.zone_cells))
+    journal: list[bytes] = field(default_factory=list)
 
 
 class Detector:
-    """Results gather in `results` until `take_results`."""
+    """What it finds gathers in `findings` until `take_findings`."""
 
     def __init__(
-        self, settings: Settings, stream: Stream, model: Model, retrainer: Retrainer | None = None
+        self,
+        settings: DetectorSettings,
+        stream: Stream,
+        model: Model,
+        retrainer: Retrainer | None = None,
+        keeps_journal: bool = False,
     ) -> None:
-        self.settings, self.stream = settings, stream
+        self.settings = settings
+        self.stream = stream
+        self.orders = StandingOrders(Orders.configured(settings), stream)
+        self._beam = Beam(settings, stream, model, settings.pfa)
+        retrainer = retrainer if settings.retraining else None
+        self._retraining = RetrainPolicy(settings, stream, model, retrainer)
         window, hop = settings.features.window, settings.hop_pulses
-        guard, step_s = guard_cells(settings.features, stream.cell_spacing_m), hop / stream.prf_hz
-        self.control = FalseAlarmControl(model, stream.cells, step_s, guard, settings.pfa)
-        self._retraining = RetrainPolicy(
-            settings, stream, model, retrainer if settings.retraining else None
-        )
-        self.tracker = Tracker(settings.track, stream, window, hop, guard)
-        self._false_track_share = (
-            settings.track.false_tracks_per_hour * step_s / 3600 / self.tracker.places
-        )
-        self.results = Results(models=[model])
-        self._keeps_journal = settings.output.record is not None
-        if self._keeps_journal:
-            self.results.journal.append(model_entry(model))
-        self.pulse = self.windows_tested = self.detections = self.steps = 0
-        self.guard, self.earlier_age_s = Guard(), 0.0
-        self._signal = SignalWatch(stream.cells, window, hop, stream.prf_hz)
-        self.set_orders(configured_orders(settings))
-        self.applied_threshold = self.threshold
+        self._signal = SignalFaults(stream.cells, window, hop, stream.prf_hz)
+        self._guard = Guard()
+        self._keeps_journal = keeps_journal
+        self.findings = Findings(models=[model])
+        self.pulse = 0
+        self.steps = 0
+        self.moves = 0
+        self._moves_since_window = 0
+        self._windows_tested = 0
+        self._detections = 0
+        self._warned: dict[str, str] = {}
+        self.applied_threshold = self._beam.threshold
+        if keeps_journal:
+            self._journal(Entry(0, model=encode_model(model).decode()))
 
     @property
     def model(self) -> Model:
         return self._retraining.current.model
 
     @property
-    def model_age_s(self) -> float:
-        since = self._retraining.since
-        own_s = 0.0 if since is None else self.stream.time_s(max(self.pulse - since, 0))
-        return own_s + self.earlier_age_s
-
-    @property
-    def clutter_cells(self) -> NDArray[np.bool_]:
-        return self.control.clutter_cells & ~self.masked
-
-    @property
-    def provisional(self) -> bool:
-        """Whether the threshold has yet to be set on anything but simulated clutter."""
-        if self.settings.frozen:
-            return self.model.origin == "simulator"
-        return not self.control.calibrated
+    def clutter_cells(self) -> Mask:
+        return self._beam.control.clutter_cells & ~self.orders.masked
 
     def step(
         self,
@@ -103,182 +90,245 @@ class Detector:
         features: Features,
         patch: Samples | None = None,
         checks: SignalChecks | None = None,
-    ) -> NDArray[np.float32]:
+    ) -> Floats:
         """Take the window that starts at `pulse`; return its scores, -inf where a cell is dead.
 
         `patch` holds the raw samples of the cells that `patch_cells` names, if there are any.
         """
-        self.pulse, control, retraining = pulse, self.control, self._retraining
-        if verdict := retraining.verdict(pulse):
-            if self._keeps_journal:
-                self.results.journal.append(verdict_entry(self.steps, verdict))
-            self._note_model(retraining.apply(verdict, pulse))
-        live = features.live
-        scores = np.where(live, self.model.score(features.values), np.float32(-np.inf))
-        usable = live & ~self.masked
-        self.applied_threshold = self.threshold
-        alarms = usable & (scores > self.threshold)
-        if checks is not None:
-            heeded = live | self.masked
-            checks = checks._replace(flags=checks.flags * ~self.masked)
-            time_s = self.stream.time_s(pulse)
-            for event in self._signal.observe(time_s, checks, heeded, control.steady):
-                self.note(**event)
-            if self._signal.floods(alarms, self.tracker.occupied, control.pfa):
-                scores[:], usable[:], alarms[:] = -np.inf, False, False
+        self.pulse = pulse
+        self._moves_since_window = 0
+        beam, retraining = self._beam, self._retraining
+        if outcome := retraining.outcome(pulse):
+            self._journal(Entry(self.steps, outcome=OutcomeBody.of(outcome)))
+            self._note_model(retraining.apply(outcome, pulse))
+        self.applied_threshold = beam.threshold
+        scores = np.where(features.live, self.model.score(features.values), np.float32(-np.inf))
+        usable = features.live & ~self.orders.masked
+        alarms = usable & (scores > beam.threshold)
+        if checks is not None and self._is_flooded(checks, features.live, alarms):
+            scores[:], usable[:], alarms[:] = -np.inf, False, False
+        self._windows_tested += int(np.count_nonzero(usable))
         self._report(alarms, scores, features)
-        self.windows_tested += int(np.count_nonzero(usable))
 
-        evidence = control.evidence(scores, usable)
-        looks = Looks(evidence, features.doppler_hz, features.log_power)
-        self.results.tracks += self.tracker.step(pulse, looks, self._confirmation_level)
-        if self._zones or self.guard.inside:
-            for event in self.guard.check(self.tracker.tracks, self._zones, self.stream, pulse):
-                self.note(**event)
-        totals, tracked = self.tracker.totals, self.tracker.occupied
-        admitted, change = control.observe(
-            features, scores, usable, alarms, evidence, totals, tracked
-        )
-
-        if patch is not None and retraining.enabled and not self._signal.untypical:
-            window, hop = self.settings.features.window, self.settings.hop_pulses
-            cells = patch_cells(pulse, window, hop, self.stream.cells)
-            retraining.sample.offer(self.steps, cells, patch)
+        step = beam.steps
+        reports, admitted, change = beam.step(pulse, features, scores, usable, alarms)
+        self.findings.tracks += reports
+        self._check_zones()
+        if patch is not None:
+            self._keep_patch(step, patch)
         if admitted:
             retraining.sample.admit(admitted)
         if change:
-            self.note("sea_changed", change.reason, trigger=change.trigger)
-            retraining.sample.forget_before(change.since)
-            retraining.want(change.trigger, change.reason)
-        if self.steps % control.second == 0:
-            self._set_levels()
-            if event := retraining.trigger(pulse, control.pfa):
-                self.note(**event)
+            self._sea_changed(change)
+        if step % beam.timing.second == 0:
+            self.note(retraining.trigger(pulse, beam.control.pfa))
         self.steps += 1
         return scores
+
+    def follow(self, stream: Stream, pulse: int) -> None:
+        """Take the header of the block that starts at `pulse`, before its windows."""
+        if stream == self.stream:
+            return
+        before, self.stream = self.stream, stream
+        if not before.moves_to(stream):
+            self._beam.tracker.stream = stream
+            reason = f"the source now puts this pulse at {stream.utc(pulse)}"
+            self.note(events.ClockChanged(reason=reason), pulse)
+            return
+        self.end_tracks()
+        self.pulse = pulse
+        self.moves += 1
+        self._moves_since_window += 1
+        if self._moves_since_window < TURNING_MOVES:
+            self.note(geometry_event(before, stream))
+        else:
+            for event in self._signal.report(stream.time_s(pulse), "antenna_turning", TURNING):
+                self.note(event)
+        self.note(self._retraining.abandon("the geometry changed while it was being trained"))
+        self._retraining.move_to(stream)
+        earlier = self._beam
+        self._beam = Beam(self.settings, stream, self.model, self.orders.here.pfa)
+        self._beam.follow_on(earlier)
+        self.orders.move_to(stream)
 
     def obey(self, command: Command) -> str:
         """Carry out a command from the next window on. Returns what was done, which is logged."""
         match command:
-            case Retrain():
-                if not self._retraining.enabled:
+            case commands.Retrain():
+                if self._retraining.state is RetrainState.OFF:
                     raise InputError("retraining is off in this run")
                 self._retraining.want("operator", "the operator asked")
                 done = "retraining starts as soon as there is enough clutter"
-            case RollBack():
+            case commands.RollBack():
                 if not (event := self._retraining.roll_back(self.pulse + self.settings.hop_pulses)):
                     raise InputError("there is no earlier model to roll back to")
                 self._note_model(event)
                 done = f"rolled back to model {self.model.id}"
-            case SetPfa(pfa):
-                self.set_orders(replace(self.orders, pfa=pfa))
-                done = f"Pfa set to {pfa:g}"
-            case SetMasks(mask_m, mask_cells):
-                self.set_orders(replace(self.orders, masks=(mask_m, mask_cells)))
-                done = f"{self.masked.sum()} cells masked"
-            case SetZones(zone_m, zone_cells):
-                self.set_orders(replace(self.orders, zones=(zone_m, zone_cells)))
-                done = f"guard zones: {len(self._zones)}"
-            case Acknowledge(alarms):
-                done = self.guard.acknowledge(alarms)
-        if self._keeps_journal:
-            self.results.journal.append(command_entry(self.steps, command))
-        self.note("command", done, command=msgspec.to_builtins(command))
+            case commands.Acknowledge(alarms):
+                done = self._guard.acknowledge(alarms)
+            case _:
+                done = self.orders.obey(command)
+                self._apply_orders()
+        self._journal(Entry(self.steps, self.moves, command=command))
+        self.note(events.CommandDone(reason=done, command=command))
         return done
 
-    def set_orders(self, orders: Orders) -> None:
-        """Nothing changes if they are refused."""
-        names = "mask_m", "mask_cells", "zone_m", "zone_cells"
-        track = TrackSettings(**dict(zip(names, (*orders.masks, *orders.zones), strict=True)))  # pyright: ignore
-        self.masked, self._zones = track.masked(self.stream), track.zones(self.stream).tolist()
-        self._masks = spans_in_cells(*orders.masks, self.stream, "mask").tolist()
-        self.tracker.end_masked(self.masked)
-        self.orders, self.control.pfa = orders, orders.pfa
-        self._set_levels()
+    def end_tracks(self) -> None:
+        self.findings.tracks += self._beam.tracker.end_all()
 
     def finish(self) -> None:
-        self.results.tracks += self.tracker.end_all()
-        if event := self._retraining.abandon("the stream ended before the swap"):
-            self.note(**event)
+        self.end_tracks()
+        self.note(self._retraining.abandon("the stream ended before the swap"))
 
-    def note(self, event: str, reason: str, pulse: int | None = None, **details: Any) -> None:
-        pulse = self.pulse if pulse is None else pulse
-        when = {"pulse": pulse, "time_s": self.stream.time_s(pulse)}
-        self.results.events.append(when | {"event": event, "reason": reason} | details)
+    def note(self, event: AnyEvent | None, pulse: int | None = None) -> None:
+        """Log an event, by default at the latest window."""
+        if event:
+            pulse = self.pulse if pulse is None else pulse
+            self.findings.events.append(event.at(pulse, self.stream))
 
-    def take_results(self) -> Results:
-        results, self.results = self.results, Results()
-        return results
+    def take_findings(self) -> Findings:
+        findings, self.findings = self.findings, Findings()
+        return findings
 
-    def status(self) -> Record:
-        pfa = self.control.pfa
-        return {
-            "time_s": self.stream.time_s(self.pulse),
-            "windows_tested": self.windows_tested,
-            "detections": self.detections,
-            "tracks_confirmed": self.tracker.confirmed,
-            "model": self.model.id,
-            "model_origin": self.model.origin,
-            "model_age_s": round(self.model_age_s, 3),
-            "difficulty": self._retraining.difficulty,
-            "pfa": pfa,
-            "pfa_interval": list(self._tail.interval(pfa)),
-            "threshold": round(self.threshold, 4),
-            "threshold_windows": round(self._tail.windows),
-            "provisional": self.provisional,
-            "masked_cells": int(self.masked.sum()),
-            "masks": self._masks,
-            "zones": self._zones,
-            "alarms": self.guard.alarms,
-            "faults": dict(self._signal.faults),
-            "window": self.settings.features.window,
-            "hop": self.settings.hop_pulses,
-            **self.control.status(),
-        }
+    def status(self) -> Status:
+        beam, control = self._beam, self._beam.control
+        return Status(
+            header=self.stream,
+            pulse=self.pulse,
+            time_s=self.stream.time_s(self.pulse),
+            utc=self.stream.utc(self.pulse),
+            window=self.settings.features.window,
+            hop=self.settings.hop_pulses,
+            windows_tested=self._windows_tested,
+            detections=self._detections,
+            tracks_confirmed=beam.tracker.confirmed,
+            model=self.model.id,
+            model_origin=self.model.origin,
+            model_age_s=round(self._retraining.model_age_s(self.pulse), 3),
+            difficulty=self._retraining.difficulty,
+            pfa=control.pfa,
+            pfa_interval=beam.tail.interval(control.pfa),
+            threshold=round(beam.threshold, 4),
+            threshold_windows=round(beam.tail.windows),
+            provisional=beam.provisional,
+            measured_pfa=control.measured.pfa,
+            measured_pfa_interval=control.measured.interval,
+            measured_windows=control.measured.windows,
+            suspect_cells=int(control.screen.suspects.sum()),
+            masked_cells=int(self.orders.masked.sum()),
+            masks=self.orders.masks,
+            zones=self.orders.zones,
+            alarms=self._guard.alarms,
+            faults=self._signal.faults | self.orders.warnings,
+        )
 
-    @property
-    def _tail(self) -> Tail:
-        return self.model.tail if self.settings.frozen else self.control.tail
+    def save(self, basis: str, account: PulseAccount) -> Checkpoint:
+        tracks = self._beam.tracker.save()
+        return Checkpoint(
+            heard=account.tally.heard if account.tally else 0.0,
+            stream=self.stream,
+            basis=basis,
+            model=self.model.id,
+            model_age_s=self._retraining.model_age_s(self.pulse),
+            calibration=self._beam.control.calibration.save(),
+            configured=Orders.configured(self.settings),
+            orders=self.orders.here,
+            elsewhere=self.orders.elsewhere,
+            guard=self._guard,
+            next_track=tracks.next_id,
+            progress=Progress(
+                self.pulse, self._windows_tested, self._detections, tracks.confirmed, tracks.tracks
+            ),
+            account=account,
+        )
 
-    def _set_levels(self) -> None:
-        lift = 0.0 if self.settings.frozen else self.control.lift
-        self.threshold = float(np.float32(self._tail.threshold(self.control.pfa) + lift))
-        self._confirmation_level = self.control.confirmation_level(self._false_track_share)
+    def restore(self, saved: CarriedOver) -> None:
+        """Call before the first window."""
+        self._journal(Entry(0, carried_over=saved))
+        progress = saved.progress or Progress(self.pulse, 0, 0, 0, [])
+        self.pulse = progress.pulse
+        self._windows_tested = progress.windows_tested
+        self._detections = progress.detections
+        self._guard = saved.guard
+        self._retraining.restore(saved.model_age_s)
+        self._beam.tracker.restore(
+            SavedTracks(saved.next_track, progress.confirmed, progress.pulse, progress.tracks)
+        )
+        if saved.calibration:
+            self._beam.control.calibration.restore(saved.calibration, saved.fresh)
+        self.orders = StandingOrders(saved.orders, self.stream, saved.elsewhere)
+        self._apply_orders()
 
-    def _note_model(self, event: Record) -> None:
-        if event["event"] == "model_swapped":
-            self.earlier_age_s = 0.0
-            self.control.change_model(*self._retraining.current)
-            self._set_levels()
-            self.results.models.append(self.model)
-            event["pulse"] = self._retraining.since
-        self.note(**event)
+    def _journal(self, entry: Entry) -> None:
+        if self._keeps_journal:
+            self.findings.journal.append(msgspec.json.encode(entry))
 
-    def _report(self, alarms: NDArray[np.bool_], scores: NDArray, features: Features) -> None:
-        cells = np.flatnonzero(alarms).tolist()
-        self.detections += len(cells)
-        self.results.detections += [
-            {
-                "pulse": self.pulse,
-                "time_s": self.stream.time_s(self.pulse),
-                "cell": cell,
-                "range_m": self.stream.range_m(cell),
-                "doppler_hz": round(float(features.doppler_hz[cell]), 1),
-                "score": float(scores[cell]),
-                "threshold": self.threshold,
-                "model": self.model.id,
-                "provisional": self.provisional,
-            }
+    def _apply_orders(self) -> None:
+        self._beam.tracker.end_masked(self.orders.masked)
+        self._beam.control.pfa = self.orders.here.pfa
+        self._beam.set_levels()
+
+    def _check_zones(self) -> None:
+        tracks, orders = self._beam.tracker.tracks, self.orders
+        if orders.zones or self._guard.inside:
+            for event in self._guard.check(tracks, orders.zones, self.stream, self.pulse):
+                self.note(event)
+        for name, warning in orders.warnings.items():
+            if self._warned.get(name) != warning:
+                self.note(events.OrdersSuspended(reason=warning))
+        self._warned = orders.warnings
+
+    def _is_flooded(self, checks: SignalChecks, live: Mask, alarms: Mask) -> bool:
+        """Note the signal's faults. Returns whether they, and not targets, raised these alarms."""
+        masked, beam = self.orders.masked, self._beam
+        checks = checks._replace(flags=np.where(masked, np.uint8(0), checks.flags))
+        time_s = self.stream.time_s(self.pulse)
+        for event in self._signal.observe(
+            time_s, checks, live | masked, beam.control.screen.steady
+        ):
+            self.note(event)
+        return self._signal.floods(alarms, beam.tracker.occupied, beam.control.pfa)
+
+    def _keep_patch(self, step: int, patch: Samples) -> None:
+        if self._retraining.state is not RetrainState.OFF and not self._signal.untypical:
+            window, hop = self.settings.features.window, self.settings.hop_pulses
+            cells = patch_cells(self.pulse, window, hop, self.stream.cells)
+            self._retraining.sample.offer(step, cells, patch)
+
+    def _sea_changed(self, change: Change) -> None:
+        self.note(events.SeaChanged(reason=change.reason, trigger=change.trigger))
+        self.note(self._retraining.abandon("the sea changed while it was being trained"))
+        self._retraining.sample.forget_before(change.since)
+        self._retraining.want(change.trigger, change.reason)
+
+    def _note_model(self, event: events.ModelSwapped | events.ModelRejected) -> None:
+        if isinstance(event, events.ModelRejected):
+            self.note(event)
+            return
+        self._beam.control.change_model(*self._retraining.current)
+        self._beam.set_levels()
+        self.findings.models.append(self.model)
+        self.note(event, self._retraining.since)
+
+    def _report(self, alarms: Mask, scores: Floats, features: Features) -> None:
+        if not (cells := np.flatnonzero(alarms).tolist()):
+            return
+        stream = self.stream
+        time_s, utc = stream.time_s(self.pulse), stream.utc(self.pulse)
+        self._detections += len(cells)
+        self.findings.detections += [
+            Detection(
+                pulse=self.pulse,
+                time_s=time_s,
+                cell=cell,
+                range_m=stream.range_m(cell),
+                doppler_hz=round(float(features.doppler_hz[cell]), 1),
+                score=float(scores[cell]),
+                threshold=self.applied_threshold,
+                model=self.model.id,
+                provisional=self._beam.provisional,
+                utc=utc,
+                bearing_deg=stream.bearing_deg,
+            )
             for cell in cells
         ]
-
-
-def warm_up() -> None:
-    """Load or compile the kernels now, and not in the middle of a stream."""
-    settings, cells = Settings(), 64
-    detector = Detector(settings, Stream(cells, 1000.0), general_model(settings, 1000.0))
-    values = np.zeros((cells, len(settings.features.names)), np.float32)
-    features = Features(values, np.ones((cells, 3), np.float32))
-    checks = SignalChecks(np.zeros(cells, np.uint8), np.zeros((8, PROBE_COLUMNS), np.float32))
-    for step in range(48):
-        detector.step(step * settings.hop_pulses, features, None, checks)

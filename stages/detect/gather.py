@@ -1,28 +1,37 @@
 """Every worker's part of one message, put together."""
 
 from itertools import count
-from typing import Any
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...pipeline.wire import Message
+from ...pipeline.wire import Arrays, Message
 from ..features.extractor import Features
 from ..features.signal_checks import SignalChecks
+from ..features.worker import Described
+from ..records.messages import FeatureBlock, Passed
+
+B = TypeVar("B", bound=Passed)
+_Key = tuple[str, int, float]
+
+
+class Part(NamedTuple, Generic[B]):
+    body: B
+    arrays: Arrays
 
 
 class Gather:
     """Each worker sends in order, but one that is restarted misses some."""
 
     def __init__(self) -> None:
-        self._waiting: dict[Any, dict[str, tuple[int, Message]]] = {}
+        self._waiting: dict[_Key, dict[str, tuple[int, Part[Any]]]] = {}
         self._arrivals = count()
 
-    def add(self, message: Message, workers: int) -> list[Message] | None:
+    def add(self, body: B, message: Message, workers: int) -> list[Part[B]] | None:
         """The parts, once the last has come. Any that they have overtaken are given up."""
-        key = message.topic, message.pulse, message.body.get("asked")
-        parts = self._waiting.setdefault(key, {})
-        parts[message.body["worker"]] = next(self._arrivals), message
+        parts = self._waiting.setdefault((message.topic, message.pulse, body.asked), {})
+        parts[body.worker] = next(self._arrivals), Part(body, message.arrays)
         if len(parts) < workers:
             return None
         self._waiting = {
@@ -36,21 +45,22 @@ class Gather:
 class Joined:
     """The windows from pulse `since` on that all the `parts` of a block have, across the swath."""
 
-    def __init__(self, parts: list[Message], since: int) -> None:
-        self.parts = sorted(parts, key=lambda part: part.body["shard"])
-        lists = [part.body["windows"] for part in self.parts]
+    def __init__(self, parts: list[Part[FeatureBlock]], since: int) -> None:
+        self.parts = sorted(parts, key=lambda part: part.body.shard)
+        lists = [part.body.windows for part in self.parts]
         self.windows: list[int] = [pulse for pulse in min(lists, key=len) if pulse >= since]
         if self.windows:
             self._values, self.echo = self._last("values"), self._last("echo")
             self._flags, self._probes = self._last("flags"), self._last("probes")
             self.range_profiles = self._last("range_profile")
 
-    def window(self, index: int) -> tuple[int, Features, Any, SignalChecks]:
+    def window(self, index: int) -> Described:
         """The arguments of `Detector.step`."""
         pulse = self.windows[index]
         patch = self._across(f"patch{pulse}", slice(None))
         features = Features(self._values[index], self.echo[index])
-        return pulse, features, patch, SignalChecks(self._flags[index], self._probes[index])
+        checks = SignalChecks(self._flags[index], self._probes[index])
+        return Described(pulse, features, patch, checks)
 
     def _last(self, name: str) -> NDArray[Any]:
         """A worker that has fewer windows than the others lacks the first ones."""

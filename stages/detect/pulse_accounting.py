@@ -1,8 +1,10 @@
 """Every pulse accounted for: processed, rejected, or else dropped."""
 
-from typing import Any
-
 import msgspec
+
+from ..records.events import FeedEvent, Gap
+from ..records.messages import News, Tally
+from ..records.status import Status
 
 
 class PulseAccount(msgspec.Struct):
@@ -15,43 +17,49 @@ class PulseAccount(msgspec.Struct):
     rejected: int = 0
     malformed: int = 0
     serial: int = 0
-    tally: dict[str, Any] | None = None
+    tally: Tally | None = None
 
     def is_past(self, pulse: int) -> bool:
         return self.first is not None and pulse < self.stop
 
-    def enter(self, pulse: int, length: int, news: dict[str, Any]) -> list[dict[str, Any]]:
+    def enter(self, pulse: int, length: int, news: News) -> list[FeedEvent]:
         """Count a block that was processed, given ingest's `news`. Returns the events it brings."""
-        tally, events = news["tally"], list(news.get("events", ()))
-        self.malformed = news.get("malformed", 0)
-        if tally["first"] is None or self.is_past(pulse):
+        tally, events = news.tally, list(news.events)
+        self.malformed = news.malformed
+        if tally.first is None or self.is_past(pulse):
             return events
         if self.first is None:
-            self.first = self.stop = tally["first"]
-        rejected = tally["rejected"] - (self.tally["rejected"] if self.tally else 0)
+            self.first = self.stop = tally.first
+        rejected = tally.rejected - (self.tally.rejected if self.tally else 0)
         rejected = min(max(rejected, 0), pulse - self.stop)
         if lost := pulse - self.stop - rejected:
-            causes = {
-                "dropped under overload": news.get("overloaded"),
-                "lost when a stage or link failed": news["serial"] != self.serial,
-            }
-            cause = " or ".join(filter(causes.get, causes)) or "missing from the feed"
-            reason = f"{lost} pulses {cause}"
-            events.append({"event": "gap", "reason": reason, "pulse": self.stop, "pulses": lost})
+            reason = f"{lost} pulses {self._cause_of_loss(news)}"
+            events.append(Gap(pulse=self.stop, reason=reason, pulses=lost))
         if pulse > self.stop:
             self.unbroken_since = pulse
-        self.stop, self.processed = pulse + length, self.processed + length
-        self.rejected, self.tally = self.rejected + rejected, tally
-        self.serial = news["serial"] + bool(length)
+        self.stop = pulse + length
+        self.processed += length
+        self.rejected += rejected
+        self.tally = tally
+        self.serial = news.serial + 1 if length else news.serial
         return events
 
-    def totals(self) -> dict[str, int]:
+    def add_to(self, status: Status) -> Status:
         span = self.stop - (self.first or 0)
-        return {
-            "pulses_in": span,
-            "pulses_processed": self.processed,
-            "pulses_dropped": span - self.processed - self.rejected,
-            "pulses_rejected": self.rejected,
-            "pulses_duplicated": self.tally["duplicates"] if self.tally else 0,
-            "messages_malformed": self.malformed,
-        }
+        return msgspec.structs.replace(
+            status,
+            pulses_in=span,
+            pulses_processed=self.processed,
+            pulses_dropped=span - self.processed - self.rejected,
+            pulses_rejected=self.rejected,
+            pulses_duplicated=self.tally.duplicates if self.tally else 0,
+            messages_malformed=self.malformed,
+        )
+
+    def _cause_of_loss(self, news: News) -> str:
+        causes = []
+        if news.overloaded:
+            causes.append("dropped under overload")
+        if news.serial != self.serial:
+            causes.append("lost when a stage or link failed")
+        return " or ".join(causes) or "missing from the feed"

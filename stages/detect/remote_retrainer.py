@@ -3,11 +3,10 @@
 import zmq
 
 from ...pipeline.errors import RunError
-from ...pipeline.stage import HEALTH_S
+from ...pipeline.stage import HEALTH_S, Stage
 from ...pipeline.wire import Message
-from ..assembly.task import RadarStage
-from .clutter_sample import Job, Verdict
-from .exchange import job_message, verdict_of
+from ..model.retraining import OutcomeBody, RetrainJob, RetrainOutcome, job_message
+from ..records.messages import Idle
 
 # A job is given up when this many retrainers have died on it.
 MAX_DEATHS = 3
@@ -16,37 +15,43 @@ MAX_IDLE = 20
 
 
 class RemoteRetrainer:
-    def __init__(self, stage: RadarStage) -> None:
-        self._stage, self._live = stage, stage.task.source.live
+    def __init__(self, stage: Stage) -> None:
+        self._stage = stage
+        self._live = stage.live
         self._jobs = stage.outbox("retrain")
         self._jobs.socket.linger = 0
-        self._verdicts = stage.links.bind(zmq.PULL, stage.endpoints["verdicts"])
-        stage.watch(self._verdicts.socket, self._read)
+        self._answers = stage.links.bind(zmq.PULL, stage.endpoints["verdicts"])
+        stage.watch(self._answers.socket, self._read)
         self._job: Message | None = None
-        self._verdict: Verdict | None = None
+        self._outcome: RetrainOutcome | None = None
         self._started: float | None = None
         self._deaths = self._idle = 0
 
-    def submit(self, job: Job) -> None:
+    def submit(self, job: RetrainJob) -> None:
         self._job, self._deaths, self._idle = job_message(job), 0, 0
         self._jobs.offer(self._job)
 
-    def verdict(self, due: bool) -> Verdict | None:
+    def abandon(self) -> bool:
+        self._job = None
+        self._outcome = None
+        return True
+
+    def outcome(self, due: bool) -> RetrainOutcome | None:
         while due and self._job and not self._live:
             self._stage.report_health()
             self._read(HEALTH_S)
-        verdict = self._verdict if due or self._live else None
-        if verdict:
-            self._verdict = None
-        return verdict
+        outcome = self._outcome if due or self._live else None
+        if outcome:
+            self._outcome = None
+        return outcome
 
     def _read(self, timeout_s: float = 0) -> None:
-        if (message := self._verdicts.receive(timeout_s)) is None:
+        if (message := self._answers.receive(timeout_s)) is None:
             return
-        if message.topic == "idle":
-            self._heard_idle(message.body["started"])
+        if message.topic == Idle.topic:
+            self._heard_idle(message.read(Idle).started)
         elif self._job and message.pulse == self._job.pulse:
-            self._job, self._verdict = None, verdict_of(message)
+            self._job, self._outcome = None, message.read(OutcomeBody).outcome()
 
     def _heard_idle(self, started: float) -> None:
         died, self._started = self._started not in (None, started), started
@@ -57,7 +62,7 @@ class RemoteRetrainer:
             reason = f"retraining failed: the retrain stage died {MAX_DEATHS} times on one job"
             if not self._live:
                 raise RunError(reason)
-            self._job, self._verdict = None, Verdict(self._job.pulse, None, 0, reason, {})
+            self._job, self._outcome = None, RetrainOutcome(self._job.pulse, None, 0, reason, {})
         elif died or self._idle >= MAX_IDLE:
             self._idle = 0
             self._jobs.offer(self._job)

@@ -1,7 +1,6 @@
 """What is wrong with the signal itself, judged over the whole swath."""
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,9 +16,11 @@ from ..features.signal_checks import (
     SignalChecks,
 )
 from ..numerics.jit import kernel
+from ..records.events import AnyEvent, SignalFault, SignalRestored
 
 Mask = NDArray[np.bool_]
-Record = dict[str, Any]
+# What is wrong, in words; or the words to go before a list of cells, and those cells.
+Finding = str | tuple[str, Mask]
 
 # A fault is over when it has not been seen for this long.
 CLEAR_S = 10.0
@@ -38,8 +39,10 @@ _UNTYPICAL = {"zero_pulses", "interference", "gain_step", "noise_only"}
 def _listed(cells: Mask) -> str:
     edges = np.flatnonzero(np.diff(cells, prepend=False, append=False)).reshape(-1, 2).tolist()
     runs = [f"{a}-{b - 1}" if b > a + 1 else str(a) for a, b in edges]
-    names = ", ".join(runs[:LISTED_RUNS]) + " and others" * (len(runs) > LISTED_RUNS)
-    return f"cell{'s' * int(cells.sum() > 1)} {names}"
+    names = ", ".join(runs[:LISTED_RUNS])
+    if len(runs) > LISTED_RUNS:
+        names += " and others"
+    return f"cells {names}" if cells.sum() > 1 else f"cell {names}"
 
 
 @kernel
@@ -66,7 +69,7 @@ def _in_common(probes: NDArray[np.float32], noise: float) -> tuple[NDArray, bool
     return jumps, 4 * alike >= 3 * count, 10 * incoherent >= 9 * count
 
 
-class SignalWatch:
+class SignalFaults:
     """After each `observe`, `disturbed` and `untypical` describe that window."""
 
     def __init__(self, cells: int, window: int, hop: int, prf_hz: float) -> None:
@@ -81,14 +84,14 @@ class SignalWatch:
 
     def observe(
         self, time_s: float, checks: SignalChecks, live: Mask, steady: Mask
-    ) -> list[Record]:
+    ) -> list[AnyEvent]:
         """Returns the events: a fault's start, and its end."""
-        found: dict[str, Any] = {}
+        found: dict[str, Finding] = {}
         self.disturbed = self.untypical = False
         if self._wide:
             jumps, zeros, noise = _in_common(checks.probes, self._noise)
             noise = noise and live.any() and not jumps.any()
-            self._noise_s = (self._noise_s + self._step_s) * noise
+            self._noise_s = self._noise_s + self._step_s if noise else 0.0
             if not zeros:
                 found |= self._follow_level(time_s, jumps)
             elif 2 * np.count_nonzero(checks.flags & NOT_FINITE) < len(live):
@@ -103,13 +106,17 @@ class SignalWatch:
             found["steady_echo"] = "a steady echo, such as land, in", steady
         return self._update(time_s, found) if found or self.faults else []
 
+    def report(self, time_s: float, fault: str, reason: str) -> list[AnyEvent]:
+        """Take a fault that was seen in some other way. Returns the events."""
+        return self._update(time_s, {fault: reason})
+
     def floods(self, alarms: Mask, tracked: Mask, pfa: float) -> bool:
         """Whether this window's `alarms` are the disturbance's doing, and not targets'."""
         anew = self.disturbed and np.count_nonzero(alarms & ~tracked & (self._habit < HABIT))
         self._habit += np.float32(HABIT_GAIN) * (alarms - self._habit)
         return bool(anew > FLOOD_CELLS + FLOOD_FACTOR * pfa * len(alarms))
 
-    def _of_cells(self, flags: NDArray[np.uint8], live: Mask, zeros: bool) -> dict[str, Any]:
+    def _of_cells(self, flags: NDArray[np.uint8], live: Mask, zeros: bool) -> dict[str, Finding]:
         not_finite, clipped = flags & NOT_FINITE > 0, (flags & CLIPPED > 0) & live
         # With few cells, each is untested until it has a past to be compared with.
         dead = ~live & ~not_finite & (self._wide | (flags & CONSTANT > 0))
@@ -140,16 +147,16 @@ class SignalWatch:
                 self._jumped_s, self._shift_db = None, 0.0
         return found
 
-    def _update(self, time_s: float, found: dict[str, Any]) -> list[Record]:
-        events = []
+    def _update(self, time_s: float, found: dict[str, Finding]) -> list[AnyEvent]:
+        events: list[AnyEvent] = []
         for fault, what in found.items():
             self._seen_s[fault] = time_s
             if fault not in self.faults or int(time_s) != int(time_s - self._step_s):
                 reason = what if isinstance(what, str) else f"{what[0]} {_listed(what[1])}"
                 if fault not in self.faults:
-                    events.append({"event": "signal_fault", "reason": reason, "fault": fault})
+                    events.append(SignalFault(reason=reason, fault=fault))
                 self.faults[fault] = reason
         for fault in [each for each in self.faults if time_s - self._seen_s[each] > CLEAR_S]:
             reason = f"over: {self.faults.pop(fault)}"
-            events.append({"event": "signal_restored", "reason": reason, "fault": fault})
+            events.append(SignalRestored(reason=reason, fault=fault))
         return events

@@ -1,7 +1,8 @@
 """Detect and track as a stage: the workers' features in, in pulse order, and results out."""
 
 import time
-from typing import Any
+from dataclasses import dataclass
+from enum import Enum, auto
 
 import msgspec
 import numpy as np
@@ -9,22 +10,28 @@ import zmq
 
 from ...pipeline.errors import InputError, RunError
 from ...pipeline.relay import Sender
-from ...pipeline.stage import HEALTH_S
-from ...pipeline.wire import MalformedError, Message
-from ..assembly.task import RadarStage, Task
-from ..ingest.formats import recorded_run
+from ...pipeline.stage import HEALTH_S, Stage, StageLoad, Wiring
+from ...pipeline.wire import Arrays, MalformedError, Message, fields_of
 from ..model.model import encode_model, load_model
 from ..model.pretrained import starting_model
+from ..numerics.jit import first_compile
+from ..records import messages
+from ..records.commands import Command, OrderName, Reply
+from ..records.events import Resumed
+from ..records.messages import End, FeatureBlock, Hello, LastResults, News, Results, Watch
+from ..records.status import Health, Status
 from ..records.stream import Stream
 from .classifier_feed import ClassifierFeed
-from .commands import Command
 from .details import cell_detail
-from .detector import Detector, warm_up
+from .detector import Detector
 from .gather import Gather, Joined
+from .orders import Orders
 from .pulse_accounting import PulseAccount
-from .recovery.journal import Playback
-from .recovery.resume import Earlier, earlier_of, remember, resumed
+from .recovery.journal import Entry, Playback
+from .recovery.resume import Earlier, earlier_of
 from .remote_retrainer import RemoteRetrainer
+from .settings import DetectorSettings
+from .warm_up import warm_up
 
 # A live run sends its status even with no pulses, so that a new publisher has the standing alarms.
 STATUS_S, IDLE_STATUS_S = 0.09, 1.0
@@ -32,167 +39,254 @@ STATUS_S, IDLE_STATUS_S = 0.09, 1.0
 RETRY_S, ASK_S = 0.01, 0.25
 
 
-class DetectStage(RadarStage):
-    def __init__(self, name: str, task: Task, *connections: Any) -> None:
-        super().__init__(name, task, *connections)
-        self.announce_compiling()
-        self._live = task.source.live
-        self._results = Sender(self.outbox("publish", depth=64), self._live)
+@dataclass(frozen=True)
+class DetectTask:
+    """`typed` are the orders given on the command line. `journal` is a recorded run's."""
+
+    settings: DetectorSettings
+    workers: int
+    retrains: bool
+    classifies: bool
+    sends_dwells: bool
+    keeps_journal: bool
+    typed: tuple[OrderName, ...]
+    journal: list[Entry] | None
+
+
+class Phase(Enum):
+    # A live run takes nothing until it has heard what was saved.
+    ASKING = auto()
+    WORKING = auto()
+    ENDED = auto()
+
+
+class DetectStage(Stage):
+    def __init__(self, wiring: Wiring, task: DetectTask) -> None:
+        super().__init__(wiring)
+        first_compile.tell(self.say, self.expect_long_work)
+        self._task = task
+        self._phase = Phase.ASKING if self.live else Phase.WORKING
+        self._results = Sender(self.outbox("publish", depth=64), self.live)
         self._aside = self.outbox("publish", depth=16)  # for what may be lost
         self._aside.socket.linger = 0
-        self._retrainer = RemoteRetrainer(self) if "retrain" in task.stage_names else None
-        self._looks = ClassifierFeed(self) if "classify" in task.stage_names else None
-        self._playback = None
-        if task.source.as_run:
-            self._playback = Playback(recorded_run(task.source.location)["journal"])
+        self._retrainer = RemoteRetrainer(self) if task.retrains else None
+        self._classifier = ClassifierFeed(self, task.sends_dwells) if task.classifies else None
+        self._playback = Playback(task.journal) if task.journal else None
         self._commands = self.links.bind(zmq.REP, self.endpoints["commands"])
-        self.watch(self._commands.socket, self._answer)
-        self._gather, self._ledger = Gather(), PulseAccount()
+        self._gather = Gather()
+        self._account = PulseAccount()
         self._detector: Detector | None = None
-        self._header: dict[str, Any] | None = None
         self._earlier: Earlier | None = None
-        self._watched: dict[str, Any] = {"pictures": False, "cells": []}
-        self._basis, self._status_sent, self._asked = "", 0.0, 0.0
-        # A live run takes nothing until it has heard what was saved.
-        self._working, self._ended = not self._live, False
+        self._watched = Watch()
+        self._basis = ""
+        self._status_sent = 0.0
+        self._asked = 0.0
+        self.watch(self._commands.socket, self._answer)
+        self.handle(messages.Saved, self._on_saved)
+        self.handle(messages.Ack, lambda ack, _: self._results.acknowledged(ack.mark))
+        self.handle(Watch, self._on_watch)
+        self.handle(Hello, self._on_hello)
+        self.handle(News, self._on_news)
+        self.handle(FeatureBlock, self._on_features)
+        self.handle(End, self._on_end)
         if task.settings.model and not self.parent.cause:
             load_model(task.settings.model)  # a live run should not wait for its feed to find out
         warm_up()
 
     def tick(self) -> float:
-        if not (self._working or self._ended) and time.monotonic() - self._asked > ASK_S:
+        if self._phase is Phase.ASKING and time.monotonic() - self._asked > ASK_S:
             self._asked = time.monotonic()
-            self._aside.offer(Message("resume", body={"sender": self._results.name}))
-        if self._live and self._working and self._detector and self._status_age_s > IDLE_STATUS_S:
-            self._send("results", self._detector.pulse)
+            self._aside.offer(Message.of(messages.Resume(self._results.name)))
+        quiet = self.live and self._phase is Phase.WORKING and self._status_age_s > IDLE_STATUS_S
+        if quiet and self._detector:
+            self._send(self._detector.pulse)
         return RETRY_S if self._results.flush() else HEALTH_S
 
-    def health(self) -> dict[str, Any]:
-        return {"looks_dropped": self._looks.dropped} if self._looks else {}
+    def health(self, load: StageLoad) -> Health:
+        health = Health.of(load)
+        health.looks_dropped = self._classifier.dropped if self._classifier else None
+        return health
 
-    def on_saved(self, message: Message) -> None:
-        if self._working or self._ended or message.body["sender"] != self._results.name:
+    def _on_saved(self, saved: messages.Saved, message: Message) -> None:
+        if self._phase is not Phase.ASKING or saved.sender != self._results.name:
             return
-        self._working, self._earlier = True, earlier_of(message.body, self.say)
+        self._phase = Phase.WORKING
+        self._earlier = earlier_of(saved, self.warn)
         if self._earlier and self._earlier.same_run:
-            self._ledger = msgspec.convert(self._earlier.memory.ledger, PulseAccount)
-            self._ledger.serial = -1
-            self._start(self._earlier.memory.stream.as_dict())
+            checkpoint = self._earlier.checkpoint
+            self._account = msgspec.structs.replace(checkpoint.account, serial=-1)
+            self._start(checkpoint.stream, checkpoint.progress.pulse)
 
-    def on_ack(self, message: Message) -> None:
-        self._results.acknowledged(message.body["mark"])
+    def _on_watch(self, watch: Watch, message: Message) -> None:
+        self._watched = watch
 
-    def on_watch(self, message: Message) -> None:
-        self._watched = message.body
+    def _on_hello(self, hello: Hello, message: Message) -> None:
+        if self._phase is Phase.WORKING and self._gather.add(hello, message, self._task.workers):
+            hello.tally = self._account.tally
+            hello.malformed = self._account.malformed
+            hello.header = self._detector.stream if self._detector else None
+            self._aside.offer(Message.of(hello))
 
-    def on_hello(self, message: Message) -> None:
-        if self._whole(message):
-            ledger = self._ledger
-            earlier = {"tally": ledger.tally, "malformed": ledger.malformed, "header": self._header}
-            self._aside.offer(Message("hello", body=message.body | earlier))
+    def _on_news(self, news: News, message: Message) -> None:
+        if self._phase is Phase.WORKING and self._gather.add(news, message, self._task.workers):
+            self._enter(news, message.pulse, 0)
+            self._send(message.pulse)
 
-    def on_news(self, message: Message) -> None:
-        if self._whole(message):
-            self._account(message, 0)
-            self._send("results", message.pulse)
-
-    def on_features(self, message: Message) -> None:
-        body = message.body
-        if not (parts := self._whole(message, body["shards"])) or self._ledger.is_past(
-            message.pulse
-        ):
+    def _on_features(self, body: FeatureBlock, message: Message) -> None:
+        parts = self._phase is Phase.WORKING and self._gather.add(body, message, body.shards)
+        if not parts or self._account.is_past(message.pulse):
             return
-        detector = self._detector or self._start(body["header"])
-        self._account(message, body["length"])
-        block = Joined(parts, self._ledger.unbroken_since)
-        if self._looks and "samples" in message.arrays:
-            self._looks.hear(message.pulse, [part.arrays["samples"] for part in block.parts])
+        detector = self._detector or self._start(body.header, message.pulse)
+        self._enter(body, message.pulse, body.length)
+        if body.header != detector.stream:
+            self._follow(detector, body.header, message.pulse)
+        block = Joined(parts, self._account.unbroken_since)
+        if self._classifier and "samples" in message.arrays:
+            self._classifier.hear(message.pulse, [part.arrays["samples"] for part in block.parts])
         arrays = self._score(detector, block) if block.windows else {}
-        self.pulses += body["length"]
+        self.pulses += body.length
         if arrays:
-            self.note_delay(body["received_s"])
+            self.note_delay(body.received_s)
         if arrays or self._status_age_s > STATUS_S:
-            self._send("results", message.pulse, arrays, received_s=body["received_s"])
+            self._send(message.pulse, arrays, body.received_s)
 
-    def on_end(self, message: Message) -> None:
-        if not self._whole(message):
-            return
-        self._account(message, 0)
-        if self._detector:
-            self._detector.finish()
-        if self._looks:
-            self._looks.end()
-        self._working, self._ended, self._status_sent = False, True, 0
-        self._send("end", message.pulse, interrupted=message.body["interrupted"])
+    def _on_end(self, end: End, message: Message) -> None:
+        if self._phase is Phase.WORKING and self._gather.add(end, message, self._task.workers):
+            self._enter(end, message.pulse, 0)
+            if self._detector:
+                self._detector.finish()
+            if self._classifier:
+                self._classifier.end()
+            self._phase = Phase.ENDED
+            self._status_sent = 0
+            results = self._fill(LastResults(header=None, interrupted=end.interrupted))
+            self._results.send(Message.of(results, message.pulse))
 
     @property
     def _status_age_s(self) -> float:
         return time.monotonic() - self._status_sent
 
-    def _whole(self, message: Message, workers: int = 0) -> list[Message] | None:
-        return self._gather.add(message, workers or self.task.workers) if self._working else None
-
-    def _account(self, message: Message, length: int) -> None:
-        if not self._live and message.body["serial"] != self._ledger.serial:
+    def _enter(self, news: News, pulse: int, length: int) -> None:
+        if not self.live and news.serial != self._account.serial:
             raise RunError("pulses were lost between two stages")
-        for event in self._ledger.enter(message.pulse, length, message.body):
+        for event in self._account.enter(pulse, length, news):
             if self._detector:
-                self._detector.note(**event)
+                self._detector.note(event, event.pulse)
 
-    def _score(self, detector: Detector, block: Joined) -> dict[str, Any]:
+    def _follow(self, detector: Detector, header: Stream, pulse: int) -> None:
+        """The old place's tracks are ended and sent on under the old place's header."""
+        if detector.stream.moves_to(header):
+            self._repeat_commands(detector)
+            earlier = len(detector.findings.tracks)
+            detector.end_tracks()
+            if self._classifier:
+                ended = detector.findings.tracks[earlier:]
+                self._classifier.send(
+                    range(pulse, pulse), detector.stream, ended, np.empty(0, "f4")
+                )
+                self._classifier.begin(header)
+            self._send(pulse)
+        detector.follow(header, pulse)
+
+    def _repeat_commands(self, detector: Detector) -> None:
+        if self._playback:
+            for command in self._playback.commands(detector.steps, detector.moves):
+                detector.obey(command)
+
+    def _score(self, detector: Detector, block: Joined) -> Arrays:
         scores = []
         for index, pulse in enumerate(block.windows):
-            for command in self._playback.commands(detector.steps) if self._playback else ():
-                detector.obey(command)
-            earlier = len(detector.results.tracks)
+            self._repeat_commands(detector)
+            earlier = len(detector.findings.tracks)
             scores.append(detector.step(*block.window(index)))
-            if self._looks:
-                tracks = detector.results.tracks[earlier:]
-                self._looks.send(pulse, self._header, tracks, block.range_profiles[index])
-        for cell in self._watched["cells"]:
-            if cell < len(scores[-1]):
-                self._aside.offer(cell_detail(detector, cell, block.window(-1)[1], scores[-1]))
-        arrays = {"pulse": np.array(block.windows, np.int64), "score": np.stack(scores)}
-        return arrays | ({"amplitude": block.echo[..., 0]} if self._watched["pictures"] else {})
+            if self._classifier:
+                window = range(pulse, pulse + detector.settings.features.window)
+                tracks = detector.findings.tracks[earlier:]
+                self._classifier.send(window, detector.stream, tracks, block.range_profiles[index])
+        if cells := [cell for cell in self._watched.cells if cell < detector.stream.cells]:
+            features = block.window(-1).features
+            for cell in cells:
+                self._aside.offer(cell_detail(detector, cell, features, scores[-1]))
+        arrays: Arrays = {"pulse": np.array(block.windows, np.int64), "score": np.stack(scores)}
+        if self._watched.pictures:
+            arrays["amplitude"] = block.echo[..., 0]
+        return arrays
 
-    def _start(self, header: dict[str, Any]) -> Detector:
+    def _start(self, stream: Stream, pulse: int) -> Detector:
         self.expect_long_work()
-        stream, settings = msgspec.convert(header, Stream), self.task.settings
-        playback, self._header = self._playback, header
-        if playback:
-            self._detector = Detector(settings, stream, playback.model, playback)
+        task, earlier = self._task, self._earlier
+        settings = task.settings.for_stream(stream)
+        if self._playback:
+            model = self._playback.model
+        elif earlier and earlier.same_run and earlier.model:
+            model = earlier.model
+            self._basis = earlier.checkpoint.basis
         else:
-            self._detector, self._basis = resumed(
-                self._earlier,
-                settings,
-                stream,
-                lambda: starting_model(settings, stream.prf_hz, self.say),
-                self._retrainer,
-            )
-        return self._detector
+            model = starting_model(settings, stream.prf_hz, self.say)
+            self._basis = f"{model.id}-frozen" if settings.frozen else model.id
+            model = (earlier and earlier.model_for(stream, self._basis)) or model
+        if not (self._playback or (earlier and earlier.same_run)):
+            settings.track.check(stream)
+        retrainer = self._playback or self._retrainer
+        detector = self._detector = Detector(settings, stream, model, retrainer, task.keeps_journal)
+        if self._classifier:
+            self._classifier.begin(stream)
+        if self._playback and self._playback.carried_over:
+            detector.restore(self._playback.carried_over)
+        elif earlier:
+            self._resume(detector, earlier, pulse)
+        return detector
 
-    def _send(self, topic: str, pulse: int, arrays: Any = None, **body: Any) -> None:
-        body["header"], detector = self._header, self._detector
-        if detector:
-            results = detector.take_results()
-            body |= vars(results) | {"models": {m.id: encode_model(m) for m in results.models}}
-            body["threshold"] = detector.applied_threshold
-            if self._live:
-                body["memory"] = remember(detector, self._basis, self._ledger)
-        if body.get("events") or self._status_age_s > STATUS_S:
+    def _resume(self, detector: Detector, earlier: Earlier, pulse: int) -> None:
+        configured = Orders.configured(detector.settings)
+        carried = earlier.carried_over(
+            detector.stream, detector.model, configured, self._task.typed
+        )
+        detector.restore(carried)
+        taken = []
+        if detector.model.id == earlier.checkpoint.model:
+            taken.append(f"model {detector.model.id}")
+        if carried.calibration:
+            taken.append("its calibration")
+        reason = f"picked up {', '.join([*taken, detector.orders.describe()])}"
+        detector.note(Resumed(reason=reason), pulse)
+        if not earlier.same_run:
+            self.say(f"Carrying on from the last run in this folder: {reason}.")
+            for warning in detector.orders.warnings.values():
+                self.warn(f"In this geometry, {warning}.")
+
+    def _send(self, pulse: int, arrays: Arrays | None = None, received_s: float = 0.0) -> None:
+        results = self._fill(Results(header=None, received_s=received_s))
+        self._results.send(Message.of(results, pulse, arrays))
+
+    def _fill(self, results: Results) -> Results:
+        """With all that has been found since the last were sent."""
+        if detector := self._detector:
+            findings = detector.take_findings()
+            results.header = detector.stream
+            results.detections = findings.detections
+            results.tracks = findings.tracks
+            results.events = findings.events
+            results.journal = findings.journal
+            results.models = {model.id: encode_model(model) for model in findings.models}
+            results.threshold = detector.applied_threshold
+            if self.live:
+                results.memory = msgspec.json.encode(detector.save(self._basis, self._account))
+        if results.events or self._status_age_s > STATUS_S:
             self._status_sent = time.monotonic()
-            nothing = {"windows_tested": 0, "detections": 0, "tracks_confirmed": 0}
-            body["status"] = self._ledger.totals() | (detector.status() if detector else nothing)
-        self._results.send(Message(topic, pulse, body, arrays or {}))
+            results.status = self._account.add_to(detector.status() if detector else Status())
+        return results
 
     def _answer(self) -> None:
         try:
             if (request := self._commands.receive()) is None:
                 return
-            if self._detector is None or self._ended:
-                raise InputError("the run has ended" if self._ended else "no pulses have come yet")
-            reply = {"done": self._detector.obey(msgspec.convert(request.body, Command))}
-            self._send("results", self._detector.pulse)
+            if self._phase is Phase.ENDED:
+                raise InputError("the run has ended")
+            if self._detector is None:
+                raise InputError("no pulses have come yet")
+            reply = Reply(done=self._detector.obey(msgspec.convert(request.body, Command)))
+            self._send(self._detector.pulse)
         except (InputError, MalformedError, msgspec.ValidationError) as error:
-            reply = {"refused": str(error)}
-        self._commands.offer(Message("reply", body=reply))
+            reply = Reply(refused=str(error))
+        self._commands.offer(Message("reply", body=fields_of(reply)))

@@ -1,77 +1,99 @@
-"""A feature worker: one shard's pulses in, its windows' features out."""
+"""A feature worker as a stage: one shard's pulses in, its windows' features out."""
 
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass
 
-import msgspec
 import numpy as np
+from msgspec.structs import asdict
 
-from ...pipeline.wire import Message
-from ..assembly.task import RadarStage, Task
+from ...pipeline.stage import Stage, StageLoad, Wiring
+from ...pipeline.wire import Arrays, Message
+from ..numerics.jit import first_compile
+from ..records.messages import End, FeatureBlock, Hello, News, Passed, Pulses
+from ..records.status import Health
 from ..records.stream import Block, Stream
 from .devices import choose_device, device_for, warm_up
 from .extractor import Device
 from .layout import Shard
+from .windowing import WindowSettings
 from .worker import FeatureWorker
 
 
-class FeaturesStage(RadarStage):
-    def __init__(self, name: str, task: Task, *connections: Any) -> None:
-        super().__init__(name, task, *connections)
-        self.announce_compiling()
+@dataclass(frozen=True)
+class FeaturesTask:
+    """`forms_images` says whether a stream's pulses must go on to a classifier."""
+
+    windowing: WindowSettings
+    device: str
+    patches: bool
+    range_profiles: bool
+    forms_images: Callable[[Stream], bool]
+
+
+class FeaturesStage(Stage):
+    def __init__(self, wiring: Wiring, task: FeaturesTask) -> None:
+        super().__init__(wiring)
+        first_compile.tell(self.say, self.expect_long_work)
+        self._task = task
         self._detect = self.outbox("detect")
         self._worker: FeatureWorker | None = None
-        self._imaged: slice | None = None
+        self._header: Stream | None = None
         self._origin: int | None = None
-        warm_up(task.settings.features)
-        self._device: Device = choose_device(
-            task.settings.run.device, task.settings.features, self.say
-        )
+        for kind in (Hello, News, End):
+            self.handle(kind, self._pass_on)
+        self.handle(Pulses, self._on_pulses)
+        warm_up(task.windowing.features)
+        self._device: Device = choose_device(task.device, task.windowing.features, self.say)
 
-    def health(self) -> dict[str, Any]:
-        return {"device": self._device}
+    def health(self, load: StageLoad) -> Health:
+        health = Health.of(load)
+        health.device = self._device
+        return health
 
-    def on_hello(self, message: Message) -> None:
-        message.body["worker"] = self.name
-        self._detect.send(message)
+    def _pass_on(self, body: Passed, message: Message) -> None:
+        body.worker = self.name
+        self._detect.send(Message.of(body, message.pulse))
 
-    on_end = on_news = on_hello
-
-    def on_pulses(self, message: Message) -> None:
-        body, samples = message.body, message.arrays["samples"]
-        # A worker that was restarted must cut the same windows as the others.
-        origin = body["tally"]["first"] if self.task.source.live else None
-        if self._worker is None or origin != self._origin:
-            stream, shard = msgspec.convert(body["header"], Stream), Shard(*body["shard"])
-            self._device = device_for(self.task.settings.run.device, self._device, samples.shape[1])
-            settings = self.task.settings
-            self._worker = FeatureWorker(
-                settings,
-                stream,
-                self._device,
-                shard,
-                origin,
-                patches=settings.retraining,
-                range_profiles=settings.classify.enabled,
-            )
-            self._origin = origin
-            if self.task.settings.classify.forms_images(stream):
-                self._imaged = slice(shard.first - shard.low, shard.stop - shard.low)
-        windows = list(self._worker.push(Block(message.pulse, samples)))
-        arrays: dict[str, Any] = {
+    def _on_pulses(self, body: Pulses, message: Message) -> None:
+        samples, shard = message.arrays["samples"], Shard(*body.shard)
+        worker = self._worker_for(body, shard)
+        windows = list(worker.push(Block(message.pulse, samples)))
+        arrays: Arrays = {
             f"patch{each.pulse}": each.patch for each in windows if each.patch is not None
         }
-        if self._imaged:
-            arrays["samples"] = samples[:, self._imaged]
+        if self._task.forms_images(body.header):
+            arrays["samples"] = samples[:, shard.first - shard.low : shard.stop - shard.low]
         if windows:
             arrays["values"] = np.stack([each.features.values for each in windows])
             arrays["echo"] = np.stack([each.features.echo for each in windows])
             arrays["flags"] = np.stack([each.checks.flags for each in windows])
             arrays["probes"] = np.stack([each.checks.probes for each in windows])
-            if self.task.settings.classify.enabled:
-                arrays["range_profile"] = np.stack(self._worker.range_profiles)
-        body |= {"length": len(samples), "windows": [each.pulse for each in windows]}
-        body["worker"] = self.name
-        self._detect.send(Message("features", message.pulse, body, arrays))
+            if self._task.range_profiles:
+                arrays["range_profile"] = np.stack(worker.range_profiles)
+            self.note_delay(body.received_s)
+        body.worker = self.name
+        starts = [each.pulse for each in windows]
+        block = FeatureBlock(**asdict(body), length=len(samples), windows=starts)
+        self._detect.send(Message.of(block, message.pulse, arrays))
         self.pulses += len(samples)
-        if windows:
-            self.note_delay(body["received_s"])
+
+    def _worker_for(self, body: Pulses, shard: Shard) -> FeatureWorker:
+        """A new one for each place, so that no window spans a change of geometry."""
+        task, header = self._task, body.header
+        # Windows count from the run's first pulse, so a restarted worker cuts the same ones.
+        origin = body.tally.first
+        moved = self._header is None or self._header.moves_to(header)
+        if self._worker is None or moved or origin != self._origin:
+            self._device = device_for(task.device, self._device, shard.high - shard.low)
+            self._worker = FeatureWorker(
+                task.windowing.for_stream(header),
+                header,
+                self._device,
+                shard,
+                origin,
+                patches=task.patches,
+                range_profiles=task.range_profiles,
+            )
+            self._header = header
+            self._origin = origin
+        return self._worker

@@ -1,12 +1,13 @@
 """One model of a recording, which every format's reader fills."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from datetime import timedelta
 from functools import cached_property
+from itertools import pairwise
+from operator import itemgetter
 from typing import Any, NamedTuple
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -128,12 +129,35 @@ class Recording:
     def pulses(self) -> int:
         return len(self._chosen)
 
-    @cached_property
+    @property
     def stream(self) -> Stream:
-        whole, moved = self._whole, self.origin - self.contents.origin
-        skipped = timedelta(seconds=(self._chosen.start - moved) / whole.prf_hz)
-        start_time = whole.start_time and whole.start_time + skipped
-        return msgspec.structs.replace(whole, start_time=start_time)
+        """The header of its first pulse."""
+        return self._headers[0][1]
+
+    def header_at(self, pulse: int) -> Stream:
+        return self._headers[max(bisect_right(self._headers, pulse, key=itemgetter(0)) - 1, 0)][1]
+
+    @cached_property
+    def _headers(self) -> list[tuple[int, Stream]]:
+        """Each header that the chosen pulses have, with the index of its first pulse."""
+        chosen, said = self._chosen, self._whole
+        headers = [(self.origin, self._renumbered(said))]
+        for pulse, facts in self.contents.changes:
+            if pulse >= chosen.stop:
+                break
+            said = self.source.stream(said.as_dict() | facts)
+            if pulse <= chosen.start:
+                headers = [(self.origin, self._renumbered(said))]
+            elif (header := headers[-1][1].followed_by(self._renumbered(said))) != headers[-1][1]:
+                headers.append((pulse - chosen.start + self.origin, header))
+        return headers
+
+    def _renumbered(self, said: Stream) -> Stream:
+        """With its clock set for pulses that count from `origin`."""
+        if self.source.overrides.get("start_time") == "now":
+            return said.timed(self.origin, self._whole.start_time)
+        skipped = self._chosen.start + self.contents.origin - self.origin
+        return said.timed(-skipped, said.start_time) if skipped else said
 
     def require_window(self, window: int) -> None:
         if self.pulses < window:
@@ -143,16 +167,30 @@ class Recording:
                 f" shorter than a window of {window}."
                 + (" If its rows are cells, give --axes cells,pulses" if turned else "")
             )
+        moves = [now[0] for last, now in pairwise(self._headers) if last[1].moves_to(now[1])]
+        longest = max(b - a for a, b in pairwise([self.origin, *moves, self.origin + self.pulses]))
+        if longest < window:
+            raise InputError(
+                f"{self.source.location}: the antenna turns, or the geometry changes, every"
+                f" {longest} pulses, so no window of {window} fits. The antenna must stare"
+            )
 
     def blocks(self, size: int = 0) -> Iterator[Block]:
-        """In blocks of at most `size` pulses; by default, some megabytes."""
+        """In blocks of at most `size` pulses; by default, some megabytes. Each has one header."""
         chosen, cells = self._chosen, self.contents.cells
         size = size or min(max(BLOCK_BYTES // (8 * cells), 1), MAX_BLOCK_PULSES)
         size = min(size, MAX_BLOCK_BYTES // (8 * cells))
         correct = iq_correction(cells, self.contents.raw_counts or self.source.correct_iq)
         for pulse, samples in self.contents.read(chosen.start, chosen.stop, size):
             samples = _row_by_row(samples)
-            yield Block(pulse - chosen.start + self.origin, correct(samples))
+            yield from self._split(Block(pulse - chosen.start + self.origin, correct(samples)))
+
+    def _split(self, block: Block) -> Iterator[Block]:
+        first = bisect_right(self._headers, block.pulse, key=itemgetter(0))
+        last = bisect_right(self._headers, block.stop - 1, key=itemgetter(0))
+        changes = (pulse for pulse, _ in self._headers[first:last])
+        for start, stop in pairwise([block.pulse, *changes, block.stop]):
+            yield Block(start, block.samples[start - block.pulse : stop - block.pulse])
 
     def read(self) -> Samples:
         """All of it in memory, (pulses, cells), with zeros in any gap."""

@@ -3,7 +3,8 @@
 import msgspec
 
 from ..features.windowing import WindowSettings
-from .settings import Pfa, TrainingSettings
+from ..records.commands import Pfa
+from .settings import TrainingSettings
 
 
 class ModelSettings(WindowSettings, frozen=True):

@@ -15,9 +15,10 @@ from ...pipeline.config import Finite
 from ...pipeline.errors import InputError, describe
 from ...pipeline.files import replacing
 from ..features.settings import FeatureSettings
+from ..records.commands import Pfa
 from ..records.stream import Prf
 from .forest import Forest
-from .settings import MAX_DEPTH, Pfa
+from .settings import MAX_DEPTH
 from .tail import RATES, Tail
 
 FORMAT, VERSION = "seastare-detector", 1

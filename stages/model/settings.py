@@ -6,7 +6,6 @@ import msgspec
 
 from ...pipeline.config import NonNegative, Positive, Section
 
-Pfa = Annotated[float, msgspec.Meta(ge=1e-6, le=0.1)]
 MAX_DEPTH = 8
 
 

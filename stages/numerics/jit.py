@@ -5,6 +5,7 @@ cache folder is therefore named after the text of every file that a kernel may d
 """
 
 import hashlib
+import logging
 import sys
 from collections.abc import Callable
 from functools import cache
@@ -55,17 +56,29 @@ def kernel(function: F) -> F:
 
 def helper(function: F) -> F:
     """Compile `function` as a part of the kernels that call it. It cannot allocate arrays."""
-    options: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    options: Any = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(F, numba.njit(error_model="numpy", **options)(function))
+
+
+def _log(text: str) -> None:
+    log = logging.getLogger("seastare")
+    if log.hasHandlers():
+        log.info(text)
+    else:
+        print(text, file=sys.stderr)
 
 
 class _FirstCompile(event.Listener):
     """Says why nothing is happening, when a kernel is not in the cache; `warn`s each time."""
 
     def __init__(self) -> None:
-        self.say: Callable[[str], object] = lambda text: print(text, file=sys.stderr)
+        self.say: Callable[[str], object] = _log
         self.warn: Callable[[], object] = lambda: None
         self._said = False
+
+    def tell(self, say: Callable[[str], object], warn: Callable[[], object]) -> None:
+        self.say = say
+        self.warn = warn
 
     def on_start(self, event: Any) -> None:
         self.warn()

@@ -1,19 +1,20 @@
 """The state of a run as a subscriber needs it, kept so that one who joins late can be told."""
 
 from collections import deque
-from typing import Any
+from collections.abc import Iterable
+from typing import get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...pipeline.wire import Message
+from ...pipeline.wire import Arrays, Message
+from ..records.events import AnyEvent, ModelEvent
+from ..records.published import RunState, Strip
+from ..records.results import Classification, ClassifierName, Cue, Detection, TrackReport
+from ..records.status import Health, Status
 
-Record = dict[str, Any]
 RECENT = 50
 STRIP_BINS, STRIP_WINDOWS = 4096, 16
-# These are kept apart, so that a spate of others cannot push them out.
-MODEL_EVENTS = ("retrain_triggered", "model_swapped", "model_rejected", "sea_changed")
-_CUE_FIELDS = ("track", "time_s", "utc", "range_m", "bearing_deg")
 
 
 def strip_of(scores: NDArray[np.float32], bins: int = STRIP_BINS) -> NDArray[np.float32]:
@@ -24,73 +25,80 @@ def strip_of(scores: NDArray[np.float32], bins: int = STRIP_BINS) -> NDArray[np.
     return np.maximum.reduceat(scores, np.arange(bins) * cells // bins, -1)
 
 
-def strip_message(results: Message) -> Message:
-    arrays = {name: rows[-STRIP_WINDOWS:] for name, rows in results.arrays.items()}
+def strip_message(pulse: int, threshold: float, windows: Arrays) -> Message:
+    arrays = {name: rows[-STRIP_WINDOWS:] for name, rows in windows.items()}
     arrays |= {name: strip_of(rows) for name, rows in arrays.items() if name != "pulse"}
-    return Message("strip", results.pulse, {"threshold": results.body["threshold"]}, arrays)
+    return Message.of(Strip(threshold), pulse, arrays)
 
 
-def cues_of(tracks: list[Record]) -> list[Record]:
-    """Where a camera should look."""
-    confirmed = (track for track in tracks if track["state"] == "confirmed")
-    return [{field: track[field] for field in _CUE_FIELDS} for track in confirmed]
+def cues_of(tracks: list[TrackReport]) -> list[Cue]:
+    return [
+        Cue(track.track, track.time_s, track.utc, track.range_m, track.bearing_deg)
+        for track in tracks
+        if track.state == "confirmed"
+    ]
 
 
 class Picture:
-    """Built from published messages, by the publisher and by each monitor alike."""
+    """Built from published records, by the publisher and by each monitor alike."""
 
     def __init__(self) -> None:
-        self.header: Record | None = None
-        self.status: Record = {}
-        self.health: dict[str, Record] = {}
-        self.tracks: dict[int, Record] = {}
-        self.classifications: dict[tuple[int, str], Record] = {}
-        self.detections: deque[Record] = deque(maxlen=RECENT)
-        self._events: tuple[deque[Record], ...] = deque(maxlen=RECENT), deque(maxlen=RECENT)
+        self.status = Status()
+        self.health: dict[str, Health] = {}
+        self.tracks: dict[int, TrackReport] = {}
+        self.classifications: dict[tuple[int, ClassifierName], Classification] = {}
+        self.detections: deque[Detection] = deque(maxlen=RECENT)
+        # The model's events are kept apart, so that a spate of others cannot push them out.
+        self._model_events: deque[AnyEvent] = deque(maxlen=RECENT)
+        self._other_events: deque[AnyEvent] = deque(maxlen=RECENT)
+
+    @classmethod
+    def of(cls, state: RunState) -> "Picture":
+        picture = cls()
+        picture.status = state.status
+        picture.health = state.health
+        picture.add_tracks(state.tracks)
+        picture.add_classifications(state.classifications)
+        picture.detections.extend(state.detections)
+        picture.add_events(state.events)
+        return picture
 
     @property
-    def events(self) -> list[Record]:
-        return sorted((*self._events[1], *self._events[0]), key=lambda event: event["time_s"])
+    def events(self) -> list[AnyEvent]:
+        return sorted((*self._model_events, *self._other_events), key=lambda event: event.time_s)
 
-    def answers(self, track: int) -> list[Record]:
+    def answers(self, track: int) -> list[Classification]:
         """Each classifier's latest, the range profile's first."""
-        keys = ((track, classifier) for classifier in ("hrrp", "ship"))
+        keys = ((track, classifier) for classifier in get_args(ClassifierName))
         return [self.classifications[key] for key in keys if key in self.classifications]
 
-    def update(self, topic: str, body: Record) -> None:
-        match topic:
-            case "state":
-                self.__init__()
-                self.header, self.status = body["header"], body["status"]
-                self.health = body["health"]
-                for name in ("tracks", "classifications", "detections", "events"):
-                    self.update(name, {"records": body[name]})
-            case "status" | "end":
-                self.status, self.header = body, body["header"]
-            case "health":
-                self.health[body["stage"]] = body
-            case "detections":
-                self.detections.extend(body["records"])
-            case "events":
-                for event in body["records"]:
-                    self._events[event["event"] in MODEL_EVENTS].append(event)
-            case "classifications":
-                live = (record for record in body["records"] if record["track"] in self.tracks)
-                self.classifications |= {(r["track"], r["classifier"]): r for r in live}
-            case "tracks":
-                self.tracks |= {record["track"]: record for record in body["records"]}
-                self.tracks = {k: v for k, v in self.tracks.items() if v["state"] != "ended"}
-                self.classifications = {
-                    k: v for k, v in self.classifications.items() if k[0] in self.tracks
-                }
+    def add_events(self, events: Iterable[AnyEvent]) -> None:
+        for event in events:
+            kept = self._model_events if isinstance(event, ModelEvent) else self._other_events
+            kept.append(event)
 
-    def state(self) -> Record:
-        return {
-            "header": self.header,
-            "status": self.status,
-            "health": self.health,
-            "tracks": list(self.tracks.values()),
-            "classifications": list(self.classifications.values()),
-            "detections": list(self.detections),
-            "events": self.events,
-        }
+    def add_classifications(self, classifications: Iterable[Classification]) -> None:
+        for each in classifications:
+            if each.track in self.tracks:
+                self.classifications[each.track, each.classifier] = each
+
+    def add_tracks(self, reports: Iterable[TrackReport]) -> None:
+        for report in reports:
+            self.tracks[report.track] = report
+            if report.state == "ended":
+                del self.tracks[report.track]
+                for classifier in get_args(ClassifierName):
+                    self.classifications.pop((report.track, classifier), None)
+
+    def state(self, run: str, commands: str) -> RunState:
+        return RunState(
+            run=run,
+            commands=commands,
+            header=self.status.header,
+            status=self.status,
+            health=self.health,
+            tracks=list(self.tracks.values()),
+            classifications=list(self.classifications.values()),
+            detections=list(self.detections),
+            events=self.events,
+        )

@@ -1,14 +1,17 @@
 """Where results go, besides the output folder."""
 
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
 
-from ...pipeline.config import Positive, Section
+from ...pipeline.config import Positive, Section, Table
 from ...pipeline.errors import InputError
 from ..records.stream import Stream
 
 Octet = Annotated[int, msgspec.Meta(ge=0, le=255)]
+Sentence = Literal["TTM", "TLL"]
 _RANGE_AND_BEARING = ("first_range_m", "cell_spacing_m", "bearing_deg")
 _NEEDS = {
     "TTM": _RANGE_AND_BEARING,
@@ -21,7 +24,8 @@ class OutputSettings(Section, frozen=True):
     publish: tuple[str, ...] = ()
     csv: bool = False
     nmea: tuple[str, ...] = ()
-    sentences: tuple[Literal["TTM", "TLL"], ...] = ("TTM", "TLL")
+    # Empty means TLL where the site is known, and otherwise TTM.
+    sentences: tuple[Sentence, ...] = ()
     asterix: tuple[str, ...] = ()
     sac_sic: tuple[Octet, Octet] = (0, 0)
     metrics: str | None = None
@@ -30,12 +34,42 @@ class OutputSettings(Section, frozen=True):
     rotate_mb: Positive = 100.0
     keep_files: Annotated[int, msgspec.Meta(ge=0)] = 0
 
-    def check(self, stream: Stream) -> None:
-        """Refuse an output that needs something the stream does not say."""
-        for kind in (*self.sentences * bool(self.nmea), *["ASTERIX"] * bool(self.asterix)):
+    def sentences_for(self, stream: Stream) -> tuple[Sentence, ...]:
+        """By default only one: a plotter places TTM from its own position, and TLL on the chart."""
+        return self.sentences or (("TLL",) if stream.site else ("TTM",))
+
+    def lack(self, stream: Stream) -> str | None:
+        """What an output needs that the stream does not say."""
+        kinds: list[str] = [*self.sentences_for(stream)] if self.nmea else []
+        if self.asterix:
+            kinds.append("ASTERIX")
+        for kind in kinds:
             if unknown := [name for name in _NEEDS[kind] if getattr(stream, name) is None]:
                 options = " and ".join(f"--{name.replace('_', '-')}" for name in unknown)
-                raise InputError(
+                if kind == "TLL" and unknown == ["site"]:
+                    options += ", or --sentences TTM"
+                return (
                     f"{kind} output needs {' and '.join(unknown)}, which the source does not say:"
-                    f" give {options}" + (", or --sentences TTM" if kind == "TLL" else "")
+                    f" give {options}"
                 )
+        return None
+
+    def check(self, stream: Stream) -> None:
+        if lack := self.lack(stream):
+            raise InputError(lack)
+
+
+@dataclass(frozen=True)
+class PublishTask:
+    """`inputs` are the files that the run reads, and `settings` the whole run's, for the record."""
+
+    output: OutputSettings
+    out: Path
+    overwrite: bool
+    live: bool
+    scores: bool
+    run: str
+    stages: list[str]
+    source: str
+    inputs: list[Path]
+    settings: Table

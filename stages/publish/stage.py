@@ -1,276 +1,319 @@
 """Publish as a stage: results to files, without loss, and to subscribers, who may miss some."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 import msgspec
 
 from ...pipeline.errors import InputError, describe
 from ...pipeline.metrics import Delays
 from ...pipeline.relay import Receiver
-from ...pipeline.wire import Message
-from ..assembly.task import RadarStage, Task
+from ...pipeline.stage import Exit, Stage, StageLoad, Wiring
+from ...pipeline.wire import Body, Message, fields_of
+from ..records import messages
+from ..records.events import AnyEvent, OutputFailed, OutputRestored, StageRestarted
+from ..records.messages import LastResults, Results
+from ..records.published import Detail, Records, topic_of
+from ..records.status import Health, Summary
 from ..records.stream import Block, Stream
 from .audience import Audience, number_in
-from .files.folder import LINE_FILES
-from .files.recorder import Recorder, free_recording_name
+from .files.recorder import Recorder, name_for_recording
 from .files.results import ResultFiles
 from .files.store import Store
 from .outputs.routes import Outputs
 from .picture import Picture, cues_of, strip_message
+from .settings import PublishTask
 
 # How often the run's place is saved, and the other stages are told what is being looked at.
 COMMIT_S = 0.5
 # After the results have ended, a part that may have been lost in a crash is awaited this long.
 PART_WAIT_S = 5.0
+MAX_OWN_EVENTS = 100
+FILES, RECORDING = "the result files", "the recording"
+Faults = type[Exception] | tuple[()]
 
 
-class PublishStage(RadarStage):
-    def __init__(self, name: str, task: Task, *connections: Any) -> None:
-        super().__init__(name, task, *connections)
-        self._live, output = task.source.live, task.settings.output
-        self._others = {each: self.outbox(each, 16) for each in task.stage_names if each != name}
-        self._audience = Audience(self, [self.endpoints["monitor"], *output.publish], self._joined)
-        self._picture, self._delays = Picture(), Delays()
-        self._outputs = Outputs(output, self._picture, self._delays)
-        self._store = Store(task, self.parent.cause is not None, self.say)
+class PublishStage(Stage):
+    def __init__(self, wiring: Wiring, task: PublishTask) -> None:
+        super().__init__(wiring)
+        self._task = task
+        self._others = {each: self.outbox(each, 16) for each in task.stages if each != self.name}
+        endpoints = [self.endpoints["monitor"], *task.output.publish]
+        self._audience = Audience(self, endpoints, self._joined)
+        self._picture = Picture()
+        self._delays = Delays()
+        self._outputs = Outputs(task.output, self._picture, self._delays)
+        self._store = Store(task, self.parent.cause is not None, self.warn)
         self._results = Receiver(self._store.state.mark, self._store.carries_on)
         if self._store.carries_on:
-            self._picture.update("events", {"records": self._store.recent_events()})
+            self._picture.add_events(self._store.recent_events())
         self._recorder: Recorder | None = None
-        self._end: Message | None = None
-        self._events: list[dict[str, Any]] = []
+        self._last_results: LastResults | None = None
+        self._own_events: list[AnyEvent] = []
         self._failing: dict[str, str] = {}
         self._counts: dict[str, int] = {}
-        parts = {"samples": output.record, "classify": task.settings.classify.enabled}
+        parts = {"samples": task.output.record, "classify": "classify" in task.stages}
         self._awaited = {part for part, wanted in parts.items() if wanted}
-        self._ended_s = self._committed_s = 0.0
+        self._last_pulse = 0
+        self._ended_s = 0.0
+        self._committed_s = 0.0
+        self.handle(messages.Hello, self._on_hello)
+        self.handle(messages.Resume, self._on_resume)
+        self.handle(Health, self._on_health)
+        self.handle(Detail, self._on_detail)
+        self.handle(messages.RecordedPulses, self._on_samples)
+        self.handle(messages.PartEnd, self._on_part_end)
+        self.handle(Results, self._on_results)
+        self.handle(LastResults, self._on_end)
 
-    def health(self) -> dict[str, Any]:
-        lost = self._outputs.lost + self._lines_lost
-        return {"outputs_lost": lost, "failing": self._failing}
+    def health(self, load: StageLoad) -> Health:
+        health = Health.of(load)
+        health.outputs_lost = self._outputs.lost + self._lines_lost
+        health.failing = self._failing
+        return health
 
     def tick(self) -> float:
         if time.monotonic() - self._committed_s > COMMIT_S:
             self._commit()
             self._tell_watched()
-        may_be_lost = self._live or any(self._restarts.values())
-        if self._end and may_be_lost and time.monotonic() > self._ended_s + PART_WAIT_S:
+        may_be_lost = self.live or self._restarts
+        if self._last_results and may_be_lost and time.monotonic() > self._ended_s + PART_WAIT_S:
             self._awaited.clear()
             self._finish()
         return COMMIT_S
 
-    def on_hello(self, message: Message) -> None:
-        self._others["ingest"].offer(Message("ready", body=message.body))
+    def _on_hello(self, hello: messages.Hello, message: Message) -> None:
+        self._tell("ingest", message.read(messages.Ready))
         self.parent.tell("ready")
 
-    def on_resume(self, message: Message) -> None:
-        self._results.follow(message.body["sender"])
-        self._others["detect"].offer(Message("saved", body=message.body | self._store.saved()))
+    def _on_resume(self, resume: messages.Resume, message: Message) -> None:
+        self._results.follow(resume.sender)
+        self._tell("detect", self._store.saved(resume.sender))
 
-    def on_health(self, message: Message) -> None:
-        body, stages = message.body, self._store.state.stages
-        name, cause = body["stage"], body["cause"]
+    def _on_health(self, health: Health, message: Message) -> None:
+        name, stages = health.stage, self._store.state.stages
         started, restarts = stages.get(name, (None, 0))
-        if started is None or body["started"] > started:
-            if cause or started is not None:
+        if started is None or health.started > started:
+            if health.cause or started is not None:
                 restarts += 1
-                reason = f"{name}: {cause or 'its process is new'}"
-                self._note("stage_restarted", reason, stage=name, restarts=restarts)
-            stages[name] = body["started"], restarts
-        self._broadcast("health", 0, body | {"restarts": restarts})
+                reason = f"{name}: {health.cause or 'its process is new'}"
+                self._note(StageRestarted(reason=reason, stage=name, restarts=restarts))
+                if self._recorder and name.startswith(("detect", "features")):
+                    self._recorder.whole = False
+            stages[name] = health.started, restarts
+        health.restarts = restarts
+        self._picture.health[name] = health
+        self._audience.send(Message.of(health))
 
-    def on_detail(self, message: Message) -> None:
-        kind = "cell" if "cell" in message.body else "track"
-        message.topic = f"{kind}/{message.body[kind]}/"
-        self._audience.send(message)
+    def _on_detail(self, detail: Detail, message: Message) -> None:
+        part = detail.part
+        self._audience.send(Message(topic_of(part), message.pulse, fields_of(part), message.arrays))
 
-    def on_samples(self, message: Message) -> None:
-        self._begin(message.body["header"])
+    def _on_samples(self, body: messages.RecordedPulses, message: Message) -> None:
+        self._begin(body.header)
         with self._recording():
             if self._recorder:
-                self._recorder.add_samples(Block(message.pulse, message.arrays["samples"]))
+                block = Block(message.pulse, message.arrays["samples"])
+                self._recorder.add_samples(block, body.header)
 
-    def on_part_end(self, message: Message) -> None:
-        self._awaited.discard(message.body["part"])
-        self._counts |= message.body.get("counts", {})
+    def _on_part_end(self, end: messages.PartEnd, message: Message) -> None:
+        self._awaited.discard(end.part)
+        self._counts |= end.counts
         self._finish()
 
-    def on_results(self, message: Message) -> None:
+    def _on_results(self, results: Results, message: Message) -> None:
         if "relay" not in message.body or self._results.accept(message):
-            self._take(message)
+            self._take(results, message)
             self._store.state.mark = self._results.mark
-            if message.body.get("events"):  # an operator's order is saved at once
+            if results.events:  # an operator's order is saved at once
                 self._commit()
 
-    def on_end(self, message: Message) -> None:
+    def _on_end(self, results: LastResults, message: Message) -> None:
         """The end is never marked as saved, so a publisher that dies now is sent it again."""
         if self._results.accept(message):
-            self._take(message)
-            self._end, self._ended_s = message, time.monotonic()
+            self._take(results, message)
+            self._last_results = results
+            self._last_pulse = message.pulse
+            self._ended_s = time.monotonic()
             self._finish()
 
     @property
     def _restarts(self) -> dict[str, int]:
-        return {name: count for name, (_, count) in self._store.state.stages.items()}
+        return {name: count for name, (_, count) in self._store.state.stages.items() if count}
 
     @property
     def _lines_lost(self) -> int:
         return self._results.lost + (self._store.files.lost if self._store.files else 0)
 
-    def _take(self, message: Message) -> None:
-        body, arrays = message.body, message.arrays
-        files = self._begin(body["header"])
-        for name, data in body.get("models", {}).items():
+    def _tell(self, stage: str, body: Body) -> None:
+        self._others[stage].offer(Message.of(body))
+
+    def _take(self, results: Results, message: Message) -> None:
+        files = self._begin(results.header)
+        for name, data in results.models.items():
             self._store.add_model(name, data)
-        if memory := body.get("memory"):
-            self._store.remember(memory)
-        for name in LINE_FILES:
-            self._log(name, message.pulse, body.get(name))
-        if self._audience.wants("cues") and (cues := cues_of(body.get("tracks", []))):
-            self._audience.send(Message("cues", message.pulse, {"records": cues}))
-        with self._guarded("the track outputs", Exception):
-            self._outputs.send_tracks(body.get("tracks", []))
-        if arrays:
-            self._delays.add(self.note_delay(body["received_s"]))
+        if results.memory:
+            self._store.remember(results.memory)
+        self._take_lines(results, message.pulse)
+        if arrays := message.arrays:
+            self._delays.add(self.note_delay(results.received_s))
             if self._audience.wants("strip"):
-                self._audience.send(strip_message(message))
+                self._audience.send(strip_message(message.pulse, results.threshold, arrays))
             if files:
                 files.add_scores(arrays["pulse"], arrays["score"])
+        if status := results.status:
+            self.pulses = status.pulses_processed
+            self._picture.status = status
+            self._store.state.header = status.header
+            self._audience.send(Message.of(status, message.pulse))
+            self.parent.tell("progress", status.pulses_in)
         with self._recording():
             if self._recorder:
-                self._recorder.add_results(body.get("detections", []), body.get("journal", []))
-        if status := body.get("status"):
-            self.pulses = status["pulses_processed"]
-            self._broadcast("status", message.pulse, status | {"header": body["header"]})
-            self.parent.tell("progress", status["pulses_in"])
-        if files and "the result files" not in self._failing:
-            with self._guarded("the result files"):
+                self._recorder.add_results(results.detections, results.journal)
+        if files and FILES not in self._failing:
+            with self._guarded(FILES):
                 files.flush()
 
-    def _begin(self, header: dict[str, Any] | None) -> ResultFiles | None:
-        store, settings = self._store, self.task.settings
+    def _take_lines(self, results: Results, pulse: int) -> None:
+        picture = self._picture
+        picture.detections.extend(results.detections)
+        picture.add_tracks(results.tracks)
+        picture.add_classifications(results.classifications)
+        picture.add_events(results.events)
+        self._log("detections", pulse, results.detections)
+        self._log("tracks", pulse, results.tracks)
+        self._log("classifications", pulse, results.classifications)
+        self._log("events", pulse, results.events)
+        self._broadcast("cues", pulse, cues_of(results.tracks))
+        if results.header and results.tracks:
+            with self._guarded("the track outputs", Exception, recovers=True):
+                self._outputs.send_tracks(results.tracks, results.header)
+
+    def _begin(self, header: Stream | None) -> ResultFiles | None:
+        store, task = self._store, self._task
         if store.files is None:
-            stream = msgspec.convert(header, Stream) if header else None
-            if stream:
-                self._outputs.start(stream)
+            if header:
+                task.output.check(header)
             # An output folder that is wrong from the start is the user's to mend.
-            with self._guarded("the result files", OSError if self.parent.cause else ()):
+            with self._guarded(FILES, OSError if self.parent.cause else ()):
                 store.open(header)
-            if stream and store.files and (name := settings.output.record):
+            if header and store.files and task.output.record:
                 fresh = not (store.carries_on or self.parent.cause)
-                overwrite = self.task.overwrite and fresh
-                name = free_recording_name(name) if self._live and not overwrite else name
+                name, overwrite = name_for_recording(task, fresh), task.overwrite and fresh
                 with self._recording():
-                    self._recorder = Recorder(name, overwrite, stream, settings, whole=fresh)
+                    self._recorder = Recorder(name, overwrite, header, task.settings, whole=fresh)
             self._commit()
         return store.files
 
-    def _log(self, name: str, pulse: int, records: list[dict[str, Any]] | None) -> None:
-        if records:
-            self._broadcast(name, pulse, {"records": records})
-            if self._store.files:
-                self._store.files.add_lines(name, records)
+    def _log(self, name: str, pulse: int, records: Sequence[msgspec.Struct]) -> None:
+        self._broadcast(name, pulse, records)
+        if records and self._store.files:
+            self._store.files.add_lines(name, records)
 
-    def _note(self, event: str, reason: str, **details: Any) -> None:
+    def _broadcast(self, topic: str, pulse: int, records: Sequence[msgspec.Struct]) -> None:
+        if records and self._audience.wants(topic):
+            self._audience.send(Message(topic, pulse, fields_of(Records(list(records)))))
+
+    def _note(self, event: AnyEvent) -> None:
         """An event of this stage's own. It is logged at the next commit that knows the time."""
-        self._events = [*self._events[-99:], {"event": event, "reason": reason} | details]
-        if self._recorder and details.get("stage", "").startswith(("detect", "features")):
-            self._recorder.whole = False
+        self._own_events = [*self._own_events[1 - MAX_OWN_EVENTS :], event]
 
-    def _log_notes(self) -> None:
+    def _log_own_events(self) -> None:
         status = self._picture.status
-        if status and self._store.files:
-            time_s, prf_hz = status.get("time_s", 0.0), (status["header"] or {}).get("prf_hz", 0)
-            when = {"pulse": round(time_s * prf_hz), "time_s": time_s}
-            events, self._events = self._events, []
-            self._log("events", 0, [when | each for each in events])
+        if self._store.files and (status.header or self._last_results):
+            events, self._own_events = self._own_events, []
+            if header := status.header:
+                events = [event.at(status.pulse, header) for event in events]
+            self._picture.add_events(events)
+            self._log("events", 0, events)
 
     def _commit(self) -> None:
         self._committed_s = time.monotonic()
-        self._log_notes()
-        if not self._live or self._results.behind:  # the files are ahead of the mark till then
+        self._log_own_events()
+        if not self.live or self._results.behind:  # the files are ahead of the mark till then
             return
         if self._store.files and not self.finished:
-            with self._guarded("the result files", recovers=True):
+            with self._guarded(FILES, recovers=True):
                 self._store.commit()
         if mark := self._store.state.mark:
-            self._others["detect"].offer(Message("ack", body={"mark": mark}))
+            self._tell("detect", messages.Ack(mark))
 
     @contextmanager
-    def _guarded(self, what: str, faults: Any = OSError, recovers: bool = False) -> Iterator[None]:
+    def _guarded(
+        self, what: str, faults: Faults = OSError, recovers: bool = False
+    ) -> Iterator[None]:
         """An output that fails ends a replay. A live run reports it and goes on."""
         try:
             yield
         except faults as error:
-            if not self._live or isinstance(error, InputError):
+            if not self.live or isinstance(error, InputError):
                 raise
             if what not in self._failing:
                 self._failing[what] = describe(error)
-                self._note("output_failed", f"{what}: {describe(error)}")
-                self.say(f"Detection goes on, but {what} failed: {describe(error)}.")
+                self._note(OutputFailed(reason=f"{what}: {describe(error)}"))
+                self.warn(f"Detection goes on, but {what} failed: {describe(error)}.")
         else:
             if recovers and self._failing.pop(what, None):
-                self._note("output_restored", f"{what} can be written again")
+                self._note(OutputRestored(reason=f"{what} can be written again"))
 
     @contextmanager
     def _recording(self) -> Iterator[None]:
         """A recording that fails is left as far as it got."""
-        with self._guarded("the recording"):
+        with self._guarded(RECORDING):
             yield
-        if self._recorder and "the recording" in self._failing:
+        if self._recorder and RECORDING in self._failing:
             recorder, self._recorder = self._recorder, None
             recorder.abandon()
 
     def _finish(self) -> None:
         """Once the results, and any recording and classifications, have all ended."""
-        if self._end is None or self._awaited or self.finished:
+        if self._last_results is None or self._awaited or self.finished:
             return
-        summary: dict[str, Any] = self._picture.status | self._counts
-        summary |= {
-            "interrupted": self._end.body["interrupted"],
-            "delay_median_s": self._delays.quantile_s(0.5),
-            "delay_p99_s": self._delays.quantile_s(0.99),
-            "restarts": {name: count for name, count in self._restarts.items() if count},
-            "results_lost": self._lines_lost,
-            "source": self.task.source.location,
-            "settings": msgspec.to_builtins(self.task.settings),
-        }
         self.expect_long_work()
+        status = self._picture.status
         with self._recording():
             if self._recorder:
-                self._recorder.finish()
-        self._log_notes()
+                self._recorder.finish(status.window)
+        self._log_own_events()
+        summary = Summary(
+            **msgspec.structs.asdict(status),
+            interrupted=self._last_results.interrupted,
+            delay_median_s=self._delays.quantile_s(0.5),
+            delay_p99_s=self._delays.quantile_s(0.99),
+            restarts=self._restarts,
+            results_lost=self._lines_lost,
+            source=self._task.source,
+            settings=self._task.settings,
+        )
         try:
             if self._store.files is None:
-                self._store.open(summary["header"])
-            self._store.finish(summary)
+                self._store.open(status.header)
+            summary.first_rotated = self._store.state.since
+            self._store.finish(fields_of(summary) | self._counts)
         except OSError as error:
-            self._failing["the result files"] = describe(error)
+            self._failing[FILES] = describe(error)
         else:
-            self._failing.pop("the result files", None)
-        self._broadcast("end", self._end.pulse, summary)
-        self.parent.tell("summary", summary | {"failed": self._failing})
-        for other in self._others.values():
-            other.offer(Message("exit"))
+            self._failing.pop(FILES, None)
+        fields = fields_of(summary) | self._counts
+        self._audience.send(Message(Summary.topic, self._last_pulse, fields))
+        self.parent.tell("summary", fields | {"failed": self._failing})
+        for name in self._others:
+            self._tell(name, Exit())
         self.finished = True
-
-    def _broadcast(self, topic: str, pulse: int, body: dict[str, Any]) -> None:
-        self._picture.update(topic, body)
-        self._audience.send(Message(topic, pulse, body))
 
     def _joined(self, prefix: bytes | None) -> None:
         if prefix is not None and b"state".startswith(prefix):
-            about = {"run": self._store.state.run, "commands": self.endpoints["commands"]}
-            self._audience.send(Message("state", body=self._picture.state() | about))
+            state = self._picture.state(self._store.state.run, self.endpoints["commands"])
+            self._audience.send(Message.of(state))
         self._tell_watched(number_in(prefix, "cell"))
 
-    def _tell_watched(self, fresh: int | None = None) -> None:
-        cells, pictures = self._audience.watched("cell"), self._audience.wants("strip")
-        body = {"cells": cells, "fresh": [fresh] * (fresh in cells), "pictures": pictures}
-        for name in ("ingest", "detect"):
-            self._others[name].offer(Message("watch", body=body))
-        for track in self._audience.watched("track") if "classify" in self._others else ():
-            self._others["classify"].offer(Message("inspect", body={"track": track}))
+    def _tell_watched(self, new_cell: int | None = None) -> None:
+        cells = self._audience.watched("cell")
+        fresh = [cell for cell in cells if cell == new_cell]
+        watch = messages.Watch(cells, fresh, self._audience.wants("strip"))
+        self._tell("ingest", watch)
+        self._tell("detect", watch)
+        if "classify" in self._others:
+            for track in self._audience.watched("track"):
+                self._tell("classify", messages.Inspect(track))

@@ -1,5 +1,6 @@
 """What every stage knows about a stream of pulses."""
 
+import math
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, NamedTuple
 
@@ -20,6 +21,11 @@ LIGHT_MPS = 299_792_458.0
 
 # A bearing that moves less than this is the same: an encoder jitters, and no beam is so narrow.
 SAME_BEARING_DEG = 0.25
+# Likewise for a satellite fix (about ten metres), a range, a spacing or a carrier, and a clock.
+SAME_SITE_DEG = 1e-4
+SAME_RANGE_M = 0.05
+SAME_SHARE = 1e-5
+SAME_TIME = timedelta(milliseconds=20)
 
 Samples = NDArray[np.complex64]
 # Fields of `Stream` as a source gives them, before they are checked.
@@ -31,7 +37,10 @@ def degrees_apart(first_deg: float, second_deg: float) -> float:
 
 
 class Stream(msgspec.Struct, frozen=True):
-    """The header of a stream. None means unknown. `start_time` is that of pulse 0."""
+    """The header of a block of pulses. None means unknown. `start_time` is that of pulse 0.
+
+    `cells` and `prf_hz` hold for a whole run. The rest may change from one block to the next.
+    """
 
     cells: Cells
     prf_hz: Prf
@@ -54,15 +63,64 @@ class Stream(msgspec.Struct, frozen=True):
     def time_s(self, pulse: int) -> float:
         return round(pulse / self.prf_hz, 6)
 
-    def utc(self, pulse: int) -> str | None:
+    def moment(self, pulse: int) -> datetime | None:
+        """When `pulse` was sent, in UTC. None if that is unknown, or beyond the calendar."""
         if self.start_time is None:
             return None
-        start = self.start_time.replace(tzinfo=self.start_time.tzinfo or UTC).astimezone(UTC)
-        moment = start + timedelta(seconds=pulse / self.prf_hz)
-        return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        try:
+            start = self.start_time.replace(tzinfo=self.start_time.tzinfo or UTC).astimezone(UTC)
+            return start + timedelta(seconds=pulse / self.prf_hz)
+        except OverflowError:
+            return None
 
-    def as_dict(self) -> dict[str, Any]:
+    def utc(self, pulse: int) -> str | None:
+        moment = self.moment(pulse)
+        return moment and moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+    def timed(self, pulse: int, moment: datetime | None) -> "Stream":
+        """This stream, with its clock set so that `pulse` falls at `moment`."""
+        start_time = msgspec.structs.replace(self, start_time=moment).moment(-pulse)
+        return msgspec.structs.replace(self, start_time=start_time)
+
+    def moves_to(self, other: "Stream") -> list[str]:
+        """The fields of the geometry in which `other` differs by more than a reading's jitter."""
+        names = ("bearing_deg", "first_range_m", "cell_spacing_m", "rf_ghz", "site")
+        return [
+            name for name in names if not _is_same(name, getattr(self, name), getattr(other, name))
+        ]
+
+    def same_beam(self, other: "Stream") -> bool:
+        """Whether both look along one bearing from one site, as far as both say."""
+        return not any(
+            name in ("bearing_deg", "site")
+            and None not in (getattr(self, name), getattr(other, name))
+            for name in self.moves_to(other)
+        )
+
+    def followed_by(self, other: "Stream") -> "Stream":
+        """The header to use once a source says `other`: this one, but for the true changes."""
+        changes = {name: getattr(other, name) for name in self.moves_to(other)}
+        ours, theirs = self.moment(0), other.moment(0)
+        if theirs and (ours is None or abs(theirs - ours) > SAME_TIME):
+            changes["start_time"] = other.start_time
+        return msgspec.structs.replace(self, **changes) if changes else self
+
+    def as_dict(self) -> Facts:
         return msgspec.to_builtins(self)
+
+
+def _is_same(name: str, ours: Any, theirs: Any) -> bool:
+    if ours is None or theirs is None:
+        return ours is theirs
+    match name:
+        case "bearing_deg":
+            return degrees_apart(ours, theirs) <= SAME_BEARING_DEG
+        case "site":
+            return max(map(degrees_apart, ours, theirs)) <= SAME_SITE_DEG
+        case "first_range_m":
+            return abs(ours - theirs) <= SAME_RANGE_M
+        case _:
+            return math.isclose(ours, theirs, rel_tol=SAME_SHARE)
 
 
 class Block(NamedTuple):

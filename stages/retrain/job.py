@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from ..assess.scene import difficulty, ranked_features
-from ..detect.clutter_sample import Job, Verdict
 from ..features.extractor import Extractor
 from ..model.choice import ModelSettings
 from ..model.examples import Examples, Patch, make_examples
 from ..model.model import Model
+from ..model.retraining import Measures, RetrainJob, RetrainOutcome
 from ..model.tail import CLUSTER
 from ..model.training import SEARCH_COUNT, Trainer
 from ..numerics.statistics import poisson_interval
@@ -32,7 +32,7 @@ def _found(model: Model, check: Examples, rate: float) -> np.ndarray:
     return model.score(check.targets) > np.quantile(model.score(check.clutter), 1 - rate)
 
 
-def retrain(job: Job, settings: ModelSettings) -> Verdict:
+def retrain(job: RetrainJob, settings: ModelSettings) -> RetrainOutcome:
     """Split in time: half to fit the trees, a quarter to set the controls, a quarter to check."""
     extractor, kind = Extractor(settings.features, job.stream), settings.training.targets
     rng = np.random.default_rng([settings.training.seed, job.pulse])
@@ -48,7 +48,9 @@ def retrain(job: Job, settings: ModelSettings) -> Verdict:
         )
     )
     if min(len(part.clutter) for part in (fit, control, check)) < SEARCH_COUNT:
-        return Verdict(job.pulse, None, half, "too little usable clutter to train and check", {})
+        return RetrainOutcome(
+            job.pulse, None, half, "too little usable clutter to train and check", {}
+        )
     trainer = Trainer(settings.features, settings.training, job.model.prf_hz, job.pfa)
     base = job.model if settings.training.local_trees else None
     candidate = trainer.train(fit, control.clutter, "stream", base)
@@ -56,7 +58,7 @@ def retrain(job: Job, settings: ModelSettings) -> Verdict:
     rate = min(max(job.pfa, SEARCH_COUNT / len(check.clutter)), 0.1)
     new, old = _found(candidate, check, rate), _found(job.model, check, rate)
     alarms = int(np.sum(candidate.score(check.clutter) > candidate.threshold(rate)))
-    measures = {
+    measures: Measures = {
         "difficulty": difficulty(*fit),
         "ranking": [settings.features.names[column] for column in ranked_features(*fit)],
         "check_windows": len(check.clutter),
@@ -69,11 +71,13 @@ def retrain(job: Job, settings: ModelSettings) -> Verdict:
     scores += f", each at a false-alarm rate of {rate:.2g} on {len(check.clutter)} unseen windows"
     # The fresher model wins a tie: only a loss beyond chance rejects it.
     if old.sum() - new.sum() > 2 * math.sqrt(np.sum(new != old)) + 0.005 * len(new):
-        return Verdict(job.pulse, None, half, f"the candidate is worse: it {scores}", measures)
+        return RetrainOutcome(
+            job.pulse, None, half, f"the candidate is worse: it {scores}", measures
+        )
     if poisson_interval(alarms, CLUSTER)[0] > RATE_TOLERANCE * rate * len(check.clutter):
         reason = f"the candidate's threshold for {rate:.2g} passed {measures['check_pfa']:.2g}"
-        return Verdict(job.pulse, None, half, f"{reason} of unseen clutter", measures)
-    return Verdict(job.pulse, candidate, half, f"the candidate {scores}", measures)
+        return RetrainOutcome(job.pulse, None, half, f"{reason} of unseen clutter", measures)
+    return RetrainOutcome(job.pulse, candidate, half, f"the candidate {scores}", measures)
 
 
 class InlineRetrainer:
@@ -81,10 +85,14 @@ class InlineRetrainer:
 
     def __init__(self, settings: ModelSettings) -> None:
         self._settings = settings
-        self._job: Job | None = None
+        self._job: RetrainJob | None = None
 
-    def submit(self, job: Job) -> None:
+    def submit(self, job: RetrainJob) -> None:
         self._job = job
 
-    def verdict(self, due: bool) -> Verdict | None:
+    def abandon(self) -> bool:
+        self._job = None
+        return True
+
+    def outcome(self, due: bool) -> RetrainOutcome | None:
         return retrain(self._job, self._settings) if due and self._job else None

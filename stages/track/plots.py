@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-# One body's cells agree in Doppler to within this, and so do its looks a moment apart.
+# One body's cells agree in Doppler to within this, and so do its echoes a moment apart.
 SAME_BODY_HZ = 50.0
 
 
-class Looks(NamedTuple):
+class Echoes(NamedTuple):
     """One window of every cell. `evidence` is a log likelihood ratio, target over clutter."""
 
     evidence: NDArray[np.float32]
@@ -33,20 +33,20 @@ def folded_hz(doppler_hz: float, prf_hz: float) -> float:
     return (doppler_hz + prf_hz / 2) % prf_hz - prf_hz / 2
 
 
-def plot_around(seed: int, looks: Looks, gap: int, prf_hz: float) -> Plot:
+def plot_around(seed: int, echoes: Echoes, gap: int, prf_hz: float) -> Plot:
     """Grow from `seed` over cells with evidence at its Doppler, across holes of under `gap`."""
-    evidence, doppler_hz = looks.evidence, float(looks.doppler_hz[seed])
+    evidence, doppler_hz = echoes.evidence, float(echoes.doppler_hz[seed])
     members = [seed]
     for direction in (-1, 1):
         cell, last = seed + direction, seed
         while 0 <= cell < len(evidence) and abs(cell - last) <= gap:
-            apart_hz = folded_hz(float(looks.doppler_hz[cell]) - doppler_hz, prf_hz)
+            apart_hz = folded_hz(float(echoes.doppler_hz[cell]) - doppler_hz, prf_hz)
             # It takes more to jump a hole, or clutter would join on.
             if evidence[cell] > 2 * (abs(cell - last) > 1) and abs(apart_hz) < SAME_BODY_HZ:
                 members.append(cell)
                 last = cell
             cell += direction
-    levels = looks.log_power[members].tolist()
+    levels = echoes.log_power[members].tolist()
     loudest = max(levels)
     weights = [math.exp(level - loudest) for level in levels]
     total = sum(weights)

@@ -6,12 +6,10 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from ...pipeline.config import NonNegative, Section
+from ...pipeline.config import Section
 from ...pipeline.errors import InputError
+from ..records.commands import Spans
 from ..records.stream import Stream
-
-MAX_SPANS = 256
-Spans = Annotated[tuple[tuple[NonNegative, NonNegative], ...], msgspec.Meta(max_length=MAX_SPANS)]
 
 
 def spans_in_cells(metres: Spans, cells: Spans, stream: Stream, kind: str) -> NDArray[np.float64]:
@@ -35,6 +33,10 @@ def covered(spans: NDArray[np.float64], cells: int) -> NDArray[np.bool_]:
     return np.logical_or.reduce((each > spans[:, 0] - 0.5) & (each < spans[:, 1] + 0.5), 1)
 
 
+def in_swath(spans: NDArray[np.float64], cells: int) -> NDArray[np.bool_]:
+    return (spans[:, 1] >= -0.5) & (spans[:, 0] <= cells - 0.5)
+
+
 class TrackSettings(Section, frozen=True):
     false_tracks_per_hour: Annotated[float, msgspec.Meta(ge=1e-4, le=1e4)] = 1.0
     max_speed_mps: Annotated[float, msgspec.Meta(ge=0, le=100)] = 25.0
@@ -43,14 +45,17 @@ class TrackSettings(Section, frozen=True):
     zone_m: Spans = ()
     zone_cells: Spans = ()
 
-    def masked(self, stream: Stream) -> NDArray[np.bool_]:
-        return covered(spans_in_cells(self.mask_m, self.mask_cells, stream, "mask"), stream.cells)
-
-    def zones(self, stream: Stream) -> NDArray[np.float64]:
-        """Refuses a zone that could never raise an alarm."""
+    def check(self, stream: Stream) -> None:
+        """Refuse a span that cannot be placed, and a zone that could never raise an alarm."""
+        spans_in_cells(self.mask_m, self.mask_cells, stream, "mask")
         zones = spans_in_cells(self.zone_m, self.zone_cells, stream, "zone")
-        if np.any((zones[:, 1] < -0.5) | (zones[:, 0] > stream.cells - 0.5)):
+        if not in_swath(zones, stream.cells).all():
             near, far = stream.range_m(0), stream.range_m(stream.cells - 1)
             extent = "" if far is None else f", or {near:g}-{far:g} m"
             raise InputError(f"a guard zone lies outside the cells 0-{stream.cells - 1}{extent}")
-        return zones
+
+
+def masked_cells(settings: TrackSettings, stream: Stream) -> NDArray[np.bool_]:
+    return covered(
+        spans_in_cells(settings.mask_m, settings.mask_cells, stream, "mask"), stream.cells
+    )

@@ -2,11 +2,10 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
 
+from ..records.results import TrackState
 from .plots import Plot, folded_hz
 
-State = Literal["tentative", "confirmed", "ended"]
 # Plots of overlapping windows share their errors, so each is trusted less than a cell's width.
 PLOT_ERROR_CELLS = 0.6
 # Share of each new plot in the running Doppler and extent.
@@ -28,7 +27,7 @@ class Track:
     cross_variance: float = 0.0
     sway_hz: float = 10.0
     health: float = 0.0
-    state: State = "tentative"
+    state: TrackState = "tentative"
     reported_s: float = -math.inf
 
     @property
@@ -43,11 +42,12 @@ class Track:
         self.cross_variance += seconds * self.rate_variance
         self.rate_variance += seconds * acceleration**2
 
-    def update(self, plot: Plot, prf_hz: float) -> None:
+    def update(self, plot: Plot, prf_hz: float, max_rate: float) -> None:
+        """A plot that jumps, as a long hull's may, cannot drive the rate past `max_rate`."""
         error, variance = plot.cell - self.cell, self.plot_variance
         cell_gain, rate_gain = self.cell_variance / variance, self.cross_variance / variance
         self.cell += cell_gain * error
-        self.rate += rate_gain * error
+        self.rate = min(max(self.rate + rate_gain * error, -max_rate), max_rate)
         self.rate_variance -= rate_gain * self.cross_variance
         self.cross_variance *= 1 - cell_gain
         self.cell_variance *= 1 - cell_gain

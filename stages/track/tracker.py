@@ -5,18 +5,17 @@ A confirmed track then follows its own plots, and clears the accumulator around 
 """
 
 import math
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..records.results import TrackReport
 from ..records.stream import Stream
 from .accumulator import Accumulator
-from .plots import SAME_BODY_HZ, Looks, Plot, folded_hz, plot_around
+from .plots import SAME_BODY_HZ, Echoes, Plot, folded_hz, plot_around
 from .settings import TrackSettings
 from .track import Track
-
-Record = dict[str, Any]
 
 ASSUMED_SPACING_M = 15.0
 ACCELERATION_MPS2 = 0.35
@@ -37,13 +36,24 @@ MAX_GATE_CELLS, MAX_REACH = 40.0, 40
 STATIONARY_HZ = 1.0
 
 
+class SavedTracks(NamedTuple):
+    """`confirmed` counts all so far, and `pulse` is that of the latest window."""
+
+    next_id: int
+    confirmed: int
+    pulse: int
+    tracks: list[Track]
+
+
 class Tracker:
     def __init__(
         self, settings: TrackSettings, stream: Stream, window: int, hop: int, guard: int
     ) -> None:
-        self._stream, self._guard = stream, guard
+        self.stream = stream
+        self._guard = guard
         self._spacing_m = stream.cell_spacing_m or ASSUMED_SPACING_M
         self._step_s = hop / stream.prf_hz
+        self._max_speed_mps = settings.max_speed_mps
         self._max_rate = settings.max_speed_mps / self._spacing_m
         # Overlapping windows repeat each other's evidence.
         self._weight = min(hop / window, 1.0)
@@ -51,14 +61,20 @@ class Tracker:
         self._lingering_steps = max(LINGERING_S / self._step_s, LINGERING_WINDOWS / self._weight)
         self._pool = max(int(POOL_M / self._spacing_m), 1)
         reach = min(math.ceil(self._max_rate * self._step_s / self._pool), MAX_REACH)
-        self._reach, self._accumulator = (
-            reach * self._pool,
-            Accumulator(stream.cells, self._pool, reach),
-        )
+        self._reach = reach * self._pool
+        self._accumulator = Accumulator(stream.cells, self._pool, reach)
         self.tracks: list[Track] = []
         self.occupied = np.zeros(stream.cells, bool)
-        self.next_id, self.confirmed = 1, 0
-        self._step, self.pulse = 0, 0
+        self.confirmed = 0
+        self._next_id = 1
+        self._step = 0
+        self._pulse = 0
+
+    def save(self) -> SavedTracks:
+        return SavedTracks(self._next_id, self.confirmed, self._pulse, self.tracks)
+
+    def restore(self, saved: SavedTracks) -> None:
+        self._next_id, self.confirmed, self._pulse, self.tracks = saved
 
     @property
     def totals(self) -> NDArray[np.float32]:
@@ -68,26 +84,27 @@ class Tracker:
     @property
     def places(self) -> float:
         """How many separate places in range a false track can start at."""
-        return self._stream.cells / self._pool
+        return self.stream.cells / self._pool
 
-    def step(self, pulse: int, looks: Looks, level: float) -> list[Record]:
+    def step(self, pulse: int, echoes: Echoes, level: float) -> list[TrackReport]:
         """Take one window; `level` confirms. `occupied` then marks the cells near targets."""
-        seconds, self.pulse = (pulse - self.pulse) / self._stream.prf_hz, pulse
+        seconds = (pulse - self._pulse) / self.stream.prf_hz
+        self._pulse = pulse
         self._step += 1
         records = []
         if seconds > 1.5 * self._step_s:
             self._accumulator.total[:] = 0
             records = self.end_all() if seconds > COAST_S else []
         low, high = EVIDENCE_LIMITS
-        pooled = self._accumulator.pooled(looks.evidence).clip(low, high)
+        pooled = self._accumulator.pooled(echoes.evidence).clip(low, high)
         self._accumulator.add(self._step, pooled * np.float32(self._weight))
-        looks = looks._replace(evidence=looks.evidence.clip(low, high))
+        echoes = echoes._replace(evidence=echoes.evidence.clip(low, high))
         self.occupied[:] = False
-        plots = self._associate(looks, seconds)
+        plots = self._associate(echoes, seconds)
         held = np.zeros_like(self.occupied)
         for track in self.tracks:
             self._judge(track, plots.get(track.id), level, held)
-        self._start_tracks(looks, level, held)
+        self._start_tracks(echoes, level, held)
         self._mark_lingering()
         return records + self._report()
 
@@ -98,12 +115,12 @@ class Tracker:
             if masked[cell] and track.sway_hz < STATIONARY_HZ:
                 track.state = "ended"
 
-    def end_all(self) -> list[Record]:
+    def end_all(self) -> list[TrackReport]:
         for track in self.tracks:
             track.state = "ended"
         return self._report()
 
-    def _associate(self, looks: Looks, seconds: float) -> dict[int, Plot]:
+    def _associate(self, echoes: Echoes, seconds: float) -> dict[int, Plot]:
         """Tracks choose in turn, first among echoes at their own Doppler, so they can cross."""
         self.tracks.sort(key=lambda track: (track.state != "confirmed", track.id))
         for track in self.tracks:
@@ -112,25 +129,25 @@ class Tracker:
         taken: set[int] = set()
         for any_doppler in (False, True):
             for track in self.tracks:
-                seed = None if track.id in plots else self._seed(track, looks, taken, any_doppler)
+                seed = None if track.id in plots else self._seed(track, echoes, taken, any_doppler)
                 if seed is not None:
-                    plot = plot_around(seed, looks, self._guard, self._stream.prf_hz)
+                    plot = plot_around(seed, echoes, self._guard, self.stream.prf_hz)
                     taken.update(range(plot.first, plot.last + 1))
-                    track.update(plot, self._stream.prf_hz)
+                    track.update(plot, self.stream.prf_hz, self._max_rate)
                     plots[track.id] = plot
         return plots
 
-    def _seed(self, track: Track, looks: Looks, taken: set[int], any_doppler: bool) -> int | None:
+    def _seed(self, track: Track, echoes: Echoes, taken: set[int], any_doppler: bool) -> int | None:
         """The likeliest free cell in the gate. An echo at another Doppler has to be strong."""
         variance = track.plot_variance
         gate = min(3 * math.sqrt(variance), MAX_GATE_CELLS)
         first, stop = max(math.ceil(track.cell - gate), 0), max(int(track.cell + gate) + 1, 0)
         best, seed = 2.0 * any_doppler, None
-        for cell, evidence in enumerate(looks.evidence[first:stop].tolist(), first):
+        for cell, evidence in enumerate(echoes.evidence[first:stop].tolist(), first):
             merit = evidence - max(abs(cell - track.cell) - 0.5, 0) ** 2 / (2 * variance)
             if merit > best and cell not in taken:
-                apart = float(looks.doppler_hz[cell]) - track.doppler_hz
-                if any_doppler or abs(folded_hz(apart, self._stream.prf_hz)) < SAME_BODY_HZ:
+                apart = float(echoes.doppler_hz[cell]) - track.doppler_hz
+                if any_doppler or abs(folded_hz(apart, self.stream.prf_hz)) < SAME_BODY_HZ:
                     best, seed = merit, cell
         return seed
 
@@ -166,31 +183,29 @@ class Tracker:
             total[span] = 0
         held[span] |= track.state != "ended"
 
-    def _start_tracks(self, looks: Looks, level: float, held: NDArray[np.bool_]) -> None:
+    def _start_tracks(self, echoes: Echoes, level: float, held: NDArray[np.bool_]) -> None:
         total, origin = self._accumulator.total, self._accumulator.origin
-        rising = np.flatnonzero((total >= TENTATIVE * level) & (looks.evidence > 0))
+        rising = np.flatnonzero((total >= TENTATIVE * level) & (echoes.evidence > 0))
         for seed in sorted(
-            rising.tolist(), key=lambda cell: (-total[cell], -looks.log_power[cell])
+            rising.tolist(), key=lambda cell: (-total[cell], -echoes.log_power[cell])
         ):
             if held[seed] or not total[seed]:
                 continue
-            plot = plot_around(seed, looks, self._guard, self._stream.prf_hz)
+            plot = plot_around(seed, echoes, self._guard, self.stream.prf_hz)
             if held[plot.first : plot.last + 1].any():
                 continue
             age_s = float(self._step - origin[seed, 0] + 1) * self._step_s
+            moved_cells = float(seed // self._pool - origin[seed, 1] // self._pool) * self._pool
             track = Track(
-                id=self.next_id,
-                born_s=self.pulse / self._stream.prf_hz,
+                id=self._next_id,
+                born_s=self._pulse / self.stream.prf_hz,
                 cell=plot.cell,
-                rate=0.5
-                * float(seed // self._pool - origin[seed, 1] // self._pool)
-                * self._pool
-                / age_s,
+                rate=0.5 * moved_cells / age_s,
                 rate_variance=min(self._max_rate / 2, 2 * self._pool / age_s) ** 2,
                 doppler_hz=plot.doppler_hz,
                 extent=plot.extent,
             )
-            self.next_id += 1
+            self._next_id += 1
             self.tracks.append(track)
             self._judge(track, plot, level, held)
 
@@ -202,9 +217,9 @@ class Tracker:
             first, last = sorted((cell, origin[cell, 1]))
             self.occupied[max(first - self._guard, 0) : last + self._guard + 1] = True
 
-    def _report(self) -> list[Record]:
+    def _report(self) -> list[TrackReport]:
         """A line for each change of state, and at least one a second."""
-        now_s = self.pulse / self._stream.prf_hz
+        now_s = self._pulse / self.stream.prf_hz
         due = [
             track
             for track in self.tracks
@@ -213,23 +228,29 @@ class Tracker:
         for track in due:
             track.reported_s = now_s
         self.tracks = [track for track in self.tracks if track.state != "ended"]
-        return [self._record(track) for track in due]
+        return [self._report_of(track) for track in due]
 
-    def _record(self, track: Track) -> Record:
-        stream, spacing_m = self._stream, self._stream.cell_spacing_m
-        speed = spacing_m and track.speed_mps(spacing_m, stream.wavelength_m, stream.prf_hz)
-        return {
-            "track": track.id,
-            "state": track.state,
-            "pulse": self.pulse,
-            "time_s": stream.time_s(self.pulse),
-            "utc": stream.utc(self.pulse),
-            "cell": min(max(round(track.cell), 0), stream.cells - 1),
-            "range_m": stream.range_m(track.cell),
-            "bearing_deg": stream.bearing_deg,
-            "speed_mps": speed and round(speed, 2),
-            "doppler_hz": round(track.doppler_hz, 1),
-            "extent_m": spacing_m and round(track.extent * spacing_m, 1),
-            "age_s": round(self.pulse / stream.prf_hz - track.born_s, 3),
-            "stationary": track.sway_hz < STATIONARY_HZ,
-        }
+    def _speed_mps(self, track: Track) -> float | None:
+        stream, limit = self.stream, self._max_speed_mps
+        if stream.cell_spacing_m is None:
+            return None
+        speed_mps = track.speed_mps(stream.cell_spacing_m, stream.wavelength_m, stream.prf_hz)
+        return round(min(max(speed_mps, -limit), limit), 2)
+
+    def _report_of(self, track: Track) -> TrackReport:
+        stream, spacing_m = self.stream, self.stream.cell_spacing_m
+        return TrackReport(
+            track=track.id,
+            state=track.state,
+            pulse=self._pulse,
+            time_s=stream.time_s(self._pulse),
+            utc=stream.utc(self._pulse),
+            cell=min(max(round(track.cell), 0), stream.cells - 1),
+            range_m=stream.range_m(track.cell),
+            bearing_deg=stream.bearing_deg,
+            speed_mps=self._speed_mps(track),
+            doppler_hz=round(track.doppler_hz, 1),
+            extent_m=spacing_m and round(track.extent * spacing_m, 1),
+            age_s=round(self._pulse / stream.prf_hz - track.born_s, 3),
+            stationary=track.sway_hz < STATIONARY_HZ,
+        )

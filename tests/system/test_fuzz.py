@@ -98,8 +98,8 @@ def test_any_damage_to_a_feed_leaves_its_pulses_in_order():
         if pulse % 8:
             frames[1] = mutated(frames[1], rng)
         with suppress(MalformedError):
-            for block, tally in sequencer.accept(decode(frames)):
-                assert block.pulse >= stop and block.stop == tally["stop"]
+            for block, _, tally in sequencer.accept(decode(frames)):
+                assert block.pulse >= stop and block.stop == tally.stop
                 stop = block.stop
     assert 39_000 < stop < 200_000
 

@@ -8,6 +8,7 @@ import struct
 import subprocess
 import urllib.request
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 import pynmea2
@@ -19,6 +20,7 @@ from seastare.pipeline.links import Links
 from seastare.pipeline.wire import Message
 from seastare.stages.publish.outputs.nmea import NmeaEncoder
 from seastare.stages.publish.outputs.outlets import Outlet
+from seastare.stages.publish.settings import OutputSettings
 from seastare.tools import api
 from support import (
     finished,
@@ -27,6 +29,7 @@ from support import (
     noise,
     outputs,
     refusal,
+    report,
     seastare,
     started,
     summary,
@@ -108,15 +111,16 @@ def test_nmea(sent):
 
 
 def test_nmea_target_numbers_are_never_shared():
-    encode = NmeaEncoder(api.Stream(14, 1000), ("TTM",))
-    line = {"state": "confirmed", "utc": None, "range_m": 5, "bearing_deg": 359.99, "speed_mps": 0}
-    sentences = [each for track in range(1000, 1120) for each in encode(line | {"track": track})]
+    encode = partial(NmeaEncoder(OutputSettings()), stream=api.Stream(14, 1000))
+    sentences = [
+        each for track in range(1000, 1120) for each in encode(report(track, bearing_deg=359.99))
+    ]
     assert (
         len({pynmea2.parse(each.decode()).target_number for each in sentences})
         == len(sentences)
         == 100
     )
-    assert encode(line | {"track": 1007, "state": "ended"}) and encode(line | {"track": 1119})
+    assert encode(report(1007, state="ended")) and encode(report(1119))
 
 
 def test_asterix(sent, tmp_path):

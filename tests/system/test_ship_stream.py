@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from PIL import Image
 from seastare.pipeline.errors import InputError
 from seastare.pipeline.links import Links
+from seastare.pipeline.stage import Wiring
 from seastare.pipeline.wire import Message
 from seastare.stages.assembly.settings import load_settings
-from seastare.stages.assembly.task import Task
 from seastare.stages.classify.camera import Camera
 from seastare.stages.classify.chip_tracks import unusable_for_chips
 from seastare.stages.classify.settings import ClassifySettings
@@ -25,8 +25,8 @@ from seastare.stages.classify.ship.images import Origin
 from seastare.stages.classify.ship.model import load_ship_model
 from seastare.stages.classify.ship.simulated import simulated_chips
 from seastare.stages.classify.stage import ClassifyStage
-from seastare.stages.features.dwell import Recent
-from seastare.stages.ingest.source import Source
+from seastare.stages.features.pulse_history import PulseHistory
+from seastare.stages.records.messages import Inspect, Looks, LooksEnd
 from seastare.stages.records.stream import Stream
 from seastare.stages.simulator.scenario import Radar
 from seastare.tools import api
@@ -36,6 +36,7 @@ from support import (
     floater,
     lines,
     noise,
+    report,
     scenario,
     seastare,
     started,
@@ -53,12 +54,14 @@ def cargo():
 
 @given(st.integers(1, 90), st.integers(1, 299), st.integers(0, 299))
 def test_a_cut_is_the_same_whatever_the_blocks_and_shards(block, split, cell):
-    samples, recent, cuts = noise(200, 300), Recent(40), {}
+    samples, recent, cuts = noise(200, 300), PulseHistory(40), {}
     for start, stop in ((0, 100), (110, 200)):
         for pulse, end in pairwise([*range(start, stop, block), stop]):
             recent.add(pulse, np.hsplit(samples[pulse:end], [split]))
             stops = [each for each in range(10, 201, 10) if pulse < each <= end]
-            cuts |= {each: recent.cut(each, cell) for each in stops if recent.holds(each)}
+            cuts |= {
+                each: recent.dwell(each, cell) for each in stops if recent.holds(each - 40, each)
+            }
     assert list(cuts) == [*range(40, 101, 10), *range(150, 201, 10)]
     for stop, cut in cuts.items():
         padded = np.pad(samples[stop - 40 : stop], ((0, 0), (128, 128)))
@@ -86,10 +89,6 @@ def test_dead_and_extreme_samples_still_give_an_image(value):
     assert isar.form_image(np.full((2000, 256), value, "c8"), FINE, 300).shape == (64, 256)
 
 
-def line(track, time_s, state="confirmed"):
-    return {"track": track, "time_s": time_s, "state": state}
-
-
 def chip(track, time_s, image=None, **body):
     image = np.eye(8, dtype="u1") if image is None else image
     name = "file" if image.ndim == 1 else "chip"
@@ -104,12 +103,12 @@ def encoded(image):
 def test_every_chip_and_every_cue_is_accounted_for():
     camera = Camera("camera")
     assert not list(camera.receive(chip(1, 1.0)))
-    assert [each.track for each in camera.cue(1.0, [line(n, 1.0) for n in (1, 2, 3, 4)])] == [1]
+    assert [each.track for each in camera.cue(1.0, [report(n, 1.0) for n in (1, 2, 3, 4)])] == [1]
     fates = {
         "corrupt": [
             None,
             Message("chip"),
-            Message("chip", body=line(2, 1.0)),
+            Message("chip", body={"track": 2, "time_s": 1.0}),
             chip(2, 1.0, kind="sar"),
             chip(2, 1.0, np.full((4, 4), np.nan, "f4")),
             chip(2, 1.0, np.ones((4, 4), "c8")),
@@ -130,8 +129,8 @@ def test_every_chip_and_every_cue_is_accounted_for():
             before = camera.counts[fate]
             assert len(list(camera.receive(message))) == (fate == "used")
             assert camera.counts[fate] == before + 1
-    list(camera.cue(2.0, [line(3, 2.0, "ended")]))
-    list(camera.cue(7.0, [line(4, 7.0)]))
+    list(camera.cue(2.0, [report(3, 2.0, "ended")]))
+    list(camera.cue(7.0, [report(4, 7.0)]))
     assert not [used for m in (chip(4, 1.0), *[chip(4, 99.0)] * 20) for used in camera.receive(m)]
     assert (camera.counts["missing"], camera.counts["late"]) == (2, 3 + 4)
     camera.finish()
@@ -175,24 +174,23 @@ def test_a_stage_that_starts_mid_stream_shows_and_counts_its_chips(tmp_path_fact
     folder = tmp_path_factory.mktemp("s")
     endpoints = {name: f"ipc://{folder}/{name}" for name in ("classify", "publish", "chips")}
     settings = load_settings(classify={"ship_model": "simulator", "chips": endpoints["chips"]})
-    task = Task(settings, Source("demo"), 1, str(folder), endpoints=endpoints)
     with Links() as links:
         publish = links.bind(zmq.PULL, endpoints["publish"], 100)
-        stage = ClassifyStage("classify", task, links, None)
-        stage.on_inspect(Message("inspect", body={"track": 7}))
-        body = {"header": FINE.as_dict(), "tracks": [line(6, 90.0, "ended"), line(7, 90.0)]}
-        stage.on_looks(Message("looks", 90_000, body, {"profiles": np.ones((1, 1024), "f4")}))
+        stage = ClassifyStage(Wiring("classify", endpoints, links, None, True), settings.classify)
+        stage._on_inspect(Inspect(7), None)
+        looks = Looks(FINE, [report(6, 90.0, "ended"), report(7, 90.0)])
+        stage._on_looks(looks, Message.of(looks, 90_000, {"profiles": np.ones((1, 1024), "f4")}))
         camera = links.connect(zmq.PUSH, endpoints["chips"], 10)
         camera.socket.send(b"noise")
         camera.send(chip(7, 90.0, cargo.repeat(2, 0).repeat(2, 1)))
-        wait_for(lambda: stage._read_chip() or stage.health()["chips_used"])
-        stage.on_inspect(Message("inspect", body={"track": 7}))
-        stage.on_end(Message("end"))
+        wait_for(lambda: stage._read_chip() or stage.counts["chips_used"])
+        stage._on_inspect(Inspect(7), None)
+        stage._on_end(LooksEnd(), None)
         results, detail, end = (publish.receive(60) for _ in range(3))
     assert results.body["classifications"][0]["label"] == "cargo ship"
-    assert detail.body == {"part": "chip", "track": 7, "kind": "isar", "time_s": 90.0}
+    assert detail.body["part"] == {"part": "chip", "track": 7, "kind": "isar", "time_s": 90.0}
     assert detail.arrays["chip"].shape == (64, 256) and detail.arrays["chip"].dtype == np.uint8
-    assert end.body["counts"] == stage.health() and stage.health()["chips_corrupt"] == 1
+    assert end.body["counts"] == stage.counts and stage.counts["chips_corrupt"] == 1
 
 
 def test_a_camera_answers_a_live_run_and_bad_chips_stop_nothing(tmp_path_factory, cargo):

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from seastare.stages.detect.commands import SetMasks
 from seastare.stages.detect.detector import Detector
+from seastare.stages.records.commands import SetMasks
 from seastare.tools import api
-from support import confirmed, floater, lines, noise, outputs, seastare, simulated
+from support import as_lines, confirmed, floater, lines, noise, outputs, seastare, simulated
 
 CELLS, TARGET = 48, 20
 SICK = slice(30_000, 50_000)
@@ -101,7 +101,7 @@ def test_land_is_one_stationary_track_until_it_is_masked(sea, width):
         if window.pulse == 200 * 256:
             detector.obey(SetMasks(mask_cells=((0, width - 1),)))
         detector.step(*window)
-    results = detector.results
+    results = as_lines(detector.findings)
     [land] = [track for track in confirmed(results.tracks).values() if track[0]["cell"] < 14]
     assert land[-1]["stationary"] and land[0]["time_s"] < 5 and 50 < land[-1]["time_s"] < 62
     assert faults(results) == ["steady_echo"] and counts(results, 10_000, 50_000)[1] > 0.8

@@ -19,7 +19,8 @@ from ...pipeline.wire import Message
 from ...stages.assembly.settings import Settings
 from ...stages.ingest.live.feed import paced_block_pulses, send_feed
 from ...stages.ingest.recording import Recording
-from ...stages.publish.files.results import read_lines
+from ...stages.publish.files.results import read_events
+from ...stages.records.events import RetrainTriggered
 from ..monitor.subscriber import Subscriber
 
 MEMORY_POLL_S = 0.1
@@ -59,7 +60,7 @@ def _summary(out: Path) -> dict[str, Any]:
 
 
 def _retrains(out: Path) -> int:
-    return sum(line["event"] == "retrain_triggered" for line in read_lines(out, "events"))
+    return sum(isinstance(e, RetrainTriggered) for e in read_events(out))
 
 
 def replay_figures(path: Path, out: Path, *options: Any) -> dict[str, Any]:
@@ -102,7 +103,7 @@ def live_figures(recording: Recording, folder: Path, *options: Any) -> dict[str,
         sent_s[block.pulse // size] = time.perf_counter()
 
     command = Command("run", feed, "--out", out, "--overwrite", "--publish", monitor, *options)
-    arguments = recording.blocks(size), stream, feed, 1.0, note
+    arguments = recording, size, feed, 1.0, note
     with Links() as links:
         subscriber = Subscriber(links, monitor, take)
         threading.Thread(target=send_feed, args=arguments, daemon=True).start()

@@ -9,12 +9,11 @@ from ..notices import progress, say, warn
 def serve(
     recording: Recording, endpoint: str, speed: float | None, keys: Keys | None, block: int = 0
 ) -> None:
-    stream = recording.stream
-    blocks = recording.blocks(block or (paced_block_pulses(stream.prf_hz, speed) if speed else 0))
+    size = block or (paced_block_pulses(recording.stream.prf_hz, speed) if speed else 0)
     say(f"The feed starts when a receiver connects: seastare run {endpoint} --out DIR")
     with progress("sending", recording.pulses) as advance:
         dropped = send_feed(
-            blocks, stream, endpoint, speed, lambda sent: advance(len(sent.samples)), keys
+            recording, size, endpoint, speed, lambda sent: advance(len(sent.samples)), keys
         )
     if dropped:
         warn(f"{dropped:,} pulses were dropped because the receiver did not take them.")

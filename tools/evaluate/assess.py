@@ -16,6 +16,7 @@ from ...stages.ingest.source import Source
 from ...stages.ingest.truth import Presence
 from ...stages.model.examples import Examples
 from ...stages.model.training import Trainer
+from ...stages.track.settings import masked_cells
 from ..api import detect
 from .against_truth import tracks_by_target
 from .labels import Labels, label
@@ -110,7 +111,7 @@ def assess(trial: Trial, advance: Callable[[int], object] = lambda pulses: None)
     )
     run = run._replace(pulse=run.pulse - recording.origin)
     labels, time_s = label(trial.truth, run.pulse, stream, window, guard), run.pulse / stream.prf_hz
-    masked = settings.track.masked(stream)
+    masked = masked_cells(settings.track, stream)
     labels.clutter[:, masked], run.score[:, masked] = False, -np.inf
     warm_up_s = 0 if settings.frozen else min(WARM_UP_S, recording.pulses / stream.prf_hz / 2)
     warm = time_s >= (warm_up_s if trial.skip_s is None else trial.skip_s)

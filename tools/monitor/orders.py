@@ -1,14 +1,14 @@
 """An operator's orders: as words, and on their way to a run."""
 
 import argparse
-from typing import Any
 
 import zmq
 
 from ...pipeline.errors import InputError, RunError
 from ...pipeline.keys import Keys
 from ...pipeline.links import Links
-from ...pipeline.wire import Message
+from ...pipeline.wire import Fields, Message
+from ...stages.records.commands import Reply
 from ..options import add_span_options
 
 REPLY_S = 15.0
@@ -28,7 +28,8 @@ def add_orders(parser: argparse.ArgumentParser) -> list[argparse.ArgumentParser]
     return list(orders.choices.values())
 
 
-def order_from(arguments: argparse.Namespace) -> dict[str, Any]:
+def order_from(arguments: argparse.Namespace) -> Fields:
+    """As the run takes it. The run is the one that checks it."""
     given, kind = vars(arguments), arguments.order
     order = {"command": kind} | {key: given[key] for key in ("pfa", "alarms") if key in given}
     if kind in ("mask", "zone"):
@@ -36,7 +37,7 @@ def order_from(arguments: argparse.Namespace) -> dict[str, Any]:
     return order
 
 
-def send_order(order: dict[str, Any], endpoint: str, keys: Keys | None) -> str:
+def send_order(order: Fields, endpoint: str, keys: Keys | None) -> str:
     """Returns what the run says that it has done."""
     with Links(keys=keys) as links:
         link = links.connect(zmq.REQ, endpoint, owner="detect")
@@ -45,6 +46,7 @@ def send_order(order: dict[str, Any], endpoint: str, keys: Keys | None) -> str:
         reply = link.receive(REPLY_S)
     if reply is None:
         raise RunError(f"no answer from {endpoint} within {REPLY_S:g} s")
-    if "refused" in reply.body:
-        raise InputError(f"the run refused: {reply.body['refused']}")
-    return reply.body["done"]
+    answer = reply.read(Reply)
+    if answer.done is None:
+        raise InputError(f"the run refused: {answer.refused}")
+    return answer.done

@@ -2,12 +2,17 @@
 
 import math
 import time
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
+
+import msgspec
 
 from ...pipeline.wire import Message
 from ...stages.publish.picture import Picture
+from ...stages.records.events import AnyEvent
+from ...stages.records.published import Records, RunState
+from ...stages.records.results import Classification, Detection, TrackReport
+from ...stages.records.status import Health, Status, Summary
 
-Record = dict[str, Any]
 # Health comes twice a second, and status ten times.
 STALE_S = 2.0
 _STAGE_ORDER = ("ingest", "features", "detect", "retrain", "classify", "publish")
@@ -18,88 +23,139 @@ class Banner(NamedTuple):
     text: str
 
 
-class Overview(Picture):
-    """A picture that knows how old each of its parts is. `commands` is where orders go."""
+class TrackRow(TrackReport, frozen=True):
+    alarm: bool
+    answers: list[Classification]
+
+
+class StageRow(msgspec.Struct):
+    """`delay_s` runs from a block's arrival at ingest until this stage has done with it."""
+
+    stage: str
+    state: Literal["ok", "busy", "silent"]
+    pulses_per_s: float
+    load: float
+    delay_s: float | None
+    drops: int
+    restarts: int
+
+
+class Overview:
+    """A picture of the run, and how old each of its parts is. `commands` is where orders go."""
 
     def __init__(self) -> None:
-        super().__init__()
+        self.picture = Picture()
+        self.run: str | None = None
         self.commands: str | None = None
         self.ended = False
         self._heard: dict[str, float] = {}
 
+    @property
+    def status(self) -> Status:
+        return self.picture.status
+
     def take(self, message: Message) -> None:
-        topic, body, now = message.topic, message.body, time.monotonic()
-        processed = self.status.get("pulses_processed")
-        self.update(topic, body)
-        if topic == "state":
-            self.commands = body["commands"]
-            self._heard = dict.fromkeys(self.health, now)
-        if self.status.get("pulses_processed") != processed or topic == "state":
-            self._heard["pulses"] = now
-        self._heard["anything"] = self._heard[body.get("stage", "anything")] = now
-        self.ended |= topic == "end"
+        picture, now = self.picture, time.monotonic()
+        match message.topic:
+            case RunState.topic:
+                state = message.read(RunState)
+                self.picture = Picture.of(state)
+                self.run = state.run
+                self.commands = state.commands
+                self.ended = False
+                self._heard = dict.fromkeys([*state.health, "pulses"], now)
+            case Status.topic | Summary.topic:
+                status = message.read(Status)
+                if status.pulses_processed != picture.status.pulses_processed:
+                    self._heard["pulses"] = now
+                picture.status = status
+                self.ended |= message.topic == Summary.topic
+            case Health.topic:
+                health = message.read(Health)
+                picture.health[health.stage] = health
+                self._heard[health.stage] = now
+            case "detections":
+                picture.detections.extend(message.read(Records[Detection]).records)
+            case "tracks":
+                picture.add_tracks(message.read(Records[TrackReport]).records)
+            case "classifications":
+                picture.add_classifications(message.read(Records[Classification]).records)
+            case "events":
+                picture.add_events(message.read(Records[AnyEvent]).records)
+        self._heard["anything"] = now
 
     def banner(self) -> Banner:
         """Whether the picture can be trusted, and if it is empty, why."""
-        status, ingest = self.status, self.health.get("ingest", {})
+        status, health = self.status, self.picture.health
+        ingest, detect = health.get("ingest"), health.get("detect")
         if self.ended:
             return Banner("fault", "ENDED: the run is over")
         if "anything" not in self._heard:
             return Banner("fault", "NO CONTACT: waiting for a run")
         if self._age_s("anything") > STALE_S:
             return Banner("fault", f"NO CONTACT with the run for {self._age_s('anything'):.0f} s")
-        if "time_s" not in status:
-            if self.health.get("detect", {}).get("busy"):
+        if status.header is None:
+            if detect and detect.busy:
                 return Banner("notice", "Warming up: preparing a model for this feed")
             return Banner("fault", "NO FEED: no pulses have come yet")
-        silent_s = ingest.get("silent_s", 0) if self._age_s("ingest") < STALE_S else 0
+        silent_s = (ingest.silent_s or 0) if ingest and self._age_s("ingest") < STALE_S else 0
         if silent_s > STALE_S or (silent_s > 1 and self._age_s("pulses") > STALE_S):
             return Banner("fault", f"NO FEED for {silent_s:.0f} s")
-        if ingest.get("rejecting"):
-            return Banner("fault", f"FEED REJECTED: {ingest['rejecting']}")
+        if ingest and ingest.rejecting:
+            return Banner("fault", f"FEED REJECTED: {ingest.rejecting}")
         if self._age_s("pulses") > STALE_S:
             return Banner("fault", f"STALLED: no pulse processed for {self._age_s('pulses'):.0f} s")
-        if self.header and status["masked_cells"] == self.header["cells"]:
+        if status.masked_cells == status.header.cells:
             return Banner("fault", "ALL MASKED: no cell is being tested")
-        if not status["windows_tested"]:
+        if "antenna_turning" in status.faults:
+            return Banner("fault", "ANTENNA TURNING: no window fits on one bearing")
+        if not status.windows_tested:
             return Banner("notice", "Warming up: no window has been tested yet")
-        if status["provisional"]:
+        if status.provisional:
             return Banner("notice", "Live, warming up: the threshold is provisional")
         return Banner("ok", "Live")
 
     def troubles(self) -> list[str]:
-        """Faults of the signal and the outputs, which do not stop detection."""
-        failing = self.health.get("publish", {}).get("failing", {})
+        """Faults of the signal, the orders and the outputs, which do not stop detection."""
+        publish = self.picture.health.get("publish")
+        failing = (publish and publish.failing) or {}
         outputs = (f"{what} failed: {cause}" for what, cause in failing.items())
-        return [*self.status.get("faults", {}).values(), *outputs]
+        return [*self.status.faults.values(), *outputs]
 
-    def track_rows(self) -> list[Record]:
+    def track_rows(self) -> list[TrackRow]:
         """Those with an alarm first, then the confirmed, each newest first."""
-        alarmed = {alarm["track"] for alarm in self.status.get("alarms", ())}
+        alarmed = {alarm.track for alarm in self.status.alarms}
         rows = [
-            track | {"alarm": number in alarmed, "answers": self.answers(number)}
-            for number, track in self.tracks.items()
-        ]
-        return sorted(rows, key=lambda row: (not row["alarm"], row["state"], -row["track"]))
-
-    def stage_rows(self) -> list[Record]:
-        """A stage's `delay_s` runs from a block's arrival at ingest until it has done with it."""
-        rows = []
-        for name in sorted(self.health, key=lambda n: (_STAGE_ORDER.index(n.split("-")[0]), n)):
-            health, late = self.health[name], self._age_s(name) > STALE_S and not self.ended
-            drops = sum(health.get(key, 0) for key in ("looks_dropped", "outputs_lost"))
-            rows.append(
-                {
-                    "stage": name,
-                    "state": "busy" if health["busy"] else "silent" if late else "ok",
-                    "pulses_per_s": health["pulses_per_s"],
-                    "load": health["load"],
-                    "delay_s": health.get("delay_s"),
-                    "drops": self.status.get("pulses_dropped", 0) if name == "ingest" else drops,
-                    "restarts": health["restarts"],
-                }
+            TrackRow(
+                **msgspec.structs.asdict(track),
+                alarm=number in alarmed,
+                answers=self.picture.answers(number),
             )
-        return rows
+            for number, track in self.picture.tracks.items()
+        ]
+        return sorted(rows, key=lambda row: (not row.alarm, row.state, -row.track))
+
+    def stage_rows(self) -> list[StageRow]:
+        names = sorted(self.picture.health, key=lambda n: (_STAGE_ORDER.index(n.split("-")[0]), n))
+        return [self._stage_row(self.picture.health[name]) for name in names]
+
+    def _stage_row(self, health: Health) -> StageRow:
+        late = self._age_s(health.stage) > STALE_S and not self.ended
+        drops = (health.looks_dropped or 0) + (health.outputs_lost or 0)
+        return StageRow(
+            stage=health.stage,
+            state="busy" if health.busy else "silent" if late else "ok",
+            pulses_per_s=health.pulses_per_s,
+            load=health.load,
+            delay_s=health.delay_s,
+            drops=self.status.pulses_dropped if health.stage == "ingest" else drops,
+            restarts=health.restarts or 0,
+        )
 
     def _age_s(self, name: str) -> float:
         return time.monotonic() - self._heard.get(name, -math.inf)
+
+
+def shown(value: float | None, form: str, scale: float = 1) -> str:
+    """A figure for an operator, or a dash where it is unknown."""
+    return "-" if value is None else format(value * scale, form)

@@ -8,16 +8,16 @@ import threading
 import tty
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from ...pipeline.errors import InputError, RunError
+from ...pipeline.wire import Fields
 from ..parser import Parser
 from .orders import add_orders, order_from
 
 HINT = "orders: pfa 1e-4 | mask 2500-2620 | zone 2700-2900 | ack | retrain | rollback"
 
 
-def parse_order(line: str) -> dict[str, Any]:
+def parse_order(line: str) -> Fields:
     """As for `seastare control`; a bare range is in metres."""
     order, *words = line.lower().split()
     if {"-h", "--help"} & {order, *words}:
@@ -31,7 +31,7 @@ def parse_order(line: str) -> dict[str, Any]:
 class Prompt:
     """`typed` is the line so far, and `answer` the reply to the last."""
 
-    def __init__(self, send: Callable[[dict[str, Any]], str]) -> None:
+    def __init__(self, send: Callable[[Fields], str]) -> None:
         self._send, self.typed, self.answer = send, "", HINT
 
     @contextmanager

@@ -5,15 +5,15 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
-from typing import Any
 
 import zmq
 
 from ...pipeline.errors import InputError
 from ...pipeline.keys import Keys
 from ...pipeline.links import Links
-from ...pipeline.wire import MalformedError, Message
+from ...pipeline.wire import Fields, MalformedError, Message
 from .orders import send_order
+from .overview import Overview
 
 TOPICS = ("state", "status", "health", "detections", "tracks", "classifications", "events", "end")
 REFRESH_S = 0.2
@@ -29,7 +29,8 @@ class Subscriber:
     ) -> None:
         self._link, self._take = links.connect(zmq.SUB, endpoint, 1000, "publish"), take
         self._extra: set[str] = set()
-        for topic in (*TOPICS, *["strip"] * pictures)[::-1]:  # the state last, so nothing is missed
+        topics = (*TOPICS, "strip") if pictures else TOPICS
+        for topic in reversed(topics):  # the state last, so nothing is missed
             self._link.socket.subscribe(topic)
         self.ended = False
 
@@ -66,13 +67,13 @@ class Subscriber:
         return False
 
 
-def order_sender(situation: Any, keys: Keys | None) -> Callable[[dict[str, Any]], str]:
-    """Sends orders to whichever run `situation` is then showing."""
+def order_sender(overview: Overview, keys: Keys | None) -> Callable[[Fields], str]:
+    """Sends orders to whichever run `overview` is then showing."""
 
-    def send(order: dict[str, Any]) -> str:
-        if situation.commands is None or situation.ended:
+    def send(order: Fields) -> str:
+        if overview.commands is None or overview.ended:
             raise InputError("no run is going")
-        return send_order(order, situation.commands, keys)
+        return send_order(order, overview.commands, keys)
 
     return send
 
@@ -90,7 +91,7 @@ def terminal_view(keys: Keys | None = None) -> Iterator[Callable[[Message], None
     view, printed = TerminalView(console), time.monotonic()
     with suppress(OSError):  # a job in the background must leave the keyboard alone
         if console.is_terminal and os.tcgetpgrp(sys.stdin.fileno()) == os.getpgrp():
-            view.prompt = Prompt(order_sender(view.situation, keys))
+            view.prompt = Prompt(order_sender(view.overview, keys))
 
     def take(message: Message) -> None:
         nonlocal printed

@@ -12,7 +12,10 @@ from rich.text import Text
 
 from ...pipeline.wire import Message
 from ...stages.publish.picture import strip_of
-from .overview import Overview
+from ...stages.records.published import Strip
+from ...stages.records.results import Classification
+from ...stages.records.stream import Stream
+from .overview import Overview, shown
 from .prompt import Prompt
 
 STRIP_ROWS, WINDOWS_PER_ROW, TABLE_ROWS, ALARM_ROWS = 5, 4, 5, 2
@@ -20,10 +23,6 @@ STRIP_ROWS, WINDOWS_PER_ROW, TABLE_ROWS, ALARM_ROWS = 5, 4, 5, 2
 SHADES, SHADE_STEP = " ·░▒█", 2.0
 BELL_S = 2.0
 _STYLES = {"ok": "bold", "notice": "reverse yellow", "fault": "bold reverse red"}
-
-
-def _shown(value: Any, form: str = "", scale: float = 1) -> str:
-    return "-" if value is None else format(value * scale, form)
 
 
 def _plain(text: str) -> str:
@@ -44,26 +43,26 @@ def _table(columns: list[str], rows: list[list[str]]) -> Table:
     return table
 
 
-def _answer(answer: dict[str, Any]) -> str:
-    if answer["label"] == "unknown":
+def _answer(answer: Classification) -> str:
+    if answer.label == "unknown":
         return "UNKNOWN"
-    star = "*" * (answer["trained_on"] == "simulator")
-    return f"{answer['label']}{star} {answer['confidence']:.0%}"
+    star = "*" if answer.trained_on == "simulator" else ""
+    return f"{answer.label}{star} {answer.confidence:.0%}"
 
 
 class TerminalView:
     def __init__(self, console: Console) -> None:
-        self._console, self.situation = console, Overview()
+        self._console, self.overview = console, Overview()
         self.prompt: Prompt | None = None
         self._strips: deque[Any] = deque(maxlen=STRIP_ROWS * WINDOWS_PER_ROW)
         self._lock, self._rung = threading.Lock(), 0.0
 
     def take(self, message: Message) -> None:
         with self._lock:
-            self.situation.take(message)
-            if message.topic == "strip":
-                self._strips.extend(message.arrays["score"] - message.body["threshold"])
-        if self.situation.status.get("alarms") and time.monotonic() - self._rung > BELL_S:
+            self.overview.take(message)
+            if message.topic == Strip.topic:
+                self._strips.extend(message.arrays["score"] - message.read(Strip).threshold)
+        if self.overview.status.alarms and time.monotonic() - self._rung > BELL_S:
             self._rung = time.monotonic()
             self._console.bell()
 
@@ -72,40 +71,41 @@ class TerminalView:
             return Group(*self._parts())
 
     def _parts(self) -> list[RenderableType]:
-        situation, status = self.situation, self.situation.status
-        level, text = situation.banner()
+        overview, status = self.overview, self.overview.status
+        level, text = overview.banner()
         parts: list[RenderableType] = [_line(f" {text} ", _STYLES[level])]
-        if header := situation.header:
-            size = f"{header['cells']:,} cells at {header['prf_hz']:g} Hz"
-            parts[0].append(f"  {status['time_s']:.0f} s, {size}", "not reverse default")  # pyright: ignore
+        if header := status.header:
+            size = f"{header.cells:,} cells at {header.prf_hz:g} Hz"
+            parts[0].append(f"  {status.time_s:.0f} s, {size}", "not reverse default")  # pyright: ignore
             parts += [
-                _line(f" ALARM {alarm['alarm']}: {alarm['reason']} ", _STYLES["fault"])
-                for alarm in status["alarms"][-ALARM_ROWS:]
+                _line(f" ALARM {alarm.alarm}: {alarm.reason} ", _STYLES["fault"])
+                for alarm in status.alarms[-ALARM_ROWS:]
             ]
-            parts += [_line("; ".join(situation.troubles()), "yellow")] * bool(situation.troubles())
+            if troubles := overview.troubles():
+                parts.append(_line("; ".join(troubles), "yellow"))
             parts += [*self._detector(), self._strip(header), self._tracks()]
         if self.prompt:  # before the rest, which a short window cuts off
             parts.append(_line(f"> {self.prompt.typed}_   {self.prompt.answer}", "cyan"))
-        events = [f"{e['time_s']:.1f} s {e['event']}: {e['reason']}" for e in situation.events[-2:]]
+        events = [f"{e.time_s:.1f} s {e.kind}: {e.reason}" for e in overview.picture.events[-2:]]
         return [*parts, self._health(), *map(_line, events)]
 
     def _detector(self) -> list[Text]:
-        status = self.situation.status
-        low, high = status["measured_pfa_interval"] or (None, None)
+        status = self.overview.status
+        low, high = status.measured_pfa_interval or (None, None)
         return [
             _line(
-                f"Pfa {status['pfa']:g} set, {_shown(status['measured_pfa'], '.2g')} measured"
-                f" ({_shown(low, '.2g')} to {_shown(high, '.2g')});"
-                f" {status['detections']:,} detections"
+                f"Pfa {status.pfa:g} set, {shown(status.measured_pfa, '.2g')} measured"
+                f" ({shown(low, '.2g')} to {shown(high, '.2g')});"
+                f" {status.detections:,} detections"
             ),
             _line(
-                f"Model {status['model']} ({status['model_origin']},"
-                f" {status['model_age_s']:.0f} s old), threshold {status['threshold']:.2f},"
-                f" difficulty {_shown(status['difficulty'], '.2f')}"
+                f"Model {status.model} ({status.model_origin},"
+                f" {status.model_age_s:.0f} s old), threshold {status.threshold:.2f},"
+                f" difficulty {shown(status.difficulty, '.2f')}"
             ),
         ]
 
-    def _strip(self, header: dict[str, Any]) -> Text:
+    def _strip(self, header: Stream) -> Text:
         """Range across and time down, newest first. Solid is over the threshold."""
         text, width = Text(no_wrap=True), max(self._console.width - 2, 20)
         newest = list(self._strips)[::-1]
@@ -118,37 +118,37 @@ class TerminalView:
                     )
                 width -= width % len(margins)
             text.append("\n")
-        first, spacing = header["first_range_m"], header["cell_spacing_m"]
+        first, spacing = header.first_range_m, header.cell_spacing_m
         near, far = (
             f"{first + cell * spacing:,.0f} m" if first is not None and spacing else f"cell {cell}"
-            for cell in (0, header["cells"] - 1)
+            for cell in (0, header.cells - 1)
         )
         return text.append(near + far.rjust(width - len(near)), "dim")
 
     def _tracks(self) -> Table:
-        tracks = self.situation.track_rows()
+        tracks = self.overview.track_rows()
         rows = [
             [
-                str(track["track"]),
-                "stationary" if track["stationary"] else track["state"],
-                _shown(track["range_m"], ",.0f"),
-                _shown(track["speed_mps"], "+.1f"),
-                f"{track['age_s']:.0f}",
-                " / ".join(map(_answer, track["answers"])),
+                str(track.track),
+                "stationary" if track.stationary else track.state,
+                shown(track.range_m, ",.0f"),
+                shown(track.speed_mps, "+.1f"),
+                f"{track.age_s:.0f}",
+                " / ".join(map(_answer, track.answers)),
             ]
             for track in tracks[:TABLE_ROWS]
         ]
-        starred = " (* simulator-trained)" * any("*" in row[-1] for row in rows)
+        starred = " (* simulator-trained)" if any("*" in row[-1] for row in rows) else ""
         columns = [f"{len(tracks)} tracks", "state", "range m", "m/s", "age s", f"class{starred}"]
         return _table(columns, rows)
 
     def _health(self) -> Table:
-        stages = self.situation.stage_rows()
+        stages = self.overview.stage_rows()
         rows = [
-            ["load", *(f"{s['load']:.0%}" if s["state"] == "ok" else s["state"] for s in stages)],
-            ["pulses/s", *(f"{s['pulses_per_s']:,.0f}" for s in stages)],
-            ["delay ms", *(_shown(s["delay_s"], ".0f", 1000) for s in stages)],
-            ["drops", *(f"{s['drops']:,}" for s in stages)],
-            ["restarts", *(str(s["restarts"]) for s in stages)],
+            ["load", *(f"{s.load:.0%}" if s.state == "ok" else s.state for s in stages)],
+            ["pulses/s", *(f"{s.pulses_per_s:,.0f}" for s in stages)],
+            ["delay ms", *(shown(s.delay_s, ".0f", 1000) for s in stages)],
+            ["drops", *(f"{s.drops:,}" for s in stages)],
+            ["restarts", *(str(s.restarts) for s in stages)],
         ]
-        return _table(["", *(stage["stage"] for stage in stages)], rows)
+        return _table(["", *(stage.stage for stage in stages)], rows)

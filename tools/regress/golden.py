@@ -3,14 +3,16 @@
 import argparse
 import hashlib
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
+from ...pipeline.config import Table
 from ...pipeline.errors import InputError
 from ...pipeline.files import replacing
 from ...stages.ingest.formats import files_of
-from ...stages.publish.files.results import read_lines
+from ...stages.publish.files.results import read_events, read_lines
+from ...stages.records import results
+from ...stages.records.events import ModelSwapped
 
 FORMAT, VERSION = "seastare-golden", 1
 
@@ -33,7 +35,7 @@ class Golden(msgspec.Struct, kw_only=True):
     format: str = FORMAT
     version: int = VERSION
     input_sha256: str
-    options: dict[str, Any]
+    options: Table
     model: str
     hop: int
     detections: list[Detection]
@@ -48,7 +50,7 @@ def _digest(location: str) -> str:
     return digest.hexdigest()
 
 
-def _flat(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+def _flat(table: Table, prefix: str = "") -> Table:
     flat = {}
     for key, value in table.items():
         flat |= (
@@ -68,17 +70,17 @@ def replay_case(words: list[str], scratch: Path) -> Golden:
         summary = pipeline.wait()
 
     paths: dict[int, TrackPath] = {}
-    for line in read_lines(out, "tracks"):
-        if line["state"] == "confirmed":
-            path = paths.setdefault(line["track"], TrackPath(line["track"], []))
-            path.points.append((line["time_s"], line["cell"], line["range_m"]))
+    for line in read_lines(out, "tracks", results.TrackReport):
+        if line.state == "confirmed":
+            path = paths.setdefault(line.track, TrackPath(line.track, []))
+            path.points.append((line.time_s, line.cell, line.range_m))
     task, swaps = (
         pipeline.task,
-        [event["previous"] for event in read_lines(out, "events") if "previous" in event],
+        [event.previous for event in read_events(out) if isinstance(event, ModelSwapped)],
     )
     settings = {
         key: value
-        for key, value in summary["settings"].items()
+        for key, value in summary.settings.items()
         if key not in ("run", "output", "model")
     }
     source = {
@@ -87,11 +89,11 @@ def replay_case(words: list[str], scratch: Path) -> Golden:
     return Golden(
         input_sha256=_digest(task.source.location),
         options=_flat(settings | source),
-        model=swaps[0] if swaps else summary["model"],
-        hop=task.settings.hop_pulses,
+        model=swaps[0] if swaps else summary.model or "",
+        hop=summary.hop,
         detections=[
-            Detection(d["pulse"], d["cell"], round(d["score"], 4), round(d["threshold"], 4))
-            for d in read_lines(out, "detections")
+            Detection(d.pulse, d.cell, round(d.score, 4), round(d.threshold, 4))
+            for d in read_lines(out, "detections", results.Detection)
         ],
         tracks=list(paths.values()),
     )

@@ -13,7 +13,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from ..archive import Contents, read_archive, session_of, write_archive
+from ..archive import Contents, Family, read_archive, session_of, write_archive
 from .profiles import CELLS, Floats, prepare
 from .settings import HrrpSettings
 
@@ -103,9 +103,12 @@ def save_classifier(model: Classifier, path: Path) -> None:
     write_archive(path, Contents(model.card, model.arrays, {"network": model.onnx}))
 
 
+FAMILY = Family("hrrp", "range-profile", VERSION, Card)
+
+
 def load_classifier(name: str | Path) -> Classifier:
     """`simulator` names the bundled model."""
-    with read_archive(name, "hrrp", VERSION, Card, "range-profile") as (card, arrays, networks):
+    with read_archive(name, FAMILY) as (card, arrays, networks):
         model = Classifier(card, networks["network"], arrays)
         model.decide(model(np.ones((1, 8), np.float32)).probability)
     return model

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...assembly.task import cores
+from ....pipeline.machine import cores
 from ...features.range_profile import PROFILE_PULSES, range_profile
 from ...records.stream import Samples
 from ...simulator.run import simulate
@@ -47,9 +47,7 @@ def simulated_profiles(
         for sea in SEAS * (1 + min(sum(counts) // 600, 40))
     ]
     with ThreadPoolExecutor(cores()) as pool:
-        clutter = [
-            each for range_profiles in pool.map(_clutter, scenarios) for each in range_profiles
-        ]
+        clutter = [each for sea in pool.map(_clutter, scenarios) for each in sea]
     radar = make_scenario({"radar": radar}).radar
     time_s, values, labels, groups = np.arange(PROFILE_PULSES) / radar.prf_hz, [], [], []
     for (kind, design), count in zip(DESIGNS.items(), counts, strict=True):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
-from ...features.dwell import DWELL_S
+from ...features.pulse_history import DWELL_S
 from ...records.stream import Samples, Stream
 
 # Only this band around the track's Doppler is kept: wide enough for a boat that rides the waves,

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from ....pipeline.config import convert
-from ..archive import UNKNOWN, Contents, read_archive, session_of, write_archive
+from ..archive import UNKNOWN, Contents, Family, read_archive, session_of, write_archive
 from .images import Origin, Pixels, Shape, prepare
 from .scores import Arrays, Described, Floats, fused, layout_of, score_of, threshold_for
 from .settings import Score, ShipSettings
@@ -134,9 +134,12 @@ def save_ship_model(model: ShipModel, path: Path) -> None:
     write_archive(path, Contents(model.card, model.arrays, model.networks))
 
 
+FAMILY = Family("ship", "ship", VERSION, Card)
+
+
 def load_ship_model(name: str | Path, threads: int = 1) -> ShipModel:
     """`simulator` names the bundled model."""
-    with read_archive(name, "ship", VERSION, Card, "ship") as contents:
+    with read_archive(name, FAMILY) as contents:
         model = ShipModel(*contents, threads)
         model(np.eye(8, dtype=np.uint8))
     return model

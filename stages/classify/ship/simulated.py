@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from ...features.dwell import DWELL_CELLS, DWELL_S, Recent, dwell_pulses
+from ...features.pulse_history import DWELL_CELLS, DWELL_S, PulseHistory, dwell_pulses
 from ...simulator.run import simulate
 from ...simulator.scenario import Radar, make_scenario
 from ...simulator.vessels import ALL_DESIGNS
@@ -49,15 +49,16 @@ def simulated_chips(
         }
     )
     radar, samples = scenario.radar, np.concatenate([each.samples for each in simulate(scenario)])
-    recent = Recent(pulses := dwell_pulses(radar.prf_hz))
-    recent.add(0, [samples])
+    pulses = dwell_pulses(radar.prf_hz)
+    history = PulseHistory(pulses)
+    history.add(0, [samples])
     for stop in range(pulses, len(samples) + 1, pulses):
         # A track sits on the echo's centre of power, and at its Doppler, give or take.
         power = (np.abs(samples[stop - pulses // 4 : stop]) ** 2).mean(0)
         cell = np.average(np.arange(cells), weights=power * (power > power.max() / 30))
         doppler_hz = scenario.target[0].speed_mps * radar.hz_per_mps
         yield form_image(
-            recent.cut(stop, round(rng.normal(cell, CENTRING_CELLS))),
+            history.dwell(stop, round(rng.normal(cell, CENTRING_CELLS))),
             radar.stream(),
             rng.normal(doppler_hz, DOPPLER_ERROR_HZ),
         )

@@ -1,34 +1,13 @@
 """What a live detector needs to carry on, after its own restart or in the next run."""
 
-from typing import Any
-
 import msgspec
 
-from ...model.settings import Pfa
-from ...model.tail import Tail
 from ...records.stream import Stream
-from ...track.settings import Spans
 from ...track.track import Track
 from ...track.zones import Guard
-
-
-class Orders(msgspec.Struct, frozen=True):
-    """What an operator can change. Masks and zones are each in metres, then in cells."""
-
-    pfa: Pfa
-    masks: tuple[Spans, Spans]
-    zones: tuple[Spans, Spans]
-
-    def carried_over(self, was: "Orders", now: "Orders") -> "Orders":
-        """These, but for any that the settings themselves have changed, from `was` to `now`."""
-        each = zip(*map(msgspec.structs.astuple, (self, was, now)), strict=True)
-        return Orders(*(given if old == new else new for given, old, new in each))  # pyright: ignore
-
-
-class Calibration(msgspec.Struct, frozen=True):
-    tail: Tail
-    totals: Tail | None
-    hit_level: float
+from ..orders import Orders, PlacedOrders
+from ..pulse_accounting import PulseAccount
+from ..threshold.calibration import SavedCalibration
 
 
 class Progress(msgspec.Struct, frozen=True):
@@ -41,18 +20,39 @@ class Progress(msgspec.Struct, frozen=True):
     tracks: list[Track]
 
 
-class Memory(msgspec.Struct, frozen=True):
-    """`basis` names the settings' first model. `heard` is the last pulse's Unix time."""
+class Checkpoint(msgspec.Struct, frozen=True):
+    """The `memory` of state.json. `heard` is the Unix time of the last pulse.
+
+    `basis` names the model that the settings start from, and `configured` the orders that they
+    give, so that a change of settings can be told from an operator's.
+    """
 
     heard: float
     stream: Stream
     basis: str
     model: str
     model_age_s: float
-    calibration: Calibration | None
+    calibration: SavedCalibration | None
     configured: Orders
     orders: Orders
     guard: Guard
     next_track: int
     progress: Progress
-    ledger: dict[str, Any]
+    account: PulseAccount = msgspec.field(name="ledger")
+    elsewhere: list[PlacedOrders] = []
+
+
+class CarriedOver(msgspec.Struct, frozen=True):
+    """The parts of a checkpoint that a new detector takes. A recorded run's journal keeps them.
+
+    `fresh` says whether the calibration is recent enough not to be provisional.
+    """
+
+    orders: Orders
+    elsewhere: list[PlacedOrders]
+    guard: Guard
+    next_track: int
+    model_age_s: float
+    calibration: SavedCalibration | None
+    fresh: bool
+    progress: Progress | None

@@ -1,60 +1,57 @@
-"""What made a live run differ from a plain replay: its first model, its commands and its verdicts.
-
-An entry's `step` is the number of windows that came before it. A model is kept as its file's text.
-"""
+"""What made a live run differ from a plain replay: its start, its commands and its retraining."""
 
 from collections import deque
-from typing import Any
 
 import msgspec
 
-from ...model.model import Model, decode_model, encode_model
-from ..clutter_sample import Job, Verdict
-from ..commands import Command
-
-Entry = dict[str, Any]
-
-
-def _text(model: Model | None) -> str | None:
-    return model and encode_model(model).decode()
+from ...model.model import decode_model
+from ...model.retraining import OutcomeBody, RetrainJob, RetrainOutcome
+from ...records.commands import Command
+from .checkpoint import CarriedOver
 
 
-def model_entry(model: Model) -> Entry:
-    return {"step": 0, "model": _text(model)}
+class Entry(msgspec.Struct, omit_defaults=True):
+    """One thing that happened after `step` windows, and after `moves` changes of geometry.
 
+    The first entry holds the text of the first model's file.
+    """
 
-def command_entry(step: int, command: Command) -> Entry:
-    return {"step": step, "command": msgspec.to_builtins(command)}
-
-
-def verdict_entry(step: int, verdict: Verdict) -> Entry:
-    return {"step": step, "verdict": verdict._asdict() | {"model": _text(verdict.model)}}
+    step: int
+    moves: int = 0
+    model: str | None = None
+    carried_over: CarriedOver | None = None
+    command: Command | None = None
+    outcome: OutcomeBody | None = msgspec.field(default=None, name="verdict")
 
 
 class Playback:
-    """Stands in for the retrainer and the operator. Nothing is trained."""
+    """Stands in for the earlier run, the retrainer and the operator. Nothing is trained."""
 
     def __init__(self, journal: list[Entry]) -> None:
-        self.model = decode_model(journal[0]["model"].encode(), "the recording's model")
-        self._entries, self._step = deque(journal[1:]), 0
+        self.model = decode_model((journal[0].model or "").encode(), "the recording's model")
+        self.carried_over = next((each.carried_over for each in journal if each.carried_over), None)
+        self._commands = deque(each for each in journal if each.command)
+        self._outcomes = {each.outcome.pulse: each for each in journal if each.outcome}
+        self._step = 0
+        self._job_pulse = -1
 
-    def commands(self, step: int) -> list[Command]:
-        """Call before each window: those that were given just before it."""
-        self._step, commands = step, []
-        while entry := self._next("command"):
-            commands.append(msgspec.convert(entry, Command))
+    def commands(self, step: int, moves: int) -> list[Command]:
+        """Call before each window and each change of geometry: those given just before it."""
+        self._step = step
+        commands = []
+        while self._commands and (self._commands[0].step, self._commands[0].moves) <= (step, moves):
+            commands.append(self._commands.popleft().command)
         return commands
 
-    def submit(self, job: Job) -> None:
-        pass
+    def submit(self, job: RetrainJob) -> None:
+        self._job_pulse = job.pulse
 
-    def verdict(self, due: bool) -> Verdict | None:
-        if not (entry := self._next("verdict")):
-            return None
-        model = entry["model"] and decode_model(entry["model"].encode(), "the recording's model")
-        return Verdict(**entry | {"model": model})
-
-    def _next(self, kind: str) -> Any:
-        if self._entries and self._entries[0]["step"] <= self._step and kind in self._entries[0]:
-            return self._entries.popleft()[kind]
+    def outcome(self, due: bool) -> RetrainOutcome | None:
+        entry = self._outcomes.get(self._job_pulse)
+        if entry and entry.outcome and entry.step <= self._step:
+            return entry.outcome.outcome()
         return None
+
+    def abandon(self) -> bool:
+        """A job that the recorded run saw through is seen through again."""
+        return self._job_pulse not in self._outcomes

@@ -7,13 +7,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...model.tail import CLUSTER
+from ...model.tail import CLUSTER, Tail, to_bins
+from .clutter_record import Admitted
 
 # A rate this many times too high or too low is what the cumulative sums look for.
 RATE_FACTOR = 2.5
 RATE_ALARM = 10.0
 # One step adds at most this, so that a single burst of interference is no alarm.
 RATE_STEP_LIMIT = 1.0
+# A rate is watched once this many windows of the record pass it. WATCHED_RATE is always tried.
+WATCHED_COUNT, WATCHED_RATE = 20, 1e-2
 
 # Drift compares the latest span of blocks with up to BASELINE_SPANS before it.
 SPAN_BLOCKS, BASELINE_SPANS = 12, 50
@@ -32,7 +35,7 @@ class Change(NamedTuple):
     since: int
 
 
-class RateWatch:
+class RateTest:
     """Page's test, both ways, on how many clutter windows pass a threshold."""
 
     def __init__(self) -> None:
@@ -54,7 +57,7 @@ class RateWatch:
         return None
 
 
-class DriftWatch:
+class DriftTest:
     """The share of clutter above each feature's first median, now against before."""
 
     def __init__(self, names: tuple[str, ...], block_steps: int, guard: int) -> None:
@@ -103,3 +106,29 @@ class DriftWatch:
             f" that {before[:, worst].mean():.0%} had"
         )
         return Change("drift", reason, step - 2 * self._block_steps)
+
+
+class ChangeDetection:
+    """Both tests, from one change of sea to the next."""
+
+    def __init__(self, names: tuple[str, ...], second: int, guard: int, repeats: float) -> None:
+        self.drift = DriftTest(names, second, guard)
+        self._repeats = repeats
+        self._tests: dict[float, RateTest] = {}
+        self._score_bins: dict[float, int] = {}
+
+    def watch(self, tail: Tail | None, pfa: float) -> None:
+        """Count against the thresholds of `tail` from now on; with None, count nothing."""
+        self._score_bins = {
+            rate: int(to_bins(np.array(tail.threshold(rate))))
+            for rate in (pfa, WATCHED_RATE)
+            if tail and rate * tail.windows >= WATCHED_COUNT
+        }
+
+    def count(self, admitted: Admitted) -> Change | None:
+        for rate, score_bin in self._score_bins.items():
+            passed = int(np.count_nonzero(admitted.bins >= score_bin))
+            test = self._tests.setdefault(rate, RateTest())
+            if change := test.add(admitted.step, passed, len(admitted.bins), rate, self._repeats):
+                return change
+        return None

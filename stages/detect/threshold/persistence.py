@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import maximum_filter1d
 
 Mask = NDArray[np.bool_]
 # A twentieth of clutter windows favour a target. Simulated seas reach 0.3 over eight seconds.
@@ -13,9 +14,10 @@ STEADY_HZ, STEADY_S, STEADY_SHARE = 1.5, 1.5, 0.8
 
 
 def widened(cells: Mask, margin: int) -> Mask:
+    """`cells`, dilated by `margin` either way."""
     if not cells.any():
         return cells
-    return np.convolve(cells, np.ones(2 * margin + 1, bool))[margin : margin + len(cells)]
+    return maximum_filter1d(cells, 2 * margin + 1, mode="constant").view(bool)
 
 
 class Steadiness:

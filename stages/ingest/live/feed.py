@@ -2,7 +2,7 @@
 
 import time
 import uuid
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 import numpy as np
 import zmq
@@ -10,7 +10,8 @@ import zmq
 from ....pipeline.keys import Keys
 from ....pipeline.links import Links
 from ....pipeline.wire import Message
-from ...records.stream import Block, Stream
+from ...records.stream import Block
+from ..recording import Recording
 
 # A paced stream is cut into blocks this long, which adds little to a detection's delay.
 PACED_BLOCK_S = 0.032
@@ -37,26 +38,30 @@ class Pace:
 
 
 def send_feed(
-    blocks: Iterable[Block],
-    stream: Stream,
+    recording: Recording,
+    block_pulses: int,
     endpoint: str,
     speed: float | None = 1.0,
     sending: Callable[[Block], object] = lambda block: None,
     keys: Keys | None = None,
 ) -> int:
-    """Serve `blocks` to one `seastare run`, from when it connects. Returns the pulses dropped.
+    """Serve a recording to one `seastare run`, from when it connects. Returns the pulses dropped.
 
     With no `speed` it goes as fast as the receiver takes it.
     """
     with Links(uuid.uuid4().hex, keys, live=bool(speed)) as links:
         link = links.bind(zmq.PUSH, endpoint, FEED_DEPTH if speed else 2)
         link.socket.poll(None, zmq.POLLOUT)
-        pace, header, dropped, stop = Pace(stream.prf_hz, speed), stream.as_dict(), 0, 0
+        # Opened afresh, since a start time of `now` is when the first pulse goes.
+        recording = Recording(recording.source, recording.contents)
+        pace = Pace(recording.stream.prf_hz, speed)
+        dropped = stop = 0
         try:
-            for block in blocks:
+            for block in recording.blocks(block_pulses):
                 time.sleep(max(pace.wait_s(block), 0))
                 sending(block)
-                message = Message("pulses", block.pulse, {"header": header}, {"samples": block[1]})
+                body = {"header": recording.header_at(block.pulse).as_dict()}
+                message = Message("pulses", block.pulse, body, {"samples": block.samples})
                 if speed is None:
                     link.send(message)
                 elif not link.offer(message):

@@ -1,10 +1,11 @@
 """The live queue: bounded in bytes, and the only place where pulses are dropped."""
 
 from collections import deque
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from ...records.messages import Tally
 from ...records.stream import Block, Stream
 from ..recording import BLOCK_BYTES
 
@@ -18,15 +19,17 @@ class Queued(NamedTuple):
     """`tally` is ingest's count as it stood when the block came."""
 
     block: Block
+    header: Stream
+    tally: Tally
     received_s: float
-    tally: dict[str, Any]
 
 
 class PulseQueue:
     def __init__(self, stream: Stream, seconds: float) -> None:
         self._limit = min(max(8 * seconds * stream.prf_hz * stream.cells, MIN_BYTES), MAX_BYTES)
         self._items: deque[Queued] = deque()
-        self.bytes, self.overloaded = 0, False
+        self.bytes = 0
+        self.overloaded = False
 
     def __len__(self) -> int:
         return len(self._items)
@@ -44,13 +47,14 @@ class PulseQueue:
         while (
             self._items
             and self._items[0].block.pulse == items[-1].block.stop
+            and self._items[0].header == items[-1].header
             and start - self.bytes + self._items[0].block.samples.nbytes < BLOCK_BYTES
         ):
             items.append(self._pop())
         if len(items) == 1:
             return items[0]
         block = Block(items[0].block.pulse, np.concatenate([item.block.samples for item in items]))
-        return Queued(block, items[0].received_s, items[-1].tally)
+        return items[0]._replace(block=block, tally=items[-1].tally)
 
     def _pop(self) -> Queued:
         self.bytes -= self._items[0].block.samples.nbytes + OVERHEAD_BYTES

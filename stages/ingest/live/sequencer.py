@@ -1,16 +1,19 @@
 """A received feed put in order, whatever its source does."""
 
 import time
-from dataclasses import asdict, dataclass
-from typing import Any
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from ....pipeline.errors import InputError
 from ....pipeline.wire import MAX_PULSE, MalformedError, Message
-from ...records.stream import Block, Stream
+from ...records.events import FeedEvent, PulsesRejected, SourceRestarted
+from ...records.messages import Tally
+from ...records.stream import Block, Facts, Stream
 from ..source import Source
+from .clock import ArrivalClock
 
 # A jump of more than this, beyond the feed's silence, needs the next message to bear it out.
 JUMP_S = 60.0
@@ -19,60 +22,67 @@ BEHIND_S = 2.0
 MAX_EVENTS = 16
 
 
-@dataclass
-class Tally:
-    """What ingest alone can count, and all that it needs to carry on after a restart.
+class FeedBody(msgspec.Struct):
+    """Of a source's `pulses` message."""
 
-    Pulses lost in any other way show as gaps. `offset` is added to the indices of the feed with the
-    stream id `sender`, which was last heard at the Unix time `heard`.
-    """
+    header: Facts = {}
 
-    first: int | None = None
-    stop: int = 0
-    rejected: int = 0
-    duplicates: int = 0
-    sender: str = ""
-    offset: int = 0
-    heard: float = 0.0
 
-    def as_dict(self) -> dict[str, Any]:
-        return asdict(self)
+class Accepted(NamedTuple):
+    """A block with its own header, and the tally as it stood when the block came."""
+
+    block: Block
+    header: Stream
+    tally: Tally
+
+
+class _Received(NamedTuple):
+    """`said` is the message's header, with the user's overrides."""
+
+    message: Message
+    said: Stream
 
 
 class Sequencer:
-    """Passes on only pulses that move forward and fit the stream's first header.
+    """Passes on only pulses that move forward, and have the cells and PRF of the first.
 
-    `refusal` says why no message has yet given a header that will do.
+    `refusal` says why no message has yet given a header that will do, and `complaint` why the
+    latest pulses were rejected.
     """
 
-    def __init__(self, source: Source, tally: Any = None, header: Any = None) -> None:
+    def __init__(
+        self, source: Source, tally: Tally | None = None, header: Stream | None = None
+    ) -> None:
         self._source = source
-        self.stream = header and msgspec.convert(header, Stream)
-        self.tally = Tally(**tally or {})
-        self.events: list[dict[str, Any]] = []
-        self.strays, self.refusal = 0, ""
-        self._facts: Any = None
+        self.stream = header
+        self.tally = tally or Tally()
+        self.events: list[FeedEvent] = []
+        self.strays = 0
+        self.refusal = ""
         self.complaint: str | None = None
-        self._held: tuple[Message, str | None] | None = None
+        self._clock = ArrivalClock() if source.overrides.get("start_time") == "now" else None
+        self._last_said: tuple[Facts, Stream] | None = None
+        self._held: _Received | None = None
         self._behind_since: float | None = None
 
-    def accept(self, message: Message) -> list[tuple[Block, dict[str, Any]]]:
-        """The blocks that `message` sets free, each with the tally as it stood."""
-        samples, facts = message.arrays.get("samples"), message.body.get("header", {})
+    def accept(self, message: Message) -> list[Accepted]:
+        """The blocks that `message` sets free."""
+        samples = message.arrays.get("samples")
         if samples is None or samples.ndim != 2 or samples.dtype != np.complex64:
             raise MalformedError("`samples` must be complex64, pulses by cells")
-        if not samples.size or not isinstance(facts, dict):
-            raise MalformedError("it has no samples, or its header is not a map")
+        if not samples.size:
+            raise MalformedError("it has no samples")
         if message.pulse > MAX_PULSE // 2:
             raise MalformedError("its pulse index is past 2^52")
-        fault = self._check(facts | {"cells": samples.shape[1]})
+        facts = message.read(FeedBody).header | {"cells": samples.shape[1]}
+        received = _Received(message, self._header_of(facts))
         blocks = self._release(message)
         if not blocks and self._is_surprise(message):
-            self._held = message, fault
+            self._held = received
             return []
-        return [each for each in (*blocks, self._place(message, fault)) if each]
+        return blocks + self._place(received)
 
-    def finish(self, message: Message) -> list[tuple[Block, dict[str, Any]]]:
+    def finish(self, message: Message) -> list[Accepted]:
         """An end marker says where the stream stopped, which shows any last pulses lost."""
         blocks, tally = self._release(message), self.tally
         if tally.first is not None:
@@ -80,11 +90,10 @@ class Sequencer:
                 raise MalformedError("it is the end marker of another stream")
             if not self._is_surprise(message):
                 tally.stop = max(tally.stop, message.pulse + tally.offset)
-        return [each for each in blocks if each]
+        return blocks
 
-    def note(self, event: str, reason: str, pulse: int | None = None) -> None:
-        pulse = self.tally.stop if pulse is None else pulse
-        self.events.append({"event": event, "pulse": pulse, "reason": reason})
+    def note(self, event: FeedEvent) -> None:
+        self.events.append(event)
         del self.events[:-MAX_EVENTS]
 
     @property
@@ -96,6 +105,17 @@ class Sequencer:
     def _silence(self) -> int:
         return max(round((time.time() - self.tally.heard) * self._prf_hz), 1)
 
+    def _header_of(self, facts: Facts) -> Stream:
+        if self._last_said is None or facts != self._last_said[0]:
+            try:
+                said = self._source.stream(facts)
+            except InputError as error:
+                self.refusal = "" if self.stream else str(error)
+                raise MalformedError(str(error)) from None
+            self.refusal = ""
+            self._last_said = facts, replace(said, start_time=None) if self._clock else said
+        return self._last_said[1]
+
     def _is_surprise(self, message: Message) -> bool:
         """One damaged index or id must not move the whole stream."""
         tally = self.tally
@@ -104,41 +124,26 @@ class Sequencer:
             or message.pulse + tally.offset - tally.stop > JUMP_S * self._prf_hz + self._silence
         )
 
-    def _release(self, message: Message) -> list[Any]:
+    def _release(self, message: Message) -> list[Accepted]:
         """Place the message that was held back, if this one follows on from it."""
         held, self._held = self._held, None
         if held is None:
             return []
-        ahead = message.pulse - held[0].pulse
-        if message.stream == held[0].stream and 0 < ahead <= JUMP_S * self._prf_hz + len(
-            held[0].arrays["samples"]
-        ):
-            return [self._place(*held)]
+        ahead = message.pulse - held.message.pulse
+        reach = JUMP_S * self._prf_hz + len(held.message.arrays["samples"])
+        if message.stream == held.message.stream and 0 < ahead <= reach:
+            return self._place(held)
         self.strays += 1
         return []
 
-    def _check(self, facts: dict[str, Any]) -> str | None:
-        if facts == self._facts:
-            return None
-        try:
-            now = self._source.stream(facts)
-        except InputError as error:
-            self.refusal = "" if self.stream else str(error)
-            raise MalformedError(str(error)) from None
-        self.stream, self.refusal = self.stream or now, ""
-        if (now.cells, now.prf_hz) == (self.stream.cells, self.stream.prf_hz):
-            self._facts = facts
-            return None
-        return (
-            f"the feed changed from {self.stream.cells} cells at {self.stream.prf_hz:g} Hz to"
-            f" {now.cells} at {now.prf_hz:g} Hz; restart the run to follow it"
-        )
-
-    def _place(self, message: Message, fault: str | None) -> tuple[Block, dict[str, Any]] | None:
+    def _place(self, received: _Received) -> list[Accepted]:
+        message, said = received
         tally, samples = self.tally, message.arrays["samples"]
+        self.stream = self.stream or said
+        restarted = tally.first is not None and message.stream != tally.sender
         if tally.first is None:
             tally.first = tally.stop = message.pulse
-        elif message.stream != tally.sender:
+        elif restarted:
             self._rejoin(message, "the feed has a new stream id")
         elif self._stays_behind(message):
             self._rejoin(message, "the feed's pulse index went back")
@@ -146,14 +151,33 @@ class Sequencer:
         seen = min(max(tally.stop - pulse, 0), len(samples))
         tally.duplicates += seen
         if seen == len(samples):
-            return None
-        tally.stop, tally.sender, tally.heard = pulse + len(samples), message.stream, time.time()
-        if fault:
-            tally.rejected += len(samples) - seen
-            if fault != self.complaint:
-                self.note("pulses_rejected", fault, pulse + seen)
-        self.complaint = fault
-        return None if fault else (Block(pulse + seen, samples[seen:]), tally.as_dict())
+            return []
+        block = Block(pulse + seen, samples[seen:])
+        tally.stop = block.stop
+        tally.sender = message.stream
+        tally.heard = time.time()
+        complaint = _misfit(self.stream, said)
+        if complaint and complaint != self.complaint:
+            self.note(PulsesRejected(pulse=block.pulse, reason=complaint))
+        self.complaint = complaint
+        if complaint:
+            tally.rejected += len(block.samples)
+            return []
+        self.stream = self._following(self.stream, said, restarted)
+        if self._clock:
+            self.stream = self._clock.timed(self.stream, block.pulse)
+        return [Accepted(block, self.stream, replace(tally))]
+
+    def _following(self, stream: Stream, said: Stream, restarted: bool) -> Stream:
+        """The header from here on. A source need not repeat what it has said before."""
+        if said is stream:
+            return stream
+        if self.tally.offset and "start_time" not in self._source.overrides:
+            said = said.timed(self.tally.offset, said.start_time)
+        if not restarted:
+            unsaid = (name for name in said.__struct_fields__ if getattr(said, name) is None)
+            said = replace(said, **{name: getattr(stream, name) for name in unsaid})
+        return stream.followed_by(said)
 
     def _stays_behind(self, message: Message) -> bool:
         stop = message.pulse + self.tally.offset + len(message.arrays["samples"])
@@ -165,6 +189,16 @@ class Sequencer:
 
     def _rejoin(self, message: Message, reason: str) -> None:
         """A restarted source counts afresh, so its pulses go after a gap as long as its silence."""
-        pulse, self._behind_since = self.tally.stop + self._silence, None
+        pulse = self.tally.stop + self._silence
+        self._behind_since = None
         self.tally.offset = pulse - message.pulse
-        self.note("source_restarted", reason, pulse)
+        self.note(SourceRestarted(pulse=pulse, reason=reason))
+
+
+def _misfit(stream: Stream, said: Stream) -> str | None:
+    if (said.cells, said.prf_hz) == (stream.cells, stream.prf_hz):
+        return None
+    return (
+        f"the feed changed from {stream.cells} cells at {stream.prf_hz:g} Hz to"
+        f" {said.cells} at {said.prf_hz:g} Hz; restart the run to follow it"
+    )

@@ -5,6 +5,7 @@ from pathlib import Path
 import msgspec
 
 from ....pipeline.ownership import has_keys, head_of, is_plain_file, zip_members
+from ...records.results import Classification, Detection, TrackReport
 
 LINE_FILES = ("detections", "tracks", "classifications", "events")
 TABLES = LINE_FILES[:3]
@@ -18,10 +19,9 @@ RESULTS = (
     SCORE_ROWS,
 )
 CSV_COLUMNS = {
-    "detections": "pulse time_s cell range_m doppler_hz score threshold model provisional",
-    "tracks": "track state pulse time_s utc cell range_m bearing_deg speed_mps doppler_hz extent_m"
-    " age_s stationary",
-    "classifications": "track time_s classifier label confidence looks trained_on",
+    "detections": Detection.__struct_fields__,
+    "tracks": TrackReport.__struct_fields__,
+    "classifications": Classification.__struct_fields__,
 }
 # Fields that every version has written. Add none here: older results must still be recognised.
 _ALWAYS_WRITTEN = {
@@ -64,7 +64,7 @@ def holds_results(path: Path, name: str) -> bool:
     if suffix == "jsonl":
         return has_keys(first_line, fields)
     columns = set(first_line.decode("latin-1").rstrip().split(","))
-    return set(fields) <= columns <= set(CSV_COLUMNS[stem].split())
+    return set(fields) <= columns <= set(CSV_COLUMNS[stem])
 
 
 def holds_nothing(path: Path) -> bool:

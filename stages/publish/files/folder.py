@@ -4,18 +4,16 @@ import fcntl
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
 from ....pipeline.errors import InputError
 from ....pipeline.files import replacing
 from ....pipeline.ownership import refuse_input
-from ...assembly.task import Task
-from ...ingest.formats import files_of
+from ...records.stream import Stream
+from ..settings import PublishTask
 from .contents import LINE_FILES, RESULTS, SCORE_ROWS, SCORES, STATE, SUMMARY, TABLES
 from .inventory import INVENTORY, Inventory, numbered
-from .inventory import number_of as number_of
 
 STATE_VERSION = 1
 
@@ -34,7 +32,7 @@ class State(msgspec.Struct):
     mark: tuple[str, int] | None = None
     sizes: dict[str, int] = {}
     since: int = 1
-    header: dict[str, Any] | None = None
+    header: Stream | None = None
     stages: dict[str, tuple[float, int]] = {}
     model: str = ""
     memory_run: str = ""
@@ -63,21 +61,13 @@ def rotated(path: Path) -> list[Path]:
     return Inventory(path.parent).rotated(path.name)
 
 
-def inputs_of(task: Task) -> list[Path]:
-    """The recording and the models that a run reads."""
-    settings = task.settings
-    models = (settings.model, settings.classify.hrrp_model, settings.classify.ship_model)
-    recording = [] if task.source.live else files_of(task.source.location)
-    return [*recording, *(Path(model) for model in models if model)]
-
-
-def names_written(task: Task) -> list[str]:
+def names_written(task: PublishTask) -> list[str]:
     names = [*(f"{name}.jsonl" for name in LINE_FILES), SUMMARY]
-    if task.settings.output.csv:
+    if task.output.csv:
         names += [f"{name}.csv" for name in TABLES]
-    if task.settings.run.scores:
+    if task.scores:
         names += [SCORES, SCORE_ROWS]
-    if task.source.live:
+    if task.live:
         names.append(STATE)
     return names
 
@@ -93,9 +83,9 @@ def hold(folder: Path) -> int:
     return descriptor
 
 
-def check_folder(task: Task) -> None:
+def check_folder(task: PublishTask) -> None:
     """Refuse an output folder that the run cannot use. Nothing in it changes."""
-    folder = Path(task.out)
+    folder = task.out
     if not os.path.lexists(folder):
         return
     if not folder.is_dir():
@@ -104,9 +94,9 @@ def check_folder(task: Task) -> None:
     check_files(Inventory(folder), task, starts_afresh=True)
 
 
-def check_files(inventory: Inventory, task: Task, starts_afresh: bool) -> None:
+def check_files(inventory: Inventory, task: PublishTask, starts_afresh: bool) -> None:
     """A live run may follow another in its folder."""
-    folder, inputs = inventory.folder, inputs_of(task)
+    folder, inputs = inventory.folder, task.inputs
     for path in (*_all_results(inventory), *(folder / name for name in names_written(task))):
         refuse_input(path, inputs)
     garbled = inventory.state_is_garbled
@@ -116,7 +106,7 @@ def check_files(inventory: Inventory, task: Task, starts_afresh: bool) -> None:
                 f"{folder / name} was not written by seastare, so even --overwrite leaves it"
                 " alone. Choose another --out, or move it"
             )
-    follows = task.source.live and (inventory.owns(STATE) or garbled)
+    follows = task.live and (inventory.owns(STATE) or garbled)
     if starts_afresh and inventory.results() and not (task.overwrite or follows):
         raise InputError(
             f"{folder} holds earlier results. Choose another --out, or give --overwrite"

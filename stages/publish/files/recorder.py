@@ -4,21 +4,24 @@ import fcntl
 import os
 import tempfile
 import time
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain, count
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import msgspec
 
+from ....pipeline.config import Table
 from ....pipeline.errors import InputError
 from ....pipeline.files import replacing
 from ....pipeline.ownership import has_keys, head_of, is_plain_file, refuse_input
-from ...assembly.task import Task
+from ...records.results import Detection
 from ...records.stream import Block, Stream
-from .folder import inputs_of
+from ..settings import PublishTask
 
-Record = dict[str, Any]
 SIGMF_VERSION, EXTENSION_VERSION = "1.2.0", "1.0.0"
 # The metadata is rewritten at most this often, so a crash loses at most this much of it.
 SAVE_S = 1.0
@@ -39,17 +42,17 @@ def _is_recording(meta_path: Path) -> bool:
     return is_plain_file(meta_path) and has_keys(head_of(meta_path), keys)
 
 
-def check_recording(task: Task) -> None:
+def check_recording(task: PublishTask) -> None:
     """Refuse a `--record` whose name is taken, unless `--overwrite` may replace what has it.
 
     `--overwrite` is about the output folder, so a recording anywhere else is never replaced.
     """
-    meta_path, data_path = recording_paths(task.settings.output.record or "")
+    meta_path, data_path = recording_paths(task.output.record or "")
     for path in filter(os.path.lexists, (meta_path, data_path)):
-        refuse_input(path, inputs_of(task))
+        refuse_input(path, task.inputs)
         if not (is_plain_file(path) and _is_recording(meta_path)):
             reason = "is not a recording that seastare made, so even --overwrite leaves it alone"
-        elif not path.resolve().is_relative_to(Path(task.out).resolve()):
+        elif not path.resolve().is_relative_to(task.out.resolve()):
             reason = "--overwrite replaces only what is inside --out"
         elif not task.overwrite:
             raise InputError(f"{path} exists. Choose another --record, or give --overwrite")
@@ -58,16 +61,16 @@ def check_recording(task: Task) -> None:
         raise InputError(f"{path} exists, and {reason}. Choose another --record, or move it")
 
 
-def name_for_recording(task: Task, fresh: bool) -> str:
+def name_for_recording(task: PublishTask, fresh: bool) -> str:
     """The name that this run may record under. A live run takes the next if its own is taken.
 
     A run is `fresh` unless it carries on after a restart.
     """
-    name = task.settings.output.record or ""
+    name = task.output.record or ""
     try:
-        check_recording(msgspec.structs.replace(task, overwrite=task.overwrite and fresh))
+        check_recording(replace(task, overwrite=task.overwrite and fresh))
     except InputError:
-        if not task.source.live:
+        if not task.live:
             raise
         return free_recording_name(name)
     return name
@@ -95,6 +98,16 @@ def free_recording_name(name: str) -> str:
     return next(each for each in names if not any(map(os.path.lexists, recording_paths(each))))
 
 
+class _Capture(msgspec.Struct, omit_defaults=True):
+    """A stretch with no gap. It has a `header` where that differs from the one before it."""
+
+    sample_start: int = msgspec.field(name="core:sample_start")
+    global_index: int = msgspec.field(name="core:global_index")
+    utc: str | None = msgspec.field(default=None, name="core:datetime")
+    frequency_hz: float | None = msgspec.field(default=None, name="core:frequency")
+    header: Stream | None = msgspec.field(default=None, name="seastare:header")
+
+
 class Recorder:
     """Annotations wait in a temporary file, and join the metadata at the end.
 
@@ -103,42 +116,47 @@ class Recorder:
     """
 
     def __init__(
-        self, name: str, overwrite: bool, stream: Stream, settings: Any, whole: bool
+        self, name: str, overwrite: bool, stream: Stream, settings: Table, whole: bool
     ) -> None:
         """`name` is from `name_for_recording`."""
-        self._meta_path, data_path = recording_paths(name)
-        self._data = _create_samples(self._meta_path, data_path, overwrite)
-        self._data_path, self.whole = data_path, whole
-        self._annotations = tempfile.TemporaryFile(dir=data_path.parent)  # noqa: SIM115
-        self._stream, self._settings = stream, msgspec.to_builtins(settings)
-        self._captures: list[Record] = []
-        self._journal: list[Record] = []
-        self._stored = self._stop = 0
-        self._changed, self._saved = False, -SAVE_S
+        self._meta_path, self._data_path = recording_paths(name)
+        self._data = _create_samples(self._meta_path, self._data_path, overwrite)
+        self._annotations = tempfile.TemporaryFile(dir=self._data_path.parent)  # noqa: SIM115
+        self.whole = whole
+        self._settings = settings
+        self._first_header = self._header = stream
+        self._captures: list[_Capture] = []
+        self._journal: list[msgspec.Raw] = []
+        self._stored = 0
+        self._stop = 0
+        self._changed = False
+        self._saved_s = -SAVE_S
 
-    def add_samples(self, block: Block) -> None:
-        if not self._captures or block.pulse != self._stop:
-            capture = {"core:sample_start": self._stored, "core:global_index": block.pulse}
-            known = {
-                "core:datetime": self._stream.utc(block.pulse),
-                "core:frequency": self._stream.rf_ghz and self._stream.rf_ghz * 1e9,
-            }
-            self._captures.append(capture | {key: value for key, value in known.items() if value})
+    def add_samples(self, block: Block, header: Stream) -> None:
+        if not self._captures:
+            self._first_header = self._header = header
+        if not self._captures or block.pulse != self._stop or header != self._header:
+            capture = _Capture(self._stored, block.pulse, header.utc(block.pulse))
+            capture.frequency_hz = header.rf_ghz and header.rf_ghz * 1e9
+            capture.header = None if header == self._header else header
+            self._captures.append(capture)
+            self._header = header
             self._changed = True
         self._data.write(block.samples.data)
         self._data.flush()
-        self._stored, self._stop = self._stored + len(block.samples), block.stop
-        if self._changed and time.monotonic() - self._saved > SAVE_S:
-            self._save(final=False)
+        self._stored += len(block.samples)
+        self._stop = block.stop
+        if self._changed and time.monotonic() - self._saved_s > SAVE_S:
+            self._save()
 
-    def add_results(self, detections: list[Record], journal: list[Record]) -> None:
+    def add_results(self, detections: list[Detection], journal: list[bytes]) -> None:
         self._annotations.write(msgspec.json.Encoder().encode_lines(detections))
-        self._journal += journal
+        self._journal += map(msgspec.Raw, journal)
         self._changed |= bool(journal)
 
-    def finish(self) -> None:
+    def finish(self, window: int) -> None:
         self._data.close()
-        self._save(final=True)
+        self._save(self._encoded_annotations(window))
         self._annotations.close()
 
     def abandon(self) -> None:
@@ -146,15 +164,14 @@ class Recorder:
         with suppress(OSError):
             self._data.close()
         with suppress(OSError):
-            os.truncate(self._data_path, self._stored * 8 * self._stream.cells)
-            self._captures = [
-                each for each in self._captures if each["core:sample_start"] < self._stored
-            ]
-            self._save(final=False)
+            os.truncate(self._data_path, self._stored * 8 * self._header.cells)
+            self._captures = [each for each in self._captures if each.sample_start < self._stored]
+            self._save()
 
-    def _global(self) -> Record:
-        stream = self._stream
-        info = {
+    def _global(self) -> dict[str, object]:
+        stream = self._first_header
+        journal = self._journal if self.whole else []
+        info: dict[str, object] = {
             "core:version": SIGMF_VERSION,
             "core:datatype": "cf32_le",
             "core:sample_rate": stream.prf_hz,
@@ -163,38 +180,35 @@ class Recorder:
             "core:extensions": [
                 {"name": "seastare", "version": EXTENSION_VERSION, "optional": True}
             ],
-            "seastare:header": stream.as_dict(),
-            "seastare:first_pulse": self._captures[0]["core:global_index"] if self._captures else 0,
-            "seastare:run": {"settings": self._settings, "journal": self._journal * self.whole},
+            "seastare:header": stream,
+            "seastare:first_pulse": self._captures[0].global_index if self._captures else 0,
+            "seastare:run": {"settings": self._settings, "journal": journal},
         }
-        place = stream.site and {"type": "Point", "coordinates": stream.site[::-1]}
-        return info | ({"core:geolocation": place} if place else {})
+        if stream.site:
+            info["core:geolocation"] = {"type": "Point", "coordinates": stream.site[::-1]}
+        return info
 
-    def _save(self, final: bool) -> None:
-        self._changed, self._saved = False, time.monotonic()
+    def _save(self, annotations: Iterable[bytes] = ()) -> None:
+        self._changed = False
+        self._saved_s = time.monotonic()
         head = msgspec.json.encode({"global": self._global(), "captures": self._captures})
         with replacing(self._meta_path) as file:
             file.write(head[:-1] + b',"annotations":[')
-            if final:
-                self._write_annotations(file)
+            for index, annotation in enumerate(annotations):
+                file.write(b",\n" + annotation if index else annotation)
             file.write(b"]}\n")
 
-    def _write_annotations(self, file: Any) -> None:
+    def _encoded_annotations(self, window: int) -> Iterator[bytes]:
         self._annotations.seek(0)
-        captures, index = self._captures, 0
-        for done, line in enumerate(self._annotations):
-            detection = msgspec.json.decode(line)
-            while (
-                index + 1 < len(captures)
-                and captures[index + 1]["core:global_index"] <= detection["pulse"]
-            ):
-                index += 1
-            lost = captures[index]["core:global_index"] - captures[index]["core:sample_start"]
+        starts = [capture.global_index for capture in self._captures]
+        for line in self._annotations:
+            detection = msgspec.json.decode(line, type=Detection)
+            capture = self._captures[max(bisect_right(starts, detection.pulse) - 1, 0)]
             annotation = {
-                "core:sample_start": detection["pulse"] - lost,
-                "core:sample_count": self._settings["features"]["window"],
-                "core:label": f"cell {detection['cell']}",
+                "core:sample_start": detection.pulse - capture.global_index + capture.sample_start,
+                "core:sample_count": window,
+                "core:label": f"cell {detection.cell}",
                 "core:generator": "seastare",
                 "seastare:detection": detection,
             }
-            file.write(b",\n" * bool(done) + msgspec.json.encode(annotation))
+            yield msgspec.json.encode(annotation)

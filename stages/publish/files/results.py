@@ -3,8 +3,9 @@
 import csv
 import errno
 import io
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import msgspec
 import numpy as np
@@ -12,6 +13,8 @@ from numpy.typing import NDArray
 
 from ....pipeline.files import GrowingNpz, replacing
 from ....pipeline.ownership import same_file
+from ....pipeline.wire import Fields
+from ...records.events import AnyEvent
 from ...tables.delimited import as_text
 from ..settings import OutputSettings
 from .appending import AppendedFile
@@ -20,21 +23,23 @@ from .inventory import Inventory, numbered
 
 # The newest models are kept, which are more than can be rolled back to.
 KEPT_MODELS = 32
+R = TypeVar("R")
 
 
-def read_lines(folder: Path, name: str) -> list[dict[str, Any]]:
+def read_lines(folder: Path, name: str, kind: type[R]) -> list[R]:
     """The records in one of `LINE_FILES`."""
-    return msgspec.json.Decoder().decode_lines((folder / f"{name}.jsonl").read_bytes())
+    return msgspec.json.Decoder(kind).decode_lines((folder / f"{name}.jsonl").read_bytes())
 
 
-def _as_csv(name: str, records: list[dict[str, Any]] | None) -> bytes:
-    """With None for `records`, the heading."""
+def read_events(folder: Path) -> list[AnyEvent]:
+    return read_lines(folder, "events", cast(type[AnyEvent], AnyEvent))
+
+
+def _as_csv(rows: Iterable[Iterable[object]]) -> bytes:
     text = io.StringIO()
-    writer = csv.DictWriter(text, CSV_COLUMNS[name].split(), extrasaction="ignore")
-    if records is None:
-        writer.writeheader()
-    for record in records or ():
-        writer.writerow(record | {"label": as_text(record.get("label", ""))})
+    writer = csv.writer(text)
+    for row in rows:
+        writer.writerow(as_text(value) if isinstance(value, str) else value for value in row)
     return text.getvalue().encode()
 
 
@@ -82,15 +87,18 @@ class ResultFiles:
         self._inventory, self._output, self._cells = inventory, output, score_cells
         self._inputs = inputs
         self._encoder = msgspec.json.Encoder()
-        kinds: dict[str, dict[str, Any]] = {f"{name}.jsonl": {} for name in LINE_FILES}
+        self._files: dict[str, AppendedFile] = {}
+
+        def add(name: str, heading: bytes = b"", row_bytes: int = 0) -> None:
+            path, known = inventory.folder / name, sizes.get(name, 0)
+            self._files[name] = AppendedFile(path, known, heading, row_bytes)
+
+        for name in LINE_FILES:
+            add(f"{name}.jsonl")
         for name in TABLES if output.csv else ():
-            kinds[f"{name}.csv"] = {"heading": _as_csv(name, None)}
+            add(f"{name}.csv", heading=_as_csv([CSV_COLUMNS[name]]))
         if score_cells is not None:
-            kinds[SCORE_ROWS] = {"row_bytes": _score_row(score_cells).itemsize}
-        self._files = {
-            name: AppendedFile(inventory.folder / name, sizes.get(name, 0), **kind)
-            for name, kind in kinds.items()
-        }
+            add(SCORE_ROWS, row_bytes=_score_row(score_cells).itemsize)
         self._models: dict[str, bytes] = {}
 
     @property
@@ -101,10 +109,10 @@ class ResultFiles:
     def lost(self) -> int:
         return sum(file.lost for file in self._files.values())
 
-    def add_lines(self, name: str, records: list[dict[str, Any]]) -> None:
+    def add_lines(self, name: str, records: Sequence[msgspec.Struct]) -> None:
         self._files[f"{name}.jsonl"].add(self._encoder.encode_lines(records))
         if table := self._files.get(f"{name}.csv"):
-            table.add(_as_csv(name, records))
+            table.add(_as_csv(map(msgspec.structs.astuple, records)))
 
     def add_scores(self, pulse: NDArray[np.int64], score: NDArray[np.float32]) -> None:
         if self._cells is not None:
@@ -138,7 +146,7 @@ class ResultFiles:
                 self._inventory.remove(self._inventory.rotated(file.path.name)[:-kept])
         return bool(full)
 
-    def finish(self, summary: dict[str, Any]) -> None:
+    def finish(self, summary: Fields) -> None:
         """The summary comes last, so a folder that has one is complete."""
         self.flush()
         for file in self._files.values():

@@ -3,13 +3,15 @@
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
-from typing import Any
 
 import msgspec
 
 from ....pipeline.errors import InputError
-from ...assembly.task import Task
+from ....pipeline.wire import Fields
+from ...records.events import AnyEvent
+from ...records.messages import Saved
+from ...records.stream import Stream
+from ..settings import PublishTask
 from . import folder as layout
 from .contents import MODELS, SCORE_ROWS, STATE
 from .folder import State
@@ -23,15 +25,15 @@ RECALLED_BYTES = 1 << 16
 class Store:
     """Nothing on the disk changes before `open`, so a run that cannot start leaves no trace."""
 
-    def __init__(self, task: Task, restarted: bool, say: Callable[[str], object]) -> None:
-        self._task, self._folder, self._restarted = task, Path(task.out), restarted
+    def __init__(self, task: PublishTask, restarted: bool, say: Callable[[str], object]) -> None:
+        self._task, self._folder, self._restarted = task, task.out, restarted
         self.files: ResultFiles | None = None
         self.model: bytes | None = None
         self._held: int | None = None
         self._has_room = False
         self._damaged, found = False, None
         try:
-            found = layout.load_state(self._folder) if task.source.live else None
+            found = layout.load_state(self._folder) if task.live else None
         except ValueError as error:
             say(f"{self._folder / STATE} is damaged ({error}), so the run starts afresh.")
             self._damaged = True
@@ -49,11 +51,11 @@ class Store:
             with suppress(OSError):  # detect reports a model that is missing
                 self.model = (self._folder / MODELS / f"{found.model}.json").read_bytes()
 
-    def saved(self) -> dict[str, Any]:
+    def saved(self, sender: str) -> Saved:
         """What a detector that is starting can pick up."""
         state = self.state
         memory = bytes(state.memory) if state.memory_run else None
-        return {"memory": memory, "model": self.model, "same_run": state.memory_run == state.run}
+        return Saved(sender, memory, self.model, same_run=state.memory_run == state.run)
 
     def remember(self, memory: bytes) -> None:
         self.state.memory, self.state.memory_run = msgspec.Raw(memory), self.state.run
@@ -63,14 +65,15 @@ class Store:
         if self.files:
             self.files.add_model(name, data)
 
-    def recent_events(self) -> list[dict[str, Any]]:
+    def recent_events(self) -> list[AnyEvent]:
         path = self._folder / "events.jsonl"
         with suppress(OSError, ValueError), path.open("rb") as file:
             start = file.seek(max(path.stat().st_size - RECALLED_BYTES, 0))
-            return [msgspec.json.decode(line) for line in file.read().split(b"\n")[start > 0 : -1]]
+            lines = file.read().split(b"\n")[start > 0 : -1]
+            return msgspec.json.Decoder(AnyEvent).decode_lines(b"\n".join(lines))
         return []
 
-    def open(self, header: dict[str, Any] | None) -> ResultFiles:
+    def open(self, header: Stream | None) -> ResultFiles:
         task, folder, state = self._task, self._folder, self.state
         state.header = header or state.header
         if self._held is None:
@@ -84,9 +87,10 @@ class Store:
                 self._make_room(inventory)
             self._has_room = True
         inventory.add(layout.names_written(task))
-        cells = (state.header or {}).get("cells", 0) if task.settings.run.scores else None
-        inputs = layout.inputs_of(task)
-        self.files = ResultFiles(inventory, task.settings.output, cells, state.sizes, inputs)
+        cells = state.header.cells if state.header else 0
+        self.files = ResultFiles(
+            inventory, task.output, cells if task.scores else None, state.sizes, task.inputs
+        )
         return self.files
 
     def commit(self) -> None:
@@ -98,10 +102,10 @@ class Store:
         if self.files.rotate():
             self.commit()
 
-    def finish(self, summary: dict[str, Any]) -> None:
+    def finish(self, summary: Fields) -> None:
         assert self.files is not None
-        self.files.finish(summary | {"first_rotated": self.state.since})
-        if self._task.source.live:
+        self.files.finish(summary)
+        if self._task.live:
             self.state.ended = True
             self.state.save(self._folder)
 
@@ -114,6 +118,6 @@ class Store:
         else:
             if before and before.header and inventory.owns(SCORE_ROWS):
                 with suppress(OSError, InputError):
-                    pack_scores(inventory, before.header["cells"])
+                    pack_scores(inventory, before.header.cells)
             layout.set_aside(inventory, inventory.results())
         self.state.since = inventory.next_number()

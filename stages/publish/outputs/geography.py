@@ -1,9 +1,10 @@
 """A track on the chart. A staring radar sees range and radial speed only."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from geographiclib.geodesic import Geodesic
 
+from ...records.results import TrackReport
 from ...records.stream import Stream
 
 
@@ -15,8 +16,8 @@ class Place(NamedTuple):
     away_deg: float
 
 
-def place_of(track: dict[str, Any], stream: Stream) -> Place:
+def place_of(track: TrackReport, stream: Stream) -> Place:
     """Slant range is taken as ground range."""
     assert stream.site is not None
-    end = Geodesic.WGS84.Direct(*stream.site, track["bearing_deg"], track["range_m"])  # pyright: ignore
+    end = Geodesic.WGS84.Direct(*stream.site, track.bearing_deg, track.range_m)  # pyright: ignore
     return Place(end["lat2"], end["lon2"], end["azi2"])

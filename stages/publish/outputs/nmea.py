@@ -3,9 +3,10 @@
 import operator
 from collections import deque
 from functools import reduce
-from typing import Any
 
+from ...records.results import TrackReport
 from ...records.stream import Stream
+from ..settings import OutputSettings
 from .geography import place_of
 
 MILE_M = 1852.0
@@ -30,25 +31,27 @@ def _direction(degrees: float) -> str:
 class NmeaEncoder:
     """Target numbers have two digits, so a track waits while all hundred are in use."""
 
-    def __init__(self, stream: Stream, sentences: tuple[str, ...]) -> None:
-        self._stream, self._sentences = stream, sentences
+    def __init__(self, settings: OutputSettings) -> None:
+        self._settings = settings
         self._numbers: dict[int, int] = {}
         self._free = deque([*TARGET_NUMBERS[1:], 0])
 
-    def __call__(self, track: dict[str, Any]) -> list[bytes]:
-        if track["track"] not in self._numbers:
-            if track["state"] != "confirmed" or not self._free:
+    def __call__(self, track: TrackReport, stream: Stream) -> list[bytes]:
+        if track.track not in self._numbers:
+            if track.state != "confirmed" or not self._free:
                 return []
-            self._numbers[track["track"]] = self._free.popleft()
-        number, ended = f"{self._numbers[track['track']]:02d}", track["state"] == "ended"
+            self._numbers[track.track] = self._free.popleft()
+        number, ended = f"{self._numbers[track.track]:02d}", track.state == "ended"
         if ended:
-            self._free.append(self._numbers.pop(track["track"]))
-        name, status = f"S{track['track']}", "L" if ended else "T"
-        utc = track["utc"][11:22].replace(":", "") if track["utc"] else ""
+            self._free.append(self._numbers.pop(track.track))
+        name, status = f"S{track.track}", "L" if ended else "T"
+        utc = track.utc[11:22].replace(":", "") if track.utc else ""
+        wanted = self._settings.sentences_for(stream)
         sentences = []
-        if "TTM" in self._sentences:
-            bearing, closing = track["bearing_deg"], track["speed_mps"]
-            where = f"{track['range_m'] / MILE_M:.3f}", _direction(bearing), "T"
+        if "TTM" in wanted:
+            bearing, closing = track.bearing_deg, track.speed_mps
+            assert track.range_m is not None and bearing is not None and closing is not None
+            where = f"{track.range_m / MILE_M:.3f}", _direction(bearing), "T"
             motion = (
                 f"{abs(closing) * 3600 / MILE_M:.1f}",
                 _direction(bearing + 180 * (closing > 0)),
@@ -58,8 +61,8 @@ class NmeaEncoder:
             sentences.append(
                 _sentence("TTM", number, *where, *motion, "", "", "N", name, status, "", utc, "A")
             )
-        if "TLL" in self._sentences:
-            place = place_of(track, self._stream)
+        if "TLL" in wanted:
+            place = place_of(track, stream)
             where = *_angle(place.latitude, 2, "NS"), *_angle(place.longitude, 3, "EW")
             sentences.append(_sentence("TLL", number, *where, name, utc, status, ""))
         return sentences

@@ -1,7 +1,9 @@
 """A run's state as Prometheus metrics."""
 
+import re
 from collections.abc import Iterator
 
+import msgspec
 from prometheus_client import CollectorRegistry, start_http_server
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
@@ -34,19 +36,19 @@ class _RunCollector(Collector):
         self._picture, self._delays = picture, delays
 
     def collect(self) -> Iterator[Metric]:
-        status = self._picture.status | {"delay_s": self._delays.latest_s}
+        status = msgspec.structs.asdict(self._picture.status) | {"delay_s": self._delays.latest_s}
         for name, meaning in COUNTERS.items():
-            yield CounterMetricFamily(f"seastare_{name}", meaning, status.get(name, 0))
+            yield CounterMetricFamily(f"seastare_{name}", meaning, status[name])
         for name, meaning in GAUGES.items():
-            full = f"seastare_{name}" + "econds" * name.endswith("_s")
+            full = "seastare_" + re.sub("_s$", "_seconds", name)
             yield GaugeMetricFamily(
-                full, meaning, float("nan") if status.get(name) is None else status[name]
+                full, meaning, float("nan") if status[name] is None else status[name]
             )
         load = GaugeMetricFamily("seastare_stage_load", "Share of a core in use", labels=["stage"])
         restarts = CounterMetricFamily("seastare_stage_restarts", "Restarts", labels=["stage"])
         for name, health in self._picture.health.copy().items():
-            load.add_metric([name], health["load"])
-            restarts.add_metric([name], health["restarts"])
+            load.add_metric([name], health.load)
+            restarts.add_metric([name], health.restarts or 0)
         yield from (load, restarts)
 
 

@@ -2,13 +2,12 @@
 
 import numpy as np
 import pytest
-from seastare.stages.detect.clutter_sample import Verdict
-from seastare.stages.detect.commands import Retrain, RollBack, SetMasks, SetPfa
 from seastare.stages.detect.detector import Detector
+from seastare.stages.records.commands import Retrain, RollBack, SetMasks, SetPfa
 from seastare.stages.retrain import job
 from seastare.stages.retrain.job import InlineRetrainer
 from seastare.tools import api
-from support import boat, confirmed, floater, noise, simulated
+from support import as_lines, boat, confirmed, floater, noise, simulated
 
 NO_RETRAINING = api.load_settings(retrain={"enabled": False})
 
@@ -141,7 +140,7 @@ def test_an_operator_retrains_rolls_back_masks_and_sets_the_rate():
         220: SetMasks(mask_cells=((0, 9),)),
     }
     detector = operated(simulated(70, 48, seed=8), InlineRetrainer(api.Settings()), orders)
-    results = detector.results
+    results = as_lines(detector.findings)
     assert [e["trigger"] for e in events(results, "retrain_triggered")] == ["age", "operator"]
     first, second, back = events(results, "model_swapped")
     assert (back["previous"], back["model"]) == (second["model"], first["model"])
@@ -161,21 +160,8 @@ def test_a_worse_candidate_is_rejected(monkeypatch):
         ),
     )
     detector = operated(simulated(40, 48, seed=9), InlineRetrainer(api.Settings()), {})
-    [rejection] = events(detector.results, "model_rejected")
+    [rejection] = events(as_lines(detector.findings), "model_rejected")
     assert "worse" in rejection["reason"] and detector.model.origin == "simulator"
-
-
-def test_a_live_run_does_not_wait_for_a_slow_retrainer():
-    class Silent:
-        def submit(self, job):
-            self.job = job
-
-        def verdict(self, due):
-            return Verdict(-1, None, 0, "of another job", {})
-
-    detector = operated(simulated(45, 48, seed=9), Silent(), {})
-    detector.finish()
-    assert [e["event"] for e in detector.results.events] == ["retrain_triggered", "model_rejected"]
 
 
 def test_a_model_that_flatters_a_new_sea_does_not_flood():

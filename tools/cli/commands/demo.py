@@ -3,6 +3,7 @@ import tempfile
 from pathlib import Path
 
 from ....pipeline.links import Links
+from ....pipeline.wire import Fields
 from ....stages.ingest.formats import open_source
 from ....stages.publish.files.results import read_lines
 from ...launch import Pipeline, summary_text
@@ -41,11 +42,12 @@ def main(arguments: argparse.Namespace) -> None:
                 while pipeline.supervisor.running(REFRESH_S * subscriber.ended):
                     subscriber.read(REFRESH_S / 4)
                 subscriber.read(REFRESH_S)
-        summary = pipeline.outcome()
+        pipeline.outcome()
         lines = {
-            name: read_lines(out, name) for name in ("detections", "tracks", "classifications")
+            name: read_lines(out, name, Fields)
+            for name in ("detections", "tracks", "classifications")
         }
     from ...evaluate.against_truth import truth_report
 
-    print(summary_text(summary))
-    print(truth_report(open_source(source), settings, summary["pulses_in"], **lines))
+    print(summary_text(pipeline.summary))
+    print(truth_report(open_source(source), settings, pipeline.summary.pulses_in, **lines))

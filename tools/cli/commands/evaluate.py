@@ -108,7 +108,7 @@ def _trials(arguments: argparse.Namespace, listed: Any, location: str) -> list[A
     """A file of McMaster's that was found in a folder gets the paper's whole comparison."""
     from ...evaluate.assess import Trial
 
-    recording = checked_recording(source_from(arguments, location), 1)
+    recording = checked_recording(source_from(arguments, location), None)
     truth, scrs_db = (
         _truth(arguments, listed, recording),
         tuple(arguments.sweep_scr or SCRS_DB * bool(arguments.graded)),

@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> None:
     settings = msgspec.structs.replace(settings_from(arguments), frozen=True)  # keeps no patches
     out = output_for(arguments, "out", FEATURES)
-    recording = checked_recording(source_from(arguments, arguments.file), settings.features.window)
+    recording = checked_recording(source_from(arguments, arguments.file), settings)
     from ...api import describe
 
     windows = 0

@@ -35,6 +35,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action.add_argument("data", type=Path, help=".npz, .mat, CSV, or a folder of saved looks")
         action.add_argument("--label", metavar="COL", help="a CSV's column of classes")
         action.add_argument(
+            "--decimal",
+            choices=("point", "comma"),
+            help="a CSV's decimal mark, where it is in doubt",
+        )
+        action.add_argument(
             "--costs", metavar="CSV", help="rows true, columns answered; or `maritime`"
         )
     for action in (train, prune):
@@ -70,7 +75,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _data(arguments: argparse.Namespace, labelled: bool = True) -> Profiles:
-    data = read_profiles(arguments.data, arguments.label, say)
+    data = read_profiles(arguments.data, arguments.label, say, arguments.decimal)
     if labelled and data.labels is None:
         raise InputError(
             f"{arguments.data} has no labels: give an array `labels`,"
@@ -95,7 +100,9 @@ def _model(arguments: argparse.Namespace, data: Profiles) -> Classifier:
         say(SIMULATOR_NOTE)
     if not arguments.costs:
         return model
-    costs = tuple(map(tuple, read_costs(arguments.costs, model.card.classes).tolist()))
+    costs = tuple(
+        map(tuple, read_costs(arguments.costs, model.card.classes, arguments.decimal).tolist())
+    )
     return Classifier(msgspec.structs.replace(model.card, costs=costs), model.onnx, model.arrays)
 
 
@@ -136,7 +143,7 @@ def _train(arguments: argparse.Namespace) -> None:
     if (spacing_m := arguments.cell_spacing_m) is not None and not 0 < spacing_m < 1e6:
         raise InputError("--cell-spacing-m must be above 0")
     data = data._replace(cell_spacing_m=spacing_m or data.cell_spacing_m)
-    costs = read_costs(arguments.costs, classes)
+    costs = read_costs(arguments.costs, classes, arguments.decimal)
     model = _fit(data, costs, settings, None)
     if arguments.prune:
         model = _fit(data, costs, settings, model)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ....pipeline.errors import InputError
 from ....pipeline.keys import make_keys
-from ....stages.assembly.task import MAX_DEFAULT_WORKERS
+from ....stages.features.workload import MAX_DEFAULT_WORKERS
 
 NAMES = ["radar", "ingest", "detect", "retrain", "classify", "publish", "operator"]
 

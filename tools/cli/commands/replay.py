@@ -54,7 +54,7 @@ def main(arguments: argparse.Namespace) -> int:
         )
     if arguments.bind:
         source = source_from(arguments, arguments.file)
-        recording, keys = checked_recording(source, 1), keys_from(arguments, "radar")
+        recording, keys = checked_recording(source, None), keys_from(arguments, "radar")
         serve(
             recording, arguments.bind, source.speed or 1, keys, settings_from(arguments).run.block
         )
@@ -62,4 +62,4 @@ def main(arguments: argparse.Namespace) -> int:
     with pipeline_for(arguments) as pipeline:
         summary = pipeline.wait()
     print(summary_text(summary))
-    return INTERRUPTED if summary["interrupted"] else 0
+    return INTERRUPTED if summary.interrupted else 0

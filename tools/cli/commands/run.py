@@ -1,6 +1,7 @@
 import argparse
 
 from ....pipeline.errors import InputError
+from ....stages.records.commands import OrderName
 from ...launch import Pipeline, summary_text
 from ...notices import say
 from ...options import add_pipeline_options, settings_from
@@ -20,12 +21,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_feed_options(parser)
 
 
+def _typed(arguments: argparse.Namespace) -> tuple[OrderName, ...]:
+    given: dict[OrderName, object] = {
+        "pfa": arguments.pfa,
+        "masks": arguments.mask or arguments.mask_cells,
+        "zones": arguments.zone or arguments.zone_cells,
+    }
+    return tuple(name for name, value in given.items() if value)
+
+
 def main(arguments: argparse.Namespace) -> None:
     if arguments.out is None:
         raise InputError("give --out DIR for the results")
     settings = settings_from(arguments)
     source = source_from(arguments, arguments.endpoint, live=True)
-    with Pipeline(settings, source, arguments.out, arguments.overwrite) as pipeline:
+    with Pipeline(
+        settings, source, arguments.out, arguments.overwrite, _typed(arguments)
+    ) as pipeline:
         pipeline.wait_until_ready()
         say(
             f"Ready for pulses from {source.location}."

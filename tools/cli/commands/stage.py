@@ -1,5 +1,4 @@
 import argparse
-import uuid
 from pathlib import Path
 
 import msgspec
@@ -30,7 +29,7 @@ def _task(config: str, overwrite: bool) -> Task:
     )
     out = str(Path(config).parent / network.out)
     source = msgspec.structs.replace(network.source, live="://" in network.source.location)
-    task = Task(settings, source, workers, out, overwrite, uuid.uuid4().hex, network.endpoints)
+    task = Task(settings, source, workers, out, overwrite, network.endpoints)
     needed, given = {*task.stage_names, *EXTRA_ENDPOINTS}, set(network.endpoints)
     for fault, names in (
         ("lacks", needed - given),
@@ -48,7 +47,7 @@ def main(arguments: argparse.Namespace) -> None:
             f"{arguments.config} has no stage {name}; it has {', '.join(task.stage_names)}"
         )
     if name == "publish":
-        check_folder(task)
+        check_folder(task.publishing)
     with Stages(task, [name]) as stage:
         if summary := stage.wait():
             say(summary_text(summary))

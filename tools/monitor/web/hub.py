@@ -13,11 +13,13 @@ from ....pipeline.errors import InputError
 from ....pipeline.links import Links
 from ....pipeline.runs import has_gone, local_endpoint
 from ....pipeline.wire import Message
+from ....stages.records.published import Strip
 from ..overview import Overview
 from ..subscriber import Subscriber
 from .pictures import POWER_DB, ROWS, SPECTRUM_DB, THRESHOLD, CloseLook, Waterfall
 
-Record = dict[str, Any]
+# What a browser is sent, by the name of each part of its page.
+Frame = dict[str, object]
 # A browser is sent no more frames while it has this many to draw, so a frozen one costs nothing,
 # and after this long it no longer counts as looking.
 MAX_UNDRAWN, FROZEN_S = 3, 10.0
@@ -36,7 +38,7 @@ class Viewer:
     undrawn: int = 0
     drawn_s: float = field(default_factory=time.monotonic)
     serial: int = 0
-    sent: Record = field(default_factory=dict)
+    sent: Frame = field(default_factory=dict)
 
 
 class Hub:
@@ -46,7 +48,7 @@ class Hub:
         self._links, self._fixed = links, endpoint
         self._endpoint: str | None = None
         self._subscriber: Subscriber | None = None
-        self.situation, self.viewers = Overview(), set[Viewer]()
+        self.overview, self.viewers = Overview(), set[Viewer]()
         self._fresh: set[str] = set()
         self._run = 0
         self._begin_run()
@@ -58,11 +60,11 @@ class Hub:
 
     def tick(self) -> None:
         self._connect()
-        now, situation = time.monotonic(), self.situation
+        now, overview = time.monotonic(), self.overview
         looking = [viewer for viewer in self.viewers if now - viewer.drawn_s < FROZEN_S]
         for look in (viewer.look for viewer in looking):
-            if look.track is not None and (track := situation.tracks.get(look.track)):
-                look.cell = track["cell"]
+            if look.track is not None and (track := overview.picture.tracks.get(look.track)):
+                look.cell = track.cell
         if self._subscriber:
             topics = {topic for viewer in looking for topic in (*viewer.look.topics, "strip")}
             self._subscriber.want(topics, self._fresh)
@@ -86,48 +88,49 @@ class Hub:
             self._subscriber = Subscriber(self._links, endpoint, self._take, pictures=False)
 
     def _begin_run(self) -> None:
-        self._run, self._waterfall, self._seen = self._run + 1, Waterfall(), ""
+        self._run += 1
+        self._waterfall = Waterfall()
         self._history: deque[list[Any]] = deque(maxlen=HISTORY_POINTS)
         for viewer in self.viewers:
             viewer.look, viewer.serial = CloseLook(), 0
 
     def _take(self, message: Message) -> None:
-        situation = self.situation
-        if message.topic == "state":
-            if self._seen not in ("", message.body["run"]):
-                self._begin_run()
-            self._seen = message.body["run"]
-        situation.take(message)
-        if not (header := situation.header):
+        overview = self.overview
+        run, before = overview.run, overview.status.header
+        overview.take(message)
+        status, header = overview.status, overview.status.header
+        # Rows drawn for another run, or for another place, would be read against the wrong scale.
+        if run not in (None, overview.run) or (before and header and before.moves_to(header)):
+            self._begin_run()
+        if header is None:
             return
-        status = situation.status
-        if message.topic == "strip":
-            self._waterfall.add(message, status, list(situation.tracks.values()))
+        if message.topic == Strip.topic:
+            self._waterfall.add(
+                message, status.hop, header.prf_hz, overview.picture.tracks.values()
+            )
         elif "part" in message.body:
             for viewer in self.viewers:
                 if message.topic in viewer.look.topics:
-                    viewer.look.take(message, header["prf_hz"])
-        elif not self._history or status["time_s"] - self._history[-1][0] >= HISTORY_S:
-            interval = status["measured_pfa_interval"] or (None, None)
-            self._history.append(
-                [status["time_s"], status["pfa"], status["measured_pfa"], *interval]
-            )
+                    viewer.look.take(message, header.prf_hz)
+        elif not self._history or status.time_s - self._history[-1][0] >= HISTORY_S:
+            interval = status.measured_pfa_interval or (None, None)
+            self._history.append([status.time_s, status.pfa, status.measured_pfa, *interval])
 
-    def _parts(self) -> Record:
-        situation = self.situation
+    def _parts(self) -> Frame:
+        overview = self.overview
         return {
             "run": self._run,
             "scales": _SCALES | {"row_s": self._waterfall.row_s},
-            "banner": situation.banner(),
-            "troubles": situation.troubles(),
-            "status": situation.status if situation.header else None,
-            "tracks": situation.track_rows()[:TRACK_ROWS],
-            "stages": situation.stage_rows(),
-            "events": situation.events,
+            "banner": overview.banner(),
+            "troubles": overview.troubles(),
+            "status": overview.status if overview.status.header else None,
+            "tracks": overview.track_rows()[:TRACK_ROWS],
+            "stages": overview.stage_rows(),
+            "events": overview.picture.events,
             "history": list(self._history),
         }
 
-    def _update(self, viewer: Viewer, parts: Record) -> None:
+    def _update(self, viewer: Viewer, parts: Frame) -> None:
         frame = {name: part for name, part in parts.items() if viewer.sent.get(name, ...) != part}
         frame |= {"rows": self._waterfall.since(viewer.serial), "look": viewer.look.news()}
         viewer.sent, viewer.serial = parts, self._waterfall.serial

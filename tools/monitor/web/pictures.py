@@ -2,14 +2,16 @@
 
 import math
 from collections import deque
+from collections.abc import Iterable
 from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from ....pipeline.wire import Message
-
-Record = dict[str, Any]
+from ....pipeline.wire import Fields, Message
+from ....stages.records.published import CellFeatures, CellPulses, DetailPart, Strip, TrackChip
+from ....stages.records.results import TrackReport
 
 # The range-time picture has this many rows, each of whole windows and at least this long.
 ROWS, ROW_S = 240, 0.24
@@ -43,38 +45,45 @@ class _Level:
         return decibels - (self.db or 0)
 
 
+class Row(msgspec.Struct):
+    """`tracks` holds each confirmed track's id and cell."""
+
+    slot: int
+    serial: int
+    tracks: list[tuple[int, int]]
+    score: memoryview
+    power: memoryview
+
+
 class Waterfall:
     """Rows of score and power. Each has a `serial`, which rises whenever it changes."""
 
     def __init__(self) -> None:
-        self._rows: deque[Record] = deque(maxlen=ROWS)
+        self._rows: deque[Row] = deque(maxlen=ROWS)
         self._level, self.serial, self.row_s = _Level(), 0, ROW_S
 
-    def add(self, strip: Message, status: Record, tracks: list[Record]) -> None:
-        hop, prf_hz, arrays = status["hop"], status["header"]["prf_hz"], strip.arrays
+    def add(self, strip: Message, hop: int, prf_hz: float, tracks: Iterable[TrackReport]) -> None:
+        arrays = strip.arrays
         pulses = hop * math.ceil(ROW_S * prf_hz / hop)
         self.row_s = pulses / prf_hz
-        margins = arrays["score"] - strip.body["threshold"]
+        margins = arrays["score"] - strip.read(Strip).threshold
         scores = np.ceil(margins * PER_SCORE).clip(1 - THRESHOLD, 255 - THRESHOLD) + THRESHOLD
         scores = np.where(np.isfinite(margins), scores, 0).astype(np.uint8)
         powers = np.zeros_like(scores)
         if (amplitude := arrays.get("amplitude")) is not None:
             powers = _as_bytes(self._level.below(amplitude), POWER_DB) * (amplitude > 0)
-        marks = [
-            (track["track"], track["cell"]) for track in tracks if track["state"] == "confirmed"
-        ]
+        marks = [(track.track, track.cell) for track in tracks if track.state == "confirmed"]
         for slot, score, power in zip(
             (arrays["pulse"] // pulses).tolist(), scores, powers, strict=True
         ):
-            if self._rows and self._rows[-1]["slot"] == slot:
+            if self._rows and self._rows[-1].slot == slot:
                 last = self._rows.pop()
-                score, power = np.maximum(score, last["score"]), np.maximum(power, last["power"])
+                score, power = np.maximum(score, last.score), np.maximum(power, last.power)
             self.serial += 1
-            row = {"slot": slot, "serial": self.serial, "tracks": marks}
-            self._rows.append(row | {"score": score.data, "power": power.data})
+            self._rows.append(Row(slot, self.serial, marks, score.data, power.data))
 
-    def since(self, serial: int) -> list[Record]:
-        return [row for row in self._rows if row["serial"] > serial]
+    def since(self, serial: int) -> list[Row]:
+        return [row for row in self._rows if row.serial > serial]
 
 
 class CloseLook:
@@ -82,7 +91,7 @@ class CloseLook:
 
     def __init__(self, cell: int | None = None, track: int | None = None) -> None:
         self.cell, self.track = cell, track
-        self._news: Record = {}
+        self._news: Fields = {}
         self._level, self._next = _Level(), 0
         self._samples = np.empty(0, np.complex64)  # from pulse `_next` on
         self._heard_cell: int | None = None
@@ -95,20 +104,23 @@ class CloseLook:
 
     def take(self, message: Message, prf_hz: float) -> None:
         body, arrays = message.body, message.arrays
-        if body["part"] == "pulses":
-            if body["cell"] != self._heard_cell:  # two cells' samples must not share a column
-                self._heard_cell, self._samples = body["cell"], self._samples[:0]
-            self._add_pulses(message.pulse, arrays["samples"], prf_hz)
-        elif body["part"] == "features":
-            profile = arrays["profile"]
-            decibels = np.where(profile > 0, _Level().below(profile), np.nan)
-            lists = {name: array.tolist() for name, array in arrays.items()}
-            self._news["features"] = body | lists | {"profile": decibels.round(1).tolist()}
-        elif body["time_s"] != self._chip_s:
-            self._chip_s, chip = body["time_s"], arrays["chip"]
-            self._news["chip"] = body | {"shape": chip.shape, "pixels": chip.tobytes()}
+        match msgspec.convert(body, DetailPart):
+            case CellPulses(cell):
+                if cell != self._heard_cell:  # two cells' samples must not share a column
+                    self._heard_cell = cell
+                    self._samples = self._samples[:0]
+                self._add_pulses(message.pulse, arrays["samples"], prf_hz)
+            case CellFeatures():
+                profile = arrays["profile"]
+                decibels = np.where(profile > 0, _Level().below(profile), np.nan)
+                lists = {name: array.tolist() for name, array in arrays.items()}
+                self._news["features"] = body | lists | {"profile": decibels.round(1).tolist()}
+            case TrackChip(time_s=time_s) if time_s != self._chip_s:
+                self._chip_s = time_s
+                chip = arrays["chip"]
+                self._news["chip"] = body | {"shape": chip.shape, "pixels": chip.tobytes()}
 
-    def news(self) -> Record:
+    def news(self) -> Fields:
         """What has changed since the last call."""
         news, self._news = self._news, {}
         return news | {"cell": self.cell, "track": self.track}

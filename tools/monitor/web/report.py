@@ -15,8 +15,10 @@ from matplotlib.figure import Figure
 from tornado.template import Template
 
 from ....pipeline.errors import InputError
-from ....stages.publish.files.folder import number_of, rotated
+from ....stages.publish.files.folder import rotated
+from ....stages.publish.files.inventory import number_of
 from ....stages.records.stream import Stream
+from ..overview import shown
 
 Record = dict[str, Any]
 TEMPLATE = Path(__file__).with_name("static") / "report.template.html"
@@ -45,18 +47,16 @@ def _pieces(folder: Path, name: str, since: int, kind: Any = Record) -> Iterator
                     raise InputError(f"{path} is damaged: {error}") from None
 
 
-def _shown(value: Any, form: str) -> str:
-    return "-" if value is None else format(value, form)
-
-
 class _Run:
     def __init__(self, folder: Path, summary: Record) -> None:
         self._folder, self._since, self.summary = folder, summary["first_rotated"], summary
         self.events: deque[Record] = deque(maxlen=TABLE_ROWS)
         self.event_count = 0
+        self.moved = False
         for piece in self.pieces("events"):
             self.events.extend(piece)
             self.event_count += len(piece)
+            self.moved |= any(event["event"] == "geometry_changed" for event in piece)
         self.tracks: dict[int, Record] = {}
         for line in (line for piece in self.pieces("tracks") for line in piece):
             if line["state"] == "confirmed":
@@ -91,7 +91,8 @@ def _picture(run: _Run, stream: Stream) -> str:
         counts += np.histogram2d(cell, time_s, shape, limits)[0]
         columns = (time_s - first_s) / (last_s - first_s) * shape[1]
         thresholds[columns.astype(int).clip(0, shape[1] - 1)] = threshold
-    metres = stream.range_m(0) is not None
+    # Only cells are common to all of a run in which the geometry changed.
+    metres = stream.range_m(0) is not None and not run.moved
     place = (lambda cell: stream.range_m(cell) or 0.0) if metres else float
 
     with style.context("dark_background"):
@@ -147,12 +148,12 @@ def _facts(summary: Record) -> list[tuple[str, str]]:
             "Radar": ", ".join(
                 f"{key} {value}" for key, value in header.items() if value is not None
             ),
-            "Pfa": f"{summary['pfa']:g} set; {_shown(summary['measured_pfa'], '.2g')} measured"
-            f" (95%: {_shown(low, '.2g')} to {_shown(high, '.2g')}) on the last"
+            "Pfa": f"{summary['pfa']:g} set; {shown(summary['measured_pfa'], '.2g')} measured"
+            f" (95%: {shown(low, '.2g')} to {shown(high, '.2g')}) on the last"
             f" {summary['measured_windows']:,} windows that were taken for clutter",
             "Threshold": f"{summary['threshold']:.2f}" + " (provisional)" * summary["provisional"],
             "Model": f"{summary['model']}, from the {summary['model_origin']};"
-            f" scene difficulty {_shown(summary['difficulty'], '.2f')} (0 easy, 1 hard)",
+            f" scene difficulty {shown(summary['difficulty'], '.2f')} (0 easy, 1 hard)",
         }
     return list(facts.items())
 
@@ -164,7 +165,7 @@ def _track_row(track: Record) -> list[str]:
         for e in (first, last)
     )
     row = [str(last["track"]), f"{first['time_s']:.1f} to {last['time_s']:.1f}", " to ".join(where)]
-    row.append("stationary" if last["stationary"] else _shown(last["speed_mps"], "+.1f"))
+    row.append("stationary" if last["stationary"] else shown(last["speed_mps"], "+.1f"))
     for answer in map(track.get, ("hrrp", "ship")):
         row.append(answer["label"] if answer else "")
         if answer and answer["label"] != "unknown":

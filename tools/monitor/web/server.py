@@ -6,7 +6,7 @@ import os
 import secrets
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -19,6 +19,7 @@ from tornado import httpserver, ioloop, netutil, web, websocket
 from ....pipeline.errors import InputError, RunError, describe
 from ....pipeline.keys import Keys, is_local
 from ....pipeline.links import Links
+from ....pipeline.wire import Fields
 from ....stages.records.stream import MAX_CELLS
 from ..subscriber import order_sender
 from .hub import Hub, Viewer
@@ -73,7 +74,7 @@ class _Control(_Guarded):
         if not self.request.headers.get("Content-Type", "").startswith("application/json"):
             self.refuse(415, "send the order as application/json")
         try:
-            order = msgspec.json.decode(self.request.body, type=dict[str, Any])
+            order = msgspec.json.decode(self.request.body, type=Fields)
             self.write({"done": await asyncio.to_thread(self.settings["send"], order)})
         except (InputError, RunError, ValueError, OverflowError, RecursionError) as error:
             self.refuse(504 if isinstance(error, RunError) else 400, str(error))
@@ -124,7 +125,7 @@ def _token(host: str) -> str | None:
 
 
 async def _serve(
-    sockets: list[Any], hub: Hub, settings: dict[str, Any], stopped: Callable[[], bool]
+    sockets: list[Any], hub: Hub, settings: Mapping[str, Any], stopped: Callable[[], bool]
 ) -> None:
     routes: Any = [
         (r"/control", _Control),
@@ -167,7 +168,7 @@ def web_console(endpoint: str | None, host: str, port: int, keys: Keys | None) -
                 return
             started.set_result(None)
             settings = {"token": token and token.encode(), "cookie_secret": token}
-            settings |= {"cookie": f"seastare-{port}", "send": order_sender(hub.situation, keys)}
+            settings |= {"cookie": f"seastare-{port}", "send": order_sender(hub.overview, keys)}
             asyncio.run(_serve(sockets, hub, settings, stop.is_set))
 
     (thread := threading.Thread(target=serve, daemon=True)).start()

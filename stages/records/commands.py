@@ -1,9 +1,16 @@
 """What an operator can tell a running detector."""
 
+from typing import Annotated, Literal
+
 import msgspec
 
-from ..model.settings import Pfa
-from ..track.settings import Spans
+from ...pipeline.config import NonNegative
+
+MAX_SPANS = 256
+OrderName = Literal["pfa", "masks", "zones"]
+Pfa = Annotated[float, msgspec.Meta(ge=1e-6, le=0.1)]
+# Stretches of range, each from one end to the other, in metres or in cells.
+Spans = Annotated[tuple[tuple[NonNegative, NonNegative], ...], msgspec.Meta(max_length=MAX_SPANS)]
 
 
 class _Command(msgspec.Struct, tag_field="command", frozen=True, forbid_unknown_fields=True):
@@ -43,3 +50,10 @@ class Acknowledge(_Command, tag="ack", frozen=True):
 
 
 Command = Retrain | RollBack | SetPfa | SetMasks | SetZones | Acknowledge
+
+
+class Reply(msgspec.Struct, omit_defaults=True):
+    """What was done, or else why it was refused."""
+
+    done: str | None = None
+    refused: str | None = None

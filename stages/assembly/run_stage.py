@@ -1,0 +1,97 @@
+"""Starting one stage, with only the settings that are its own."""
+
+import uuid
+
+import msgspec
+
+from ...pipeline.errors import InputError
+from ...pipeline.keys import Keys
+from ...pipeline.links import Links
+from ...pipeline.stage import Parent, Stage, Wiring
+from ..ingest.formats import recorded_run
+from .task import Task
+
+
+def run_stage(name: str, task: Task, parent: Parent) -> None:
+    """Until its stream has drained. Each process imports only what its own stage needs."""
+    folder, live = task.settings.run.keys, task.source.live
+    keys = Keys(folder, name) if folder else None
+    with Links(task.run or uuid.uuid4().hex, keys, live) as links:
+        make_stage(Wiring(name, task.endpoints, links, parent, live), task).run()
+
+
+def make_stage(wiring: Wiring, task: Task) -> Stage:
+    match wiring.name.split("-")[0]:
+        case "ingest":
+            return _ingest(wiring, task)
+        case "features":
+            return _features(wiring, task)
+        case "detect":
+            return _detect(wiring, task)
+        case "retrain":
+            from ..retrain.stage import RetrainStage
+
+            return RetrainStage(wiring, task.settings)
+        case "classify":
+            from ..classify.stage import ClassifyStage
+
+            return ClassifyStage(wiring, task.settings.classify)
+        case _:
+            from ..publish.stage import PublishStage
+
+            return PublishStage(wiring, task.publishing)
+
+
+def _ingest(wiring: Wiring, task: Task) -> Stage:
+    from ..ingest.live.stage import LiveStage
+    from ..ingest.replay import ReplayStage
+    from ..ingest.stage import IngestTask
+
+    settings = task.settings
+    own = IngestTask(
+        source=task.source,
+        windowing=settings,
+        workers=task.worker_names,
+        wanted_workers=settings.run.workers,
+        block_pulses=settings.run.block,
+        queue_s=settings.run.queue_s,
+        records=bool(settings.output.record),
+    )
+    return LiveStage(wiring, own) if wiring.live else ReplayStage(wiring, own)
+
+
+def _features(wiring: Wiring, task: Task) -> Stage:
+    from ..features.stage import FeaturesStage, FeaturesTask
+
+    settings = task.settings
+    own = FeaturesTask(
+        windowing=settings,
+        device=settings.run.device,
+        patches=settings.retraining,
+        range_profiles=settings.classify.enabled,
+        forms_images=settings.classify.forms_images,
+    )
+    return FeaturesStage(wiring, own)
+
+
+def _detect(wiring: Wiring, task: Task) -> Stage:
+    from ..detect.recovery.journal import Entry
+    from ..detect.stage import DetectStage, DetectTask
+
+    settings, location, journal = task.settings, task.source.location, None
+    if task.source.as_run:
+        try:
+            journal = msgspec.convert(recorded_run(location)["journal"], list[Entry])
+        except msgspec.ValidationError as error:
+            raise InputError(f"{location}: its journal is damaged ({error})") from None
+    own = DetectTask(
+        settings=settings,
+        workers=task.workers,
+        retrains="retrain" in task.stage_names,
+        classifies=settings.classify.enabled,
+        sends_dwells=settings.classify.wants_images,
+        keeps_journal=bool(settings.output.record),
+        typed=task.typed,
+        journal=journal,
+    )
+    return DetectStage(wiring, own)

@@ -1,0 +1,23 @@
+"""Loading or compiling the detector's kernels before the stream, and not in the middle of it."""
+
+import numpy as np
+
+from ..features.extractor import Features
+from ..features.signal_checks import PROBE_COLUMNS, SignalChecks
+from ..model.pretrained import general_model
+from ..records.stream import Stream
+from .detector import Detector
+from .settings import DetectorSettings
+
+CELLS, STEPS = 64, 48
+
+
+def warm_up() -> None:
+    stream = Stream(CELLS, 1000.0)
+    settings = DetectorSettings().for_stream(stream)
+    detector = Detector(settings, stream, general_model(settings, stream.prf_hz))
+    values = np.zeros((CELLS, len(settings.features.names)), np.float32)
+    features = Features(values, np.ones((CELLS, 3), np.float32))
+    checks = SignalChecks(np.zeros(CELLS, np.uint8), np.zeros((8, PROBE_COLUMNS), np.float32))
+    for step in range(STEPS):
+        detector.step(step * settings.hop_pulses, features, None, checks)

@@ -1,0 +1,38 @@
+"""Ingest of a recording."""
+
+import time
+
+from ...pipeline.stage import Wiring
+from ..records.messages import News, Tally
+from .formats import open_source
+from .live.feed import Pace, paced_block_pulses
+from .stage import REPEAT_S, IngestStage, IngestTask
+
+
+class ReplayStage(IngestStage):
+    """Loses nothing: it reads only as fast as the workers take."""
+
+    def __init__(self, wiring: Wiring, task: IngestTask) -> None:
+        super().__init__(wiring, task)
+        self.repeat_marker()
+        self._recording = open_source(task.source)
+        prf_hz, speed = self._recording.stream.prf_hz, task.source.speed
+        paced = paced_block_pulses(prf_hz, speed) if speed else 0
+        self._blocks = self._recording.blocks(task.block_pulses or paced)
+        self._pace = Pace(prf_hz, speed)
+        self._next = next(self._blocks, None)
+        self._tally = Tally()
+
+    def tick(self) -> float:
+        if self.ended or not (self.ready or self.parent.stopping):
+            return self.repeat_marker()
+        if (block := self._next) is None or self.parent.stopping:
+            self.end(News(tally=self._tally, serial=self.serial))
+            return REPEAT_S
+        if (wait_s := self._pace.wait_s(block)) > 0:
+            return wait_s
+        self._tally = Tally(first=self._recording.origin, stop=block.stop)
+        news = News(tally=self._tally, serial=self.serial)
+        self.forward(block, self._recording.header_at(block.pulse), time.time(), news)
+        self._next = next(self._blocks, None)
+        return 0

@@ -1,0 +1,65 @@
+"""The lines of the result files. Each field has the same name there, on the wire and in CSV."""
+
+from typing import Literal
+
+import msgspec
+
+TrackState = Literal["tentative", "confirmed", "ended"]
+ClassifierName = Literal["hrrp", "ship"]
+
+
+class Detection(msgspec.Struct, frozen=True, gc=False):
+    """One window of one cell that scored over the threshold. `pulse` is the window's first."""
+
+    pulse: int
+    time_s: float
+    cell: int
+    range_m: float | None
+    doppler_hz: float
+    score: float
+    threshold: float
+    model: str
+    provisional: bool
+    utc: str | None = None
+    bearing_deg: float | None = None
+
+
+class TrackReport(msgspec.Struct, frozen=True, gc=False):
+    """A track at one moment. `speed_mps` is positive towards the radar."""
+
+    track: int
+    state: TrackState
+    pulse: int
+    time_s: float
+    utc: str | None
+    cell: int
+    range_m: float | None
+    bearing_deg: float | None
+    speed_mps: float | None
+    doppler_hz: float
+    extent_m: float | None
+    age_s: float
+    stationary: bool
+
+
+class Classification(msgspec.Struct, frozen=True, gc=False):
+    """What one classifier makes of a track, from all its `looks` so far."""
+
+    track: int
+    time_s: float
+    classifier: ClassifierName
+    label: str
+    confidence: float
+    looks: int
+    trained_on: str
+    utc: str | None = None
+
+
+class Cue(msgspec.Struct, frozen=True):
+    """Where a camera should point."""
+
+    track: int
+    time_s: float
+    utc: str | None
+    range_m: float | None
+    bearing_deg: float | None

@@ -1,0 +1,87 @@
+"""The stages' maths, chained in this process with no sockets. The results are a replay's."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from ..stages.assembly.settings import Settings
+from ..stages.detect.detector import Detector
+from ..stages.features.devices import choose_device, device_for
+from ..stages.features.worker import Described, FeatureWorker
+from ..stages.ingest.recording import Recording
+from ..stages.model.model import Model
+from ..stages.model.pretrained import starting_model
+from ..stages.records.events import AnyEvent
+from ..stages.records.results import Detection, TrackReport
+from ..stages.records.stream import Stream
+from ..stages.retrain.job import InlineRetrainer
+from .notices import say
+
+Advance = Callable[[int], object]
+
+
+class DetectorRun(NamedTuple):
+    """`score` is (windows, cells). `pulse` and `threshold` have one value for each window."""
+
+    pulse: NDArray[np.int64]
+    score: NDArray[np.float32]
+    threshold: NDArray[np.float32]
+    detections: list[Detection]
+    tracks: list[TrackReport]
+    events: list[AnyEvent]
+    model: Model
+
+
+def stacked(rows: list[Any], shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+    return np.array(rows, dtype).reshape(len(rows), *shape)
+
+
+def describe(
+    recording: Recording,
+    settings: Settings,
+    advance: Advance = lambda pulses: None,
+    follow: Callable[[Stream, int], object] = lambda header, pulse: None,
+) -> Iterator[Described]:
+    """Each window's features. `follow` hears each block's header before the block's windows."""
+    header = recording.stream
+    recording.require_window(settings.for_stream(header).features.window)
+    device = choose_device(settings.run.device, settings.features, say)
+    device = device_for(settings.run.device, device, header.cells)
+    worker = None
+    for block in recording.blocks(settings.run.block):
+        before, header = header, recording.header_at(block.pulse)
+        if worker is None or before.moves_to(header):
+            windowing, origin = settings.for_stream(header), recording.origin
+            worker = FeatureWorker(
+                windowing, header, device, origin=origin, patches=settings.retraining
+            )
+        follow(header, block.pulse)
+        yield from worker.push(block)
+        advance(len(block.samples))
+
+
+def run_detector(
+    recording: Recording, settings: Settings, advance: Advance = lambda pulses: None
+) -> DetectorRun:
+    stream = recording.stream
+    settings.track.check(stream)
+    own = settings.for_stream(stream)
+    detector = Detector(own, stream, starting_model(own, stream.prf_hz, say), InlineRetrainer(own))
+    pulses, scores, thresholds = [], [], []
+    for window in describe(recording, settings, advance, detector.follow):
+        pulses.append(window.pulse)
+        scores.append(detector.step(*window))
+        thresholds.append(detector.applied_threshold)
+    detector.finish()
+    findings = detector.take_findings()
+    return DetectorRun(
+        stacked(pulses, (), np.int64),
+        stacked(scores, (stream.cells,), np.float32),
+        stacked(thresholds, (), np.float32),
+        findings.detections,
+        findings.tracks,
+        findings.events,
+        detector.model,
+    )

@@ -1,16 +1,17 @@
 """The long runs behind docs/figures.md. Each prints its figures and holds them to their bounds.
 
-All go through `seastare replay` with default settings, and count from the result files.
+They are those that `make qualify` has no time for. The simulated ones go through `seastare replay`
+with default settings, and count from the result files.
 """
 
 import numpy as np
 import pytest
 from scipy import stats
-from seastare.stages.ingest.truth import Presence
 from seastare.tools import api
 from seastare.tools.evaluate.against_truth import tracks_by_target
 from seastare.tools.evaluate.labels import label
 from seastare.tools.evaluate.rates import measure, rate_text
+from seastare.tools.qualify.measured import data_score
 from support import (
     boat,
     confirmed,
@@ -48,19 +49,17 @@ class Run:
 
 
 def show(what, rates):
-    print(f"\n{what}: Pfa {rate_text(rates['pfa'], '.3g')}, Pd {rate_text(rates['pd'], '.2f')}")
+    print(f"\n{what}: Pfa {rate_text(rates.pfa, '.3g')}, Pd {rate_text(rates.pd, '.2f')}")
 
 
-@pytest.mark.parametrize(
-    ("pfa", "cells", "seconds"), [(1e-2, 14, 400), (1e-3, 32, 1100), (1e-4, 128, 2200)]
-)
+@pytest.mark.parametrize(("pfa", "cells", "seconds"), [(1e-2, 14, 400), (1e-4, 128, 2200)])
 @pytest.mark.parametrize("sea", SEAS)
 def test_false_alarm_rate_is_held(tmp_path, sea, pfa, cells, seconds):
     table = scenario(seconds, cells, sea, [floater(6, -5)], seed=100 + cells + SEAS.index(sea))
     rates = Run(tmp_path, table, "--pfa", pfa).rates(30)
     show(f"{sea} at {pfa:g}, {cells} cells for {seconds} s, floater at -5 dB", rates)
-    assert rates["pfa"]["of"] * pfa >= 100
-    assert 1 / 1.5 < rates["pfa"]["rate"] / pfa < 1.5
+    assert rates.pfa.of * pfa >= 100
+    assert 1 / 1.5 < rates.pfa.rate / pfa < 1.5
 
 
 @pytest.mark.parametrize(
@@ -79,7 +78,7 @@ def test_abrupt_change_of_sea(tmp_path, before, after):
     run = Run(tmp_path, scenario(270, 128, seas, [floater(40, -5)], seed=200 + SEAS.index(after)))
     rates, later = run.rates(150), [e for e in run.triggers() if e["time_s"] > 120]
     show(f"{before} to {after}, retrains at {[(e['time_s'], e['trigger']) for e in later]}", rates)
-    assert 0.5e-3 < rates["pfa"]["rate"] < 2e-3
+    assert 0.5e-3 < rates.pfa.rate < 2e-3
     assert later and later[0]["trigger"] != "age"
 
 
@@ -102,8 +101,8 @@ def test_targets_are_not_learnt_as_clutter(tmp_path, cells, every, resolution, s
     early, late = run.rates(60, 180), run.rates(480)
     show(f"{len(targets)} in {cells} cells, resolution {resolution}, minutes 2 and 3", early)
     show("the last two minutes", late)
-    assert 0.5 <= early["pd"]["rate"] <= 0.9
-    assert abs(late["pd"]["rate"] - early["pd"]["rate"]) <= 0.1
+    assert 0.5 <= early.pd.rate <= 0.9
+    assert abs(late.pd.rate - early.pd.rate) <= 0.1
 
 
 @pytest.mark.parametrize(("cells", "seconds"), [(14, 15_500), (2048, 530)])
@@ -134,19 +133,9 @@ def test_tracks_are_quick_and_keep_their_ids(tmp_path, sea):
         assert speed == pytest.approx(target.get("speed_mps", 0), abs=0.3)
 
 
-def measured_data_score(folder, config):
-    model, out = folder / "model.json", folder / "out"
-    options = "--prf", 1000, "--config", config, "--overwrite"
-    seastare("train", data("ipix/dartmouth30-train.npy"), "--out", model, *options)
+def test_it_misses_half_as_much_of_the_measured_target_as_the_paper():
     test = data("ipix/dartmouth30-test.npy")
-    seastare("replay", test, "--model", model, "--frozen", "--scores", "--out", out, *options)
-    pulse, score = (np.load(out / "scores.npz")[name] for name in ("pulse", "score"))
-    labels = label([Presence(0, np.inf, (6,), ())], pulse, api.Stream(14, 1000), 512, 2)
-    return measure(score, 0, labels, pulse >= 0, pulse / 1000, 2, 0.01)["pd_at_true_pfa"]
-
-
-def test_measured_data_score(tmp_path):
-    ours, paper = (measured_data_score(tmp_path, config) for config in ("default", "paper"))
-    print(f"\ndefault {rate_text(ours, '.3f')}, paper {rate_text(paper, '.3f')}")
-    assert ours["rate"] >= 0.70
-    assert 1 - ours["rate"] <= (1 - paper["rate"]) / 2
+    ours, paper = (data_score(test, preset).readings[0].value for preset in ("default", "paper"))
+    print(f"\ndefault {ours:.3f}, paper {paper:.3f}")
+    assert ours >= 0.70
+    assert 1 - ours <= (1 - paper) / 2

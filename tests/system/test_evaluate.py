@@ -25,7 +25,7 @@ def test_intervals_cover_a_rate_whose_hits_come_in_runs():
     rng, block, covered = np.random.default_rng(0), blocks_of(np.arange(4000) * 0.256), 0
     for _ in range(100):
         hits = np.repeat(rng.binomial(14, 0.01, 500), 8)
-        low, high = rate(hits, np.full(4000, 14), block, 2)["interval"]
+        low, high = rate(hits, np.full(4000, 14), block, 2).interval
         covered += low < 0.01 < high
     assert covered >= 88
 
@@ -103,11 +103,13 @@ def test_a_folder_of_mcmasters_files_gives_the_papers_table(tmp_path):
             "svm",
             "forest",
             "cfar",
+            "filter-bank",
         ):
             assert rows[name]["pd"]["rate"] > 0.7, name
         (_, weak), (_, strong) = rows["cfar"]["pd_by_scr"]
         assert weak < 0.1 and strong > 0.9
-    assert result["protocols"]["paper"]["cfar"]["pfa"]["rate"] == pytest.approx(0.01, abs=0.002)
+    for name in ("cfar", "filter-bank"):
+        assert result["protocols"]["paper"][name]["pfa"]["rate"] == pytest.approx(0.01, abs=0.002)
     assert (out / "roc.png").stat().st_size and (out / "pd-scr.png").stat().st_size
 
 

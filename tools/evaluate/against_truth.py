@@ -63,9 +63,9 @@ def truth_report(
         for classifier, words in (("hrrp", "by its profile"), ("ship", "by its image"))
     }
     lines = [
-        f"Against the simulator's truth, from a cold start: Pfa {rate_text(result['pfa'], '.2g')}."
+        f"Against the simulator's truth, from a cold start: Pfa {rate_text(result.pfa, '.2g')}."
     ]
-    for name, pd in result["pd_by_target"].items():
+    for name, pd in result.pd_by_target.items():
         appeared = min(row.start_s for row in truth if row.target == name)
         ids = matched.get(name, {})
         tracked = (

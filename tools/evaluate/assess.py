@@ -19,12 +19,14 @@ from ...stages.model.training import Trainer
 from ...stages.track.settings import masked_cells
 from ..api import detect
 from .against_truth import tracks_by_target
+from .filter_bank import FilterBank
 from .labels import Labels, label
 from .rates import measure
-from .rivals import RIVALS, Score
-from .survey import Survey, survey
+from .records import Curve, Evaluation, Performance
+from .rivals import FILTER_BANK, Score, rival_for
+from .statistics import Statistics
+from .survey import Survey, bank_levels, survey
 
-Record = dict[str, Any]
 Mask = NDArray[np.bool_]
 OURS, PAPER = "seastare", "paper"
 # An adaptive run is counted from here, or from half-way if that is sooner.
@@ -60,7 +62,13 @@ def _rows(table: NDArray[Any], chosen: Mask) -> NDArray[Any]:
 
 
 def _fitted(
-    name: str, found: Survey, fit: Mask, control: Mask, paper: Settings, prf_hz: float
+    name: str,
+    protocol: str,
+    found: Survey,
+    fit: Mask,
+    control: Mask,
+    paper: Settings,
+    prf_hz: float,
 ) -> tuple[Score, float] | None:
     """A rival's score and threshold; None if the recording lacks what it needs."""
     if name == PAPER:  # it keeps no clutter back, whatever the protocol
@@ -68,7 +76,7 @@ def _fitted(
         trainer = Trainer(paper.features, paper.training, prf_hz, paper.pfa)
         model = trainer.train(examples, examples.clutter, "recordings")
         return lambda table: model.score(table[:, :7]), model.threshold()
-    rival = RIVALS[name]
+    rival = rival_for(name, protocol)
     clutter, targets = (_rows(rival.pick(each), fit) for each in found[:2])
     if not len(clutter):
         return None
@@ -86,15 +94,13 @@ def _scored(score: Score, table: NDArray[Any], chosen: Mask) -> NDArray[np.float
     return scores
 
 
-def _swept(
-    scrs_db: tuple[float, ...], scores: list[NDArray[Any]], threshold: float
-) -> list[list[float]]:
+def _swept(scrs_db: tuple[float, ...], scores: list[NDArray[Any]], threshold: float) -> Curve:
     return [
-        [scr, float(np.mean(each > threshold))] for scr, each in zip(scrs_db, scores, strict=False)
+        (scr, float(np.mean(each > threshold))) for scr, each in zip(scrs_db, scores, strict=False)
     ]
 
 
-def assess(trial: Trial, advance: Callable[[int], object] = lambda pulses: None) -> Record:
+def assess(trial: Trial, advance: Callable[[int], object] = lambda pulses: None) -> Evaluation:
     """seastare starts cold and is told nothing; rivals are told where the targets are."""
     recording, settings = open_source(trial.source), trial.settings
     stream, window = recording.stream, settings.features.window
@@ -119,6 +125,13 @@ def assess(trial: Trial, advance: Callable[[int], object] = lambda pulses: None)
         raise InputError(f"{trial.source.location}: no window is left to count after the warm-up")
     splits = {name: _parts(name, run.pulse, window) for name in trial.protocols if trial.rivals}
     paper = load_settings(PAPER, pfa=settings.pfa, features={"window": window}) if splits else None
+    for fit, control, _ in splits.values():
+        _require_clutter(trial, labels, fit, control)
+    bank, levels = FilterBank(stream.prf_hz, window, guard), {}
+    if FILTER_BANK in trial.rivals:
+        for protocol, (fit, _, _) in splits.items():
+            fitting = labels.clutter & fit[:, None]
+            levels[protocol] = bank_levels(recording, bank, run.pulse, fitting, settings.pfa)
     found = Survey(np.empty(0, "f4"), np.empty(0, "f4"), [], [], [])
     if splits or trial.scrs_db:
         training = np.any([fit | control for fit, control, _ in splits.values()] or [~warm], 0)
@@ -127,6 +140,7 @@ def assess(trial: Trial, advance: Callable[[int], object] = lambda pulses: None)
             recording,
             settings,
             paper,
+            paper and Statistics(paper.features, stream, bank, levels),
             run.model,
             labels.clutter,
             training,
@@ -137,37 +151,36 @@ def assess(trial: Trial, advance: Callable[[int], object] = lambda pulses: None)
 
     def row(
         score: NDArray[Any], threshold: Any, counted: Mask, swept: list[NDArray[Any]]
-    ) -> Record:
+    ) -> Performance:
         overlap = max(window / settings.hop_pulses, 1)
         measured = measure(score, threshold, labels, counted, time_s, overlap, settings.pfa)
         curve = _swept(trial.scrs_db, swept, float(np.ravel(threshold)[-1]))
-        return measured | {"from_s": float(time_s[counted][0]), "pd_by_scr": curve}
+        return msgspec.structs.replace(measured, pd_by_scr=curve)
 
     results = {"held-out": {OURS: row(run.score, run.threshold, warm, found.swept_scores)}}
     for protocol, (fit, control, test) in splits.items():
         assert paper is not None
-        _require_clutter(trial, labels, fit, control)
         rows = {OURS: row(run.score, run.threshold, test & warm, found.swept_scores)}
         for name in trial.rivals:
             fitting, controlling = (labels.clutter & each[:, None] for each in (fit, control))
-            if fitted := _fitted(name, found, fitting, controlling, paper, stream.prf_hz):
+            if fitted := _fitted(name, protocol, found, fitting, controlling, paper, stream.prf_hz):
                 score, threshold = fitted
                 swept = [score(each) for each in found.swept if name != "hull-pol"]
                 rows[name] = row(_scored(score, found.table, test[:, None]), threshold, test, swept)
         results[protocol] = rows
     tracks = tracks_by_target(run.tracks, trial.truth, guard)
-    return {
-        "file": trial.source.location,
-        "data": "simulated" if recording.contents.truth else "recorded",
-        "pol": recording.contents.details.get("pol"),
-        "window": window,
-        "pfa": settings.pfa,
-        "seconds": stream.time_s(recording.pulses),
-        "m_by_scr": found.difficulty,
-        "false_tracks": len(tracks.pop("", {})),
-        "tracks_by_target": {name: len(ids) for name, ids in tracks.items()},
-        "protocols": {name: results[name] for name in (trial.protocols if splits else results)},
-    }
+    return Evaluation(
+        file=trial.source.location,
+        data="simulated" if recording.contents.truth else "recorded",
+        pol=recording.contents.details.get("pol"),
+        window=window,
+        pfa=settings.pfa,
+        seconds=stream.time_s(recording.pulses),
+        m_by_scr=found.difficulty,
+        false_tracks=len(tracks.pop("", {})),
+        tracks_by_target={name: len(ids) for name, ids in tracks.items()},
+        protocols={name: results[name] for name in (trial.protocols if splits else results)},
+    )
 
 
 def _require_clutter(trial: Trial, labels: Labels, *parts: Mask) -> None:
@@ -178,5 +191,5 @@ def _require_clutter(trial: Trial, labels: Labels, *parts: Mask) -> None:
         )
 
 
-def assess_job(task: Any, scratch: Path) -> Record:
+def assess_job(task: Any, scratch: Path) -> Evaluation:
     return assess(msgspec.convert(task, Trial))

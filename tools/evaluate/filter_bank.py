@@ -26,8 +26,7 @@ def windows_at(blocks: Iterable[Block], pulse: NDArray[np.int64], window: int) -
     cells = held[0].samples.shape[1]
     for start in pulse.tolist():
         while held[-1].stop < start + window and (block := next(remaining, None)) is not None:
-            held.append(block)
-        held = [block for block in held[:-1] if block.stop > start] + held[-1:]
+            held = [each for each in held if each.stop > start] + [block]
         samples = np.zeros((window, cells), np.complex64)
         for block in held:
             first, stop = max(block.pulse, start), min(block.stop, start + window)
@@ -39,6 +38,7 @@ def windows_at(blocks: Iterable[Block], pulse: NDArray[np.int64], window: int) -
 
 class FilterBank:
     def __init__(self, prf_hz: float, window: int, guard: int) -> None:
+        self.window = window
         self.filters = min(max(round(COHERENT_S * prf_hz), 2), window)
         self._taper = np.hanning(self.filters + 1)[:-1, None].astype(np.float32)
         self._guard = guard
@@ -46,15 +46,18 @@ class FilterBank:
     def _power(self, samples: Samples) -> Floats:
         """Each filter's output (cells, filters), summed over a window (pulses, cells)."""
         total = np.zeros((self.filters, samples.shape[1]), np.float32)
-        for start in range(0, len(samples) - self.filters + 1, self.filters // 2):
-            tapered = samples[start : start + self.filters] * self._taper
-            total += np.abs(np.asarray(fft.fft(tapered, axis=0, overwrite_x=True))) ** 2
+        with np.errstate(invalid="ignore", over="ignore"):  # such a cell is dead
+            for start in range(0, len(samples) - self.filters + 1, self.filters // 2):
+                tapered = samples[start : start + self.filters] * self._taper
+                total += np.abs(np.asarray(fft.fft(tapered, axis=0, overwrite_x=True))) ** 2
+        total[~np.isfinite(total)] = 0
         return total.T
 
     def _cell_average(self, power: Floats, usable: NDArray[np.bool_]) -> Floats:
         """The mean of `power` (cells, filters) over the `usable` cells around each."""
         guard = np.zeros(2 * self._guard + 1)
         weights = np.concatenate([np.ones(REFERENCE_CELLS), guard, np.ones(REFERENCE_CELLS)])
+        usable = usable & power.any(axis=1)  # a dead cell is no reference
         counts = ndimage.convolve1d(usable.astype(np.float32), weights, mode="constant")
         sums = ndimage.convolve1d(power * usable[:, None], weights, axis=0, mode="constant")
         return np.divide(sums, np.maximum(counts, 1)[:, None], dtype=np.float32)

@@ -53,9 +53,9 @@ def label(
             np.searchsorted(start_s, row.stop_s),
         )
         clutter[first:stop, touched] = False
-        windows = np.arange(*np.searchsorted(middle_s, [row.start_s, row.stop_s]))[
-            : len(cells) and None
-        ]
+        if not row.cells:
+            continue
+        windows = np.arange(*np.searchsorted(middle_s, [row.start_s, row.stop_s]))
         looks.append(np.column_stack([windows, np.full(len(windows), targets.index(name))]))
         grid = np.meshgrid(count + np.arange(len(windows)), cells, indexing="ij")
         places.append(np.reshape(grid, (2, -1)).T)

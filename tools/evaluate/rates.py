@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .labels import Labels
+from .records import Curve, Estimate, Performance, Rate
 
 # Windows are resampled in blocks of this long: more than a wave's period.
 BLOCK_S = 10.0
@@ -16,9 +17,8 @@ Floats = NDArray[np.float32]
 
 def _wilson(hits: float, count: float) -> tuple[float, float]:
     middle, half = hits + 1.92, 1.96 * (hits * (count - hits) / count + 0.96) ** 0.5
-    return max((middle - half) / (count + 3.84), 0) * (hits > 0), min(
-        (middle + half) / (count + 3.84), 1
-    )
+    low = max((middle - half) / (count + 3.84), 0) if hits else 0
+    return low, min((middle + half) / (count + 3.84), 1)
 
 
 def blocks_of(time_s: NDArray[Any]) -> NDArray[np.int64]:
@@ -33,7 +33,7 @@ def _weights(blocks: int) -> NDArray[np.int64]:
 
 def rate(
     hits: NDArray[Any], counts: NDArray[Any], block: NDArray[np.int64], overlap: float
-) -> dict[str, Any]:
+) -> Rate:
     """Hits over counts, with a 95% interval.
 
     That is a block bootstrap, widened to the binomial interval for windows that do not overlap,
@@ -41,20 +41,20 @@ def rate(
     """
     total, count = int(hits.sum()), int(counts.sum())
     if not count:
-        return {"rate": None, "interval": None, "hits": 0, "of": 0}
+        return Rate(None, None, hits=0, of=0)
     hits, counts = np.bincount(block, hits), np.bincount(block, counts)
     weights = _weights(int(np.count_nonzero(counts)))
     low, high = np.quantile(
         weights @ hits[counts > 0] / (weights @ counts[counts > 0]), [0.025, 0.975]
     )
     least, most = _wilson(total / overlap, count / overlap)
-    interval = [float(min(low, least)), float(max(high, most))]
-    return {"rate": total / count, "interval": interval, "hits": total, "of": count}
+    interval = float(min(low, least)), float(max(high, most))
+    return Rate(total / count, interval, hits=total, of=count)
 
 
 def _pd_at(
     share: float, clutter: Floats, clutter_block: NDArray, found: Floats, block: NDArray
-) -> dict[str, Any]:
+) -> Estimate:
     """Pd at the level that this very clutter passes at `share`; the level is resampled too."""
     blocks = int(max(block.max(), clutter_block.max())) + 1
     top = np.argsort(-clutter)[: int(20 * share * len(clutter)) + 100]
@@ -66,7 +66,8 @@ def _pd_at(
         if looks := weights[block].sum():
             drawn.append(weights[block] @ (found > clutter[top[min(passed, len(top) - 1)]]) / looks)
     pd = float(np.mean(found > np.quantile(clutter, 1 - share)))
-    return {"rate": pd, "interval": np.quantile(drawn, [0.025, 0.975]).tolist()}
+    low, high = np.quantile(drawn, [0.025, 0.975]).tolist()
+    return Estimate(pd, (low, high))
 
 
 def measure(
@@ -77,7 +78,7 @@ def measure(
     time_s: NDArray[Any],
     overlap: float,
     pfa: float,
-) -> dict[str, Any]:
+) -> Performance:
     """Over the `counted` windows. `score` is (windows, cells), -inf where nothing was tested."""
     margin = (score - np.reshape(threshold, (-1, 1))).astype(np.float32)
     block = np.zeros(len(time_s), np.int64)
@@ -85,32 +86,32 @@ def measure(
     clutter = labels.clutter & counted[:, None] & (score > -np.inf)
     window, target = labels.looks.T
     found, looked = labels.best(margin), counted[window]
-    result = {
-        "pfa": rate(((margin > 0) & clutter).sum(1), clutter.sum(1), block, overlap),
-        "pd": rate((found > 0) & looked, looked, block[window], overlap),
-        "pd_by_target": {
+    roc: Curve = []
+    pd_at_true_pfa = None
+    if looked.any() and clutter.any():
+        values, targets = margin[clutter], found[looked]
+        rates = ROC_RATES[ROC_RATES * len(values) >= 1]
+        levels = np.quantile(values, 1 - rates)
+        roc = [(float(np.mean(values > at)), float(np.mean(targets > at))) for at in levels]
+        if pfa * len(values) >= 1:
+            rows = np.nonzero(clutter)[0]
+            pd_at_true_pfa = _pd_at(pfa, values, block[rows], targets, block[window[looked]])
+    return Performance(
+        pfa=rate(((margin > 0) & clutter).sum(1), clutter.sum(1), block, overlap),
+        pd=rate((found > 0) & looked, looked, block[window], overlap),
+        pd_by_target={
             name: float(np.mean(found[own] > 0))
             for index, name in enumerate(labels.targets)
             if (own := looked & (target == index)).any()
         },
-        "roc": [],
-        "pd_at_true_pfa": None,
-    }
-    if looked.any() and clutter.any():
-        values, found = margin[clutter], found[looked]
-        rates = ROC_RATES[ROC_RATES * len(values) >= 1]
-        levels = np.quantile(values, 1 - rates)
-        result["roc"] = [[float(np.mean(values > at)), float(np.mean(found > at))] for at in levels]
-        if pfa * len(values) >= 1:
-            rows = np.nonzero(clutter)[0]
-            result["pd_at_true_pfa"] = _pd_at(
-                pfa, values, block[rows], found, block[window[looked]]
-            )
-    return result
+        roc=roc,
+        pd_at_true_pfa=pd_at_true_pfa,
+        from_s=float(time_s[counted][0]) if counted.any() else 0.0,
+    )
 
 
-def rate_text(measured: dict[str, Any] | None, form: str) -> str:
-    if not measured or measured["rate"] is None:
+def rate_text(measured: Estimate | None, form: str) -> str:
+    if measured is None or measured.interval is None:
         return "-"
-    low, high = measured["interval"]
-    return f"{measured['rate']:{form}} ({low:{form}} to {high:{form}})"
+    low, high = measured.interval
+    return f"{measured.rate:{form}} ({low:{form}} to {high:{form}})"

@@ -62,3 +62,29 @@ class Mean(msgspec.Struct, frozen=True):
     sets: int
     pd: float | None
     pfa: Estimate | None
+
+
+class Tier(msgspec.Struct, frozen=True):
+    """Test sets of like difficulty M, and the mean Pd on them."""
+
+    sets: list[str]
+    least_m: float
+    most_m: float
+    accuracy: float
+
+
+class Grades(msgspec.Struct, frozen=True):
+    """Of one detector. `fails_at` counts tiers from 1, and is None if it passes them all."""
+
+    tiers: list[Tier]
+    fails_at: int | None
+    weighted_accuracy: float
+
+
+class Report(msgspec.Struct, frozen=True, omit_defaults=True):
+    """The whole of evaluation.json."""
+
+    results: list[Evaluation]
+    means: list[Mean]
+    errors: list[str]
+    graded: dict[str, Grades] | None = None

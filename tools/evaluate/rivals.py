@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from ...stages.assess.scene import thinned
 from ...stages.features.settings import PAPER_NAMES
-from .statistics import COLUMNS, Table
+from .statistics import BANK_COLUMNS, COLUMNS, Table
 
 Score = Callable[[Table], NDArray[Any]]
+FILTER_BANK = "filter-bank"
 # An SVM's cost grows as the square of its training set.
 MAX_ROWS, SVM_ROWS = 10_000, 3000
 NEIGHBOURS = 9
@@ -100,4 +101,9 @@ RIVALS = {
     **{kind: Rival(PAPER_NAMES, partial(_learner, kind)) for kind in ("knn", "svm", "forest")},
     "cfar": Rival(("power",), _as_it_is),
     "anmf": Rival(("ANMF",), _as_it_is),
+    FILTER_BANK: Rival((BANK_COLUMNS["held-out"],), _as_it_is),
 }
+
+
+def rival_for(name: str, protocol: str) -> Rival:
+    return Rival((BANK_COLUMNS[protocol],), _as_it_is) if name == FILTER_BANK else RIVALS[name]

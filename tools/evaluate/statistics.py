@@ -8,8 +8,15 @@ from numpy.typing import NDArray
 from ...stages.features.extractor import Extractor
 from ...stages.features.settings import PAPER_NAMES, FeatureSettings
 from ...stages.records.stream import Samples, Stream
+from .filter_bank import FilterBank, FilterLevels
 
-COLUMNS = (*PAPER_NAMES, "HE_complex", "HE_phase", "power", "ANMF", "surface", "dihedral", "volume")
+# The filter bank's score depends on the clutter that its thresholds were fitted to.
+BANK_COLUMNS = {"held-out": "bank_held_out", "paper": "bank_paper"}
+COLUMNS = (
+    *PAPER_NAMES,
+    *("HE_complex", "HE_phase", "power", "ANMF", "surface", "dihedral", "volume"),
+    *BANK_COLUMNS.values(),
+)
 # The matched filter works on bursts this long: nine references then hold 18 times as many bursts as
 # it has weights.
 BURST = 16
@@ -56,8 +63,17 @@ def _power(samples: Samples) -> NDArray[Any]:
 
 
 class Statistics:
-    def __init__(self, features: FeatureSettings, stream: Stream) -> None:
+    """`levels` are the filter bank's for each protocol. It is not run without any."""
+
+    def __init__(
+        self,
+        features: FeatureSettings,
+        stream: Stream,
+        bank: FilterBank,
+        levels: dict[str, FilterLevels],
+    ) -> None:
         self.extractor = Extractor(features, stream)
+        self._bank, self._levels = bank, levels
 
     def __call__(
         self,
@@ -75,7 +91,9 @@ class Statistics:
         clean, tested = extractor.profile(clutter), extractor.layout.tested(clutter.shape[1])
         references = extractor.references(clean, tested, barred)
         sound = np.nan_to_num(clutter, posinf=0, neginf=0)
-        for samples in (clutter, *mixed):
+        usable = np.ones(clutter.shape[1], bool) if barred is None else ~barred
+        contrasts_db = self._bank.contrast_db(clutter, usable, mixed) if self._levels else []
+        for index, samples in enumerate((clutter, *mixed)):
             own = clean if samples is clutter else extractor.profile(samples, slot=1)
             found = extractor.compare(own, tested, clean, barred)
             series = np.nan_to_num(samples[:, tested], posinf=0, neginf=0)
@@ -88,6 +106,9 @@ class Statistics:
                 hh, hv, vh, vv = pols
                 for column, pauli in enumerate(map(_power, (hh + vv, hh - vv, hv + vh)), 11):
                     table[:, column] = _over_references(pauli[tested], pauli, references)
+            for protocol, levels in self._levels.items():
+                column = COLUMNS.index(BANK_COLUMNS[protocol])
+                table[:, column] = levels.score(contrasts_db[index][tested])
             table[~found.live] = np.nan
             tables.append(table)
         return tables

@@ -18,10 +18,13 @@ from ...stages.model.examples import Patch, clutter_columns, with_targets
 from ...stages.model.model import Model
 from ...stages.model.targets import draw_scr_db
 from ...stages.records.stream import Samples
+from .filter_bank import FilterBank, FilterLevels, filter_levels, windows_at
 from .statistics import Statistics, Table
 
 # Windows of clutter that get a target at each SCR of a sweep.
 SWEEP_WINDOWS = 800
+# The filter bank's thresholds are fitted to at most about this many of its outputs.
+MAX_BANK_OUTPUTS = 1 << 25
 
 
 class Survey(NamedTuple):
@@ -43,10 +46,29 @@ def _windows(recording: Recording, settings: Settings, extractor: Extractor) -> 
     return (samples for block in recording.blocks() for _, samples in cutter.push(block))
 
 
+def bank_levels(
+    recording: Recording,
+    bank: FilterBank,
+    pulse: NDArray[np.int64],
+    clutter: NDArray[np.bool_],
+    pfa: float,
+) -> FilterLevels:
+    """Fitted to the `clutter` (windows, cells) of the windows that start at `pulse`."""
+    stride = int(clutter.sum()) * bank.filters // MAX_BANK_OUTPUTS + 1
+    chosen = np.flatnonzero(clutter.any(1))[::stride]
+    windows = windows_at(recording.blocks(), pulse[chosen] + recording.origin, bank.window)
+    contrasts_db = [
+        bank.contrast_db(samples, usable)[0][usable]
+        for samples, usable in zip(windows, clutter[chosen], strict=True)
+    ]
+    return filter_levels(np.concatenate(contrasts_db), pfa)
+
+
 def survey(
     recording: Recording,
     settings: Settings,
     paper: Settings | None,
+    statistics: Statistics | None,
     model: Model,
     clutter: NDArray[np.bool_],
     training: NDArray[np.bool_],
@@ -54,9 +76,11 @@ def survey(
     scrs_db: Sequence[float],
     advance: Callable[[int], object],
 ) -> Survey:
-    """Without `paper`, only the model is swept. Rivals are told which cells are not `clutter`."""
+    """Without `paper` and `statistics`, only the model is swept.
+
+    Rivals are told which cells are not `clutter`.
+    """
     own, rng = Extractor(settings.features, recording.stream), np.random.default_rng(0)
-    statistics = paper and Statistics(paper.features, recording.stream)
     group, prf_hz = own.layout.group, recording.stream.prf_hz
     streams = [_windows(recording, settings, own)]
     if paper and set(recording.contents.details.get("pols", ())) == set(POLS):

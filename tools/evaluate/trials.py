@@ -37,7 +37,11 @@ def own_truth(recording: Recording) -> list[Presence]:
     if recording.contents.truth:
         return recording.contents.truth()
     if truth_path(path).exists():
-        return [row for rows in read_truth(truth_path(path)).values() for row in rows]
+        return [
+            row
+            for rows in read_truth(truth_path(path), recording.source.decimal).values()
+            for row in rows
+        ]
     if truth := known_truth(path):
         return truth
     raise InputError(

@@ -7,11 +7,36 @@ from pathlib import Path
 import msgspec
 
 from ...pipeline.errors import InputError
-from ...pipeline.files import replacing
 from ...pipeline.machine import cores
-from .report import plot_grid, report_text
+from ...pipeline.ownership import Kind, Output, head_of
+from ..notices import say
+from ..outputs import PICTURE
+from .bounds import Row
+from .report import Result, grid_plot, report_text
 from .rows import ROWS
 from .table import QUALIFYING_SEED, chosen_rows, qualify
+
+RESULTS = Kind("a qualifying table", lambda path: head_of(path).startswith(b'[\n  {\n    "row": '))
+
+
+def _qualify_and_report(rows: list[Row], seed: int, jobs: int, out: Path | None) -> list[Result]:
+    outputs = []
+    if out:
+        out.mkdir(parents=True, exist_ok=True)
+        outputs = [
+            Output(out / "qualify.json", RESULTS, overwrite=True),
+            Output(out / "qualify-grid.png", PICTURE, overwrite=True),
+        ]
+    for output in outputs:
+        output.check()
+    results = qualify(rows, seed, jobs)
+    print(report_text(results))
+    if outputs:
+        table, picture = outputs
+        table.write(msgspec.json.format(msgspec.json.encode(results)) + b"\n")
+        if plot := grid_plot(results):
+            picture.write(plot)
+    return results
 
 
 def main(words: list[str]) -> int:
@@ -27,20 +52,13 @@ def main(words: list[str]) -> int:
         parser.error("--seed must be 0 or more, and --jobs 1 or more")
     try:
         rows = chosen_rows(ROWS, arguments.rows)
-        if arguments.out:
-            arguments.out.mkdir(parents=True, exist_ok=True)
+        if arguments.list:
+            print("\n".join(row.name for row in rows))
+            return 0
+        results = _qualify_and_report(rows, arguments.seed, arguments.jobs, arguments.out)
     except (InputError, OSError) as error:
-        parser.error(str(error))
-    if arguments.list:
-        print("\n".join(row.name for row in rows))
-        return 0
-
-    results = qualify(rows, arguments.seed, arguments.jobs)
-    print(report_text(results))
-    if arguments.out:
-        with replacing(arguments.out / "qualify.json") as file:
-            file.write(msgspec.json.format(msgspec.json.encode(results)) + b"\n")
-        plot_grid(results, arguments.out / "qualify-grid.png")
+        say(str(error))
+        return 2
     return 1 if any(result.failures for result in results) else 0
 
 

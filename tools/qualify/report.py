@@ -1,11 +1,12 @@
 """The table as text, and the grid of speed and SCR as a plot."""
 
-from pathlib import Path
+import io
 
 import msgspec
 import numpy as np
 
 from ..evaluate.rates import rate_text
+from ..outputs import PICTURE_MARKS
 from ..tables import text_table
 from .bounds import Outcome
 from .rows import GRID_SCRS_DB, GRID_SPEEDS_MPS, grid_row_name
@@ -37,7 +38,7 @@ def _cells(result: Result) -> list[str]:
     return [
         result.row,
         result.verdict,
-        rate_text(msgspec.to_builtins(outcome.pfa), ".1e"),
+        rate_text(outcome.pfa, ".1e"),
         "-" if outcome.false_tracks is None else str(outcome.false_tracks),
         _pds(outcome.pd),
         _pds(outcome.rival_pd),
@@ -73,14 +74,14 @@ def report_text(results: list[Result]) -> str:
     return "\n\n".join(filter(None, [*parts, "\n".join(remarks), total]))
 
 
-def plot_grid(results: list[Result], path: Path) -> bool:
-    """False if none of the grid's rows was run."""
+def grid_plot(results: list[Result]) -> bytes | None:
+    """As a PNG, or None if none of the grid's rows was run."""
     from matplotlib.figure import Figure
 
     outcomes = {each.row: each.outcome for each in results if each.outcome.pd}
     speeds = [speed for speed in GRID_SPEEDS_MPS if grid_row_name(speed) in outcomes]
     if not speeds:
-        return False
+        return None
     ours = np.array([[*outcomes[grid_row_name(speed)].pd.values()] for speed in speeds]).T
     rival = np.array([[*outcomes[grid_row_name(speed)].rival_pd.values()] for speed in speeds]).T
     figure = Figure(figsize=(14, 4.2), layout="constrained")
@@ -98,5 +99,6 @@ def plot_grid(results: list[Result], path: Path) -> bool:
         axes.set_xticks(range(len(speeds)), [f"{speed:g}" for speed in speeds])
         axes.set_yticks(range(len(GRID_SCRS_DB)), [str(scr_db) for scr_db in GRID_SCRS_DB])
         axes.set(title=title, xlabel="closing speed, m/s", ylabel="SCR, dB")
-    figure.savefig(path, dpi=100)
-    return True
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png", dpi=100, metadata=PICTURE_MARKS["png"])
+    return picture.getvalue()

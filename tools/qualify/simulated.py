@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
@@ -82,7 +81,7 @@ def _windows(scenario: Scenario, recording: api.Recording, run: Run) -> Windows:
     prf_hz, window = scenario.radar.prf_hz, round(WINDOW_S * scenario.radar.prf_hz)
     labels = label(truth_of(scenario), run.pulse, recording.stream, window, GUARD_CELLS)
     bank = FilterBank(prf_hz, window, GUARD_CELLS)
-    contrast_db = np.empty((*labels.clutter.shape, bank.filters), np.float16)
+    contrast_db: NDArray[np.float16] = np.empty((*labels.clutter.shape, bank.filters), np.float16)
     for index, samples in enumerate(windows_at(recording.blocks(), run.pulse, window)):
         contrast_db[index] = bank.contrast_db(samples, labels.clutter[index])[0]
     time_s = run.pulse / prf_hz
@@ -115,9 +114,8 @@ def _pfa(runs: list[Windows], settled: bool = True, cells: slice = slice(None)) 
         counts.append(clutter.sum(1))
         first_block = blocks[-1].max() + 1 if blocks else 0
         blocks.append(first_block + blocks_of(run.time_s[chosen]))
-    return msgspec.convert(
-        rate(np.concatenate(hits), np.concatenate(counts), np.concatenate(blocks), WINDOW_OVERLAP),
-        Rate,
+    return rate(
+        np.concatenate(hits), np.concatenate(counts), np.concatenate(blocks), WINDOW_OVERLAP
     )
 
 

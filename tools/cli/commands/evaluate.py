@@ -1,5 +1,6 @@
 import argparse
 import tempfile
+from operator import gt, lt
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from ....stages.ingest.recording import Recording
 from ....stages.ingest.truth import Presence, read_truth
 from ...batch import Job, run_jobs
 from ...evaluate.mcmaster import known_truth
+from ...evaluate.records import Evaluation, Report
 from ...evaluate.trials import cells_truth, expanded, listed_truth, own_truth
 from ...launch import checked_recording
 from ...notices import progress
@@ -109,10 +111,8 @@ def _trials(arguments: argparse.Namespace, listed: Any, location: str) -> list[A
     from ...evaluate.assess import Trial
 
     recording = checked_recording(source_from(arguments, location), None)
-    truth, scrs_db = (
-        _truth(arguments, listed, recording),
-        tuple(arguments.sweep_scr or SCRS_DB * bool(arguments.graded)),
-    )
+    truth = _truth(arguments, listed, recording)
+    scrs_db = tuple(arguments.sweep_scr or (SCRS_DB if arguments.graded else ()))
     as_paper = location not in arguments.files and known_truth(Path(location)) is not None
     rivals = _rivals(arguments.compare or ("all" if as_paper else None))
     protocol = arguments.protocol or ("both" if as_paper else "held-out")
@@ -143,7 +143,7 @@ def _plot_names(arguments: argparse.Namespace, trials: int) -> list[str]:
     return [*names, "pd-window.png"] if arguments.sweep_window else names
 
 
-def _write(arguments: argparse.Namespace, document: bytes, results: list[dict[str, Any]]) -> None:
+def _write(arguments: argparse.Namespace, document: bytes, results: list[Evaluation]) -> None:
     from ...evaluate.report import write_plots
 
     _output(arguments, "evaluation.json").write(document + b"\n")
@@ -153,13 +153,17 @@ def _write(arguments: argparse.Namespace, document: bytes, results: list[dict[st
             _output(arguments, plot.name).write(plot.read_bytes())
 
 
-def _results(arguments: argparse.Namespace) -> tuple[list[dict[str, Any]], list[str]]:
+def _results(arguments: argparse.Namespace) -> tuple[list[Evaluation], list[str]]:
     """Those of the files that could be assessed, and what was wrong with the others."""
     from ...evaluate.assess import assess
 
     settings_from(arguments)  # a bad option is no one file's fault
     _rivals(arguments.compare)
-    listed, trials, errors = arguments.truth and read_truth(arguments.truth), [], []
+    listed, trials, errors = (
+        arguments.truth and read_truth(arguments.truth, arguments.decimal),
+        [],
+        [],
+    )
     for location in expanded(arguments.files, arguments.truth):
         try:
             require_utf8(location)
@@ -177,27 +181,26 @@ def _results(arguments: argparse.Namespace) -> tuple[list[dict[str, Any]], list[
     jobs = [Job(function, trial, [trial.source.location, *inputs]) for trial in trials]
     outcomes = run_jobs(jobs, arguments.jobs, arguments.scheduler)
     errors += [outcome["error"] for outcome in outcomes if "error" in outcome]
-    return [outcome["result"] for outcome in outcomes if "result" in outcome], errors
+    results = [outcome["result"] for outcome in outcomes if "result" in outcome]
+    return msgspec.convert(results, list[Evaluation]), errors
 
 
-def _failures(
-    results: list[dict[str, Any]], min_pd: float | None, max_pfa: float | None
-) -> list[str]:
+def _failures(results: list[Evaluation], min_pd: float | None, max_pfa: float | None) -> list[str]:
     """A figure that could not be measured anywhere fails its gate."""
+    ours = [(each.file, each.detectors["seastare"]) for each in results]
+    pds = [(file, row.pd.rate) for file, row in ours if row.pd.rate is not None]
+    pfas = [(file, row.pfa.rate) for file, row in ours if row.pfa.rate is not None]
     failures = []
-    for key, name, limit, sign in (("pd", "Pd", min_pd, 1), ("pfa", "Pfa", max_pfa, -1)):
-        rates = [
-            (each["file"], next(iter(each["protocols"].values()))["seastare"][key]["rate"])
-            for each in results
+    for name, rates, limit, fails in (("Pd", pds, min_pd, lt), ("Pfa", pfas, max_pfa, gt)):
+        if limit is None:
+            continue
+        if not rates:
+            failures.append(f"no recording has the windows to measure {name}")
+        failures += [
+            f"{file}: {name} is {rate:.3g}, against a limit of {limit:g}"
+            for file, rate in rates
+            if fails(rate, limit)
         ]
-        rates = [(file, rate) for file, rate in rates if rate is not None]
-        if limit is not None:
-            failures += [
-                f"{file}: {name} is {rate:.3g}, against a limit of {limit:g}"
-                for file, rate in rates
-                if sign * rate < sign * limit
-            ]
-            failures += [] if rates else [f"no recording has the windows to measure {name}"]
     return failures
 
 
@@ -210,11 +213,11 @@ def main(arguments: argparse.Namespace) -> None:
     from ...evaluate.graded import graded_text, grades_of
     from ...evaluate.report import means, report_text
 
-    report: dict[str, Any] = {"results": results, "means": means(results), "errors": errors}
-    text = report_text(results)
+    text, grades = report_text(results), None
     if arguments.graded:
-        report["graded"] = grades = grades_of(results, arguments.graded)
+        grades = grades_of(results, arguments.graded)
         text += f"\n\n{graded_text(grades, results)}"
+    report = Report(results, means(results), errors, grades)
     document = msgspec.json.format(msgspec.json.encode(report))
     print(document.decode() if arguments.json else text)
     if arguments.out:

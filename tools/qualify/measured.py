@@ -61,7 +61,7 @@ def fainter_floater(path: Path, gain_db: float) -> Outcome:
             cell_spacing_m=stream.cell_spacing_m,
         )
     )
-    seconds = pulses / stream.prf_hz
+    seconds = run.pulse[-1] / stream.prf_hz
     lives = lives_by_target(run.tracks, [Presence(0, seconds, (TARGET_CELL,), target="floater")])
     held = share_held(lives.get("floater", []), 0, seconds)
     return Outcome([Reading(Figure.HELD, held)], false_tracks=len(lives.get("", [])))

@@ -94,13 +94,14 @@ def _windows(scenario: Scenario, recording: api.Recording, run: Run) -> Windows:
 
 def _tracks(scenario: Scenario, run: Run) -> Tracks:
     lives = lives_by_target(run.tracks, truth_of(scenario))
+    last_s = run.pulse[-1] / scenario.radar.prf_hz
     targets, birds_taken = [], []
     for number, target in enumerate(targets_and_birds(scenario)):
         own = lives.get(truth_name(target, number), [])
         if target.kind == "bird":
             birds_taken.append(not all(map(is_flagged, own)))
         else:
-            start_s, stop_s = max(target.start_s, SETTLED_S), min(target.stop_s, scenario.seconds)
+            start_s, stop_s = max(target.start_s, SETTLED_S), min(target.stop_s, last_s)
             targets.append(following(own, target, scenario.radar, start_s, stop_s))
     return Tracks(targets, len(lives.get("", [])), len(birds_taken), sum(birds_taken))
 

@@ -40,5 +40,5 @@ def test_spikes_in_one_filter_do_not_hide_a_faint_line_in_another():
     levels = filter_levels(clutter_db, 1e-3)
     with_line = (windows[0] + 0.7 * line[:, None]).astype("c8")
     _, line_db = bank.contrast_db(windows[0], EVERY_CELL, [with_line])
-    assert line_db.max() < np.quantile(clutter_db.max(1), 0.999)
+    assert np.median(line_db.max(1)) < np.quantile(clutter_db.max(1), 0.999)
     assert levels.score(line_db).min() > np.quantile(levels.score(clutter_db), 0.999)

@@ -7,6 +7,8 @@ with default settings, and count from the result files.
 import numpy as np
 import pytest
 from scipy import stats
+from seastare.stages.publish.files.results import read_lines
+from seastare.stages.records.results import TrackReport
 from seastare.tools import api
 from seastare.tools.evaluate.against_truth import tracks_by_target
 from seastare.tools.evaluate.labels import label
@@ -123,7 +125,8 @@ def test_tracks_are_quick_and_keep_their_ids(tmp_path, sea):
     targets = [boat(40, 2, -3), boat(130, 8, -3), boat(150, -15, -3), floater(10, -3)]
     run = Run(tmp_path, scenario(100, 256, sea, targets, seed=600 + SEAS.index(sea)))
     tracks = lines(run.out, "tracks")
-    matched, by_id = tracks_by_target(tracks, run.truth, 2), confirmed(tracks)
+    matched = tracks_by_target(read_lines(run.out, "tracks", TrackReport), run.truth, 2)
+    by_id = confirmed(tracks)
     print(f"\n{sea}: {matched}")
     for index, target in enumerate(targets):
         [(track, time_s)] = matched[f"{target['kind']}-{index}"].items()

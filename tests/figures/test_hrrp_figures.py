@@ -9,10 +9,12 @@ from seastare.stages.classify.hrrp.model import Classifier
 from seastare.stages.classify.hrrp.scoring import evaluate
 from seastare.stages.classify.hrrp.settings import load_hrrp_settings
 from seastare.stages.classify.hrrp.simulated import simulated_profiles
+from seastare.stages.publish.files.results import read_lines
+from seastare.stages.records.results import Classification, TrackReport
 from seastare.stages.simulator.vessels import DESIGNS
 from seastare.tools import api
 from seastare.tools.evaluate.against_truth import final_classes
-from support import data, lines, scenario, seastare, write_scenario
+from support import data, scenario, seastare, write_scenario
 
 pytestmark = [pytest.mark.figures, pytest.mark.timeout(4 * 3600)]
 CLASSES = sorted(DESIGNS)
@@ -121,7 +123,10 @@ def test_tracks_end_with_the_right_class(tmp_path):
         )
         truth = api.open_recording(path).contents.truth()
         found = final_classes(
-            lines(tmp_path / "out", "tracks"), lines(tmp_path / "out", "classifications"), truth, 30
+            read_lines(tmp_path / "out", "tracks", TrackReport),
+            read_lines(tmp_path / "out", "classifications", Classification),
+            truth,
+            30,
         )
         print(f"\n{sea}: {found}", end="")
         assert len(found.keys() - {""}) == len(targets)

@@ -12,10 +12,12 @@ from seastare.stages.classify.ship.model import load_ship_model
 from seastare.stages.classify.ship.scoring import evaluate
 from seastare.stages.classify.ship.settings import load_ship_settings
 from seastare.stages.classify.ship.simulated import random_target
+from seastare.stages.publish.files.results import read_lines
+from seastare.stages.records.results import Classification, TrackReport
 from seastare.stages.simulator.vessels import ALL_DESIGNS, STRANGERS
 from seastare.tools import api
 from seastare.tools.evaluate.against_truth import final_classes
-from support import data, lines, scenario, seastare, write_scenario
+from support import data, scenario, seastare, write_scenario
 
 pytestmark = [pytest.mark.figures, pytest.mark.timeout(4 * 3600)]
 HELD_OUT = ("T72", "ZIL131", "ZSU_23_4")
@@ -145,7 +147,11 @@ def test_tracks_end_with_the_right_class(tmp_path):
         seastare("replay", path, "--out", out, "--overwrite", "--ship-model", "simulator")
         truth = api.open_recording(path).contents.truth()
         found = final_classes(
-            lines(out, "tracks"), lines(out, "classifications"), truth, 30, "ship"
+            read_lines(out, "tracks", TrackReport),
+            read_lines(out, "classifications", Classification),
+            truth,
+            30,
+            "ship",
         )
         assert len(found.keys() - {""}) == len(targets)
         ends.update(

@@ -26,7 +26,9 @@ from seastare.stages.classify.ship.model import load_ship_model
 from seastare.stages.classify.ship.simulated import simulated_chips
 from seastare.stages.classify.stage import ClassifyStage
 from seastare.stages.features.pulse_history import PulseHistory
+from seastare.stages.publish.files.results import read_lines
 from seastare.stages.records.messages import Inspect, Looks, LooksEnd
+from seastare.stages.records.results import Classification, TrackReport
 from seastare.stages.records.stream import Stream
 from seastare.stages.simulator.scenario import Radar
 from seastare.tools import api
@@ -157,7 +159,13 @@ def test_the_unseen_vessel_is_unknown_and_the_others_are_named(tmp_path):
     out, looks = tmp_path / "a", tmp_path / "looks"
     seastare(*replay, out, "--stop", 14, "--workers", 1, "--save-looks", looks)
     answers, truth = lines(out, "classifications"), api.open_recording("demo").contents.truth()
-    found = final_classes(lines(out, "tracks"), answers, truth, 30, "ship")
+    found = final_classes(
+        read_lines(out, "tracks", TrackReport),
+        read_lines(out, "classifications", Classification),
+        truth,
+        30,
+        "ship",
+    )
     named = {name: [name] for name in ("buoy", "small boat", "fishing vessel", "ferry")}
     assert {name[:-2]: each for name, each in found.items()} == named | {
         "sailing ship": ["unknown"]

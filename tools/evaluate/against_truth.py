@@ -1,38 +1,36 @@
 """A finished run's detections and tracks, set against a simulation's truth."""
 
-from typing import Any
-
 import numpy as np
 
 from ...stages.assembly.settings import Settings
 from ...stages.features.layout import guard_cells
 from ...stages.ingest.recording import Recording
 from ...stages.ingest.truth import Presence
+from ...stages.records.results import Classification, ClassifierName, Detection, TrackReport
 from .labels import label
 from .rates import measure, rate_text
 
-Record = dict[str, Any]
 # A row with only affected cells, such as a bird's, claims a track as if it were this much farther.
 UNSURE_CELLS = 1.5
 
 
 def tracks_by_target(
-    tracks: list[Record], truth: list[Presence], guard: int
+    tracks: list[TrackReport], truth: list[Presence], guard: int
 ) -> dict[str, dict[int, float]]:
     """For each target, its confirmed tracks and when each was confirmed. False ones go under ''."""
     found: dict[str, dict[int, float]] = {}
     seen: set[int] = set()
     for line in tracks:
-        if line["state"] == "confirmed" and line["track"] not in seen:
-            seen.add(line["track"])
+        if line.state == "confirmed" and line.track not in seen:
+            seen.add(line.track)
             distances = [
-                (abs(line["cell"] - cell) + (0 if row.cells else UNSURE_CELLS), row.target)
+                (abs(line.cell - cell) + (0 if row.cells else UNSURE_CELLS), row.target)
                 for row in truth
-                if row.start_s - 1 <= line["time_s"] <= row.stop_s + 1
+                if row.start_s - 1 <= line.time_s <= row.stop_s + 1
                 for cell in row.cells or row.affected or ()
             ]
             distance, name = min(distances, default=(guard + 1, ""))
-            found.setdefault(name if distance <= guard else "", {})[line["track"]] = line["time_s"]
+            found.setdefault(name if distance <= guard else "", {})[line.track] = line.time_s
     return found
 
 
@@ -40,27 +38,25 @@ def truth_report(
     recording: Recording,
     settings: Settings,
     pulses: int,
-    detections: list[Record],
-    tracks: list[Record],
-    classifications: list[Record],
+    detections: list[Detection],
+    tracks: list[TrackReport],
+    classifications: list[Classification],
 ) -> str:
     stream, window, hop = recording.stream, settings.features.window, settings.hop_pulses
     truth = recording.contents.truth() if recording.contents.truth else []
-    guard, pulse = (
-        guard_cells(settings.features, stream.cell_spacing_m),
-        np.arange(0, pulses - window + 1, hop),
-    )
+    guard = guard_cells(settings.features, stream.cell_spacing_m)
+    pulse = np.arange(0, pulses - window + 1, hop)
     passed = np.zeros((len(pulse), stream.cells), np.float32)
     for line in detections:
-        passed[line["pulse"] // hop, line["cell"]] = 1
+        passed[line.pulse // hop, line.cell] = 1
     labels, counted = label(truth, pulse, stream, window, guard), np.ones(len(pulse), bool)
     result = measure(
         passed, 0.5, labels, counted, pulse / stream.prf_hz, max(window / hop, 1), settings.pfa
     )
     matched = tracks_by_target(tracks, truth, guard)
     classes = {
-        words: final_classes(tracks, classifications, truth, guard, classifier)
-        for classifier, words in (("hrrp", "by its profile"), ("ship", "by its image"))
+        "by its profile": final_classes(tracks, classifications, truth, guard, "hrrp"),
+        "by its image": final_classes(tracks, classifications, truth, guard, "ship"),
     }
     lines = [
         f"Against the simulator's truth, from a cold start: Pfa {rate_text(result.pfa, '.2g')}."
@@ -68,32 +64,29 @@ def truth_report(
     for name, pd in result.pd_by_target.items():
         appeared = min(row.start_s for row in truth if row.target == name)
         ids = matched.get(name, {})
-        tracked = (
-            ids
-            and f"confirmed after {max(min(ids.values()) - appeared, 0):.1f} s"
-            f" as track {', '.join(map(str, ids))}"
-        )
+        tracked = "not confirmed"
+        if ids:
+            delay_s = max(min(ids.values()) - appeared, 0)
+            tracked = f"confirmed after {delay_s:.1f} s as track {', '.join(map(str, ids))}"
         called = "".join(
             f", called {label} {words}"
             for words, found in classes.items()
             for label in found.get(name, ())
         )
-        lines.append(f"  {name}: Pd {pd:.2f}, {tracked or 'not confirmed'}{called}")
-    if any(line["trained_on"] == "simulator" for line in classifications):
+        lines.append(f"  {name}: Pd {pd:.2f}, {tracked}{called}")
+    if any(line.trained_on == "simulator" for line in classifications):
         lines.append("  (classes are from a model trained on simulated vessels)")
     return "\n".join([*lines, f"  false confirmed tracks: {len(matched.get('', {}))}"])
 
 
 def final_classes(
-    tracks: list[Record],
-    classifications: list[Record],
+    tracks: list[TrackReport],
+    classifications: list[Classification],
     truth: list[Presence],
     guard: int,
-    classifier: str = "hrrp",
+    classifier: ClassifierName = "hrrp",
 ) -> dict[str, list[str]]:
     """For each target, the class that each of its tracks ended with, by that classifier."""
-    last = {
-        line["track"]: line["label"] for line in classifications if line["classifier"] == classifier
-    }
+    last = {line.track: line.label for line in classifications if line.classifier == classifier}
     matched = tracks_by_target(tracks, truth, guard)
     return {name: [last[track] for track in ids if track in last] for name, ids in matched.items()}

@@ -17,7 +17,7 @@ from ...stages.ingest.truth import Presence
 from ...stages.model.examples import Examples
 from ...stages.model.training import Trainer
 from ...stages.track.settings import masked_cells
-from ..api import detect
+from ..in_process import run_detector
 from .against_truth import tracks_by_target
 from .filter_bank import FilterBank
 from .labels import Labels, label
@@ -111,10 +111,8 @@ def assess(trial: Trial, advance: Callable[[int], object] = lambda pulses: None)
         raise InputError(
             f"{trial.source.location}: --compare takes at most {MAX_COMPARED_WINDOWS:,} windows"
         )
-    run, guard = (
-        detect(recording, settings, advance),
-        guard_cells(settings.features, stream.cell_spacing_m),
-    )
+    run = run_detector(recording, settings, advance)
+    guard = guard_cells(settings.features, stream.cell_spacing_m)
     run = run._replace(pulse=run.pulse - recording.origin)
     labels, time_s = label(trial.truth, run.pulse, stream, window, guard), run.pulse / stream.prf_hz
     masked = masked_cells(settings.track, stream)

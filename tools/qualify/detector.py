@@ -2,28 +2,13 @@
 
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from ...stages.records.results import Detection, TrackReport
 from ...stages.simulator.scenario import Waveform
 from .. import api
-
-
-class Detection(msgspec.Struct, frozen=True):
-    pulse: int
-    cell: int
-    doppler_hz: float
-
-
-class TrackReport(msgspec.Struct, frozen=True):
-    track: int
-    state: str
-    time_s: float
-    cell: int
-    range_m: float | None
-    speed_mps: float | None
-    bird: bool = False
+from ..in_process import run_detector
 
 
 class Run(NamedTuple):
@@ -36,12 +21,15 @@ class Run(NamedTuple):
 
 
 def cold_start(recording: api.Recording) -> Run:
-    found = api.detect(recording)
-    detections = msgspec.convert(found.detections, list[Detection])
+    found = run_detector(recording, api.Settings())
     detected = np.zeros(found.score.shape, bool)
-    for each in detections:
+    for each in found.detections:
         detected[np.searchsorted(found.pulse, each.pulse), each.cell] = True
-    return Run(found.pulse, detected, detections, msgspec.convert(found.tracks, list[TrackReport]))
+    return Run(found.pulse, detected, found.detections, found.tracks)
+
+
+def is_flagged_as_bird(report: TrackReport) -> bool:
+    return getattr(report, "bird", False)
 
 
 def compression_options(waveform: Waveform) -> dict[str, object]:

@@ -3,13 +3,13 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 
+from ...stages.records.results import TrackReport
 from ...stages.records.truth import Presence
 from ...stages.simulator.scenario import Radar, Target
 from ..evaluate.against_truth import tracks_by_target
-from .detector import TrackReport
+from .detector import is_flagged_as_bird
 
 # A track this many cells from a target is that target's.
 GUARD_CELLS = 2
@@ -34,7 +34,7 @@ def lives_by_target(reports: list[TrackReport], truth: list[Presence]) -> dict[s
     for report in reports:
         if report.state != "tentative":
             lives[report.track].append(report)
-    matched = tracks_by_target(msgspec.to_builtins(reports), truth, GUARD_CELLS)
+    matched = tracks_by_target(reports, truth, GUARD_CELLS)
     return {name: [lives[track] for track in tracks] for name, tracks in matched.items()}
 
 
@@ -48,7 +48,7 @@ def share_held(lives: list[Life], start_s: float, stop_s: float) -> float:
 
 
 def is_flagged(life: Life) -> bool:
-    return any(report.bird for report in life)
+    return any(map(is_flagged_as_bird, life))
 
 
 def following(

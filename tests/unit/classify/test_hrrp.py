@@ -17,6 +17,8 @@ from seastare.stages.classify.hrrp.profiles import prepare
 from seastare.stages.classify.hrrp.scoring import evaluate
 from seastare.stages.classify.hrrp.settings import HrrpSettings, SearchSettings, load_hrrp_settings
 from seastare.stages.classify.hrrp.simulated import simulated_profiles
+from seastare.stages.publish.files.results import read_lines
+from seastare.stages.records.results import Classification, TrackReport
 from seastare.tools import api
 from seastare.tools.evaluate.against_truth import final_classes
 from support import (
@@ -296,7 +298,12 @@ def test_tracks_are_classified_and_detections_are_untouched(classified, tmp_path
         lines(classified, "classifications"),
         api.open_recording("demo").contents.truth(),
     )
-    found = final_classes(lines(classified, "tracks"), answers, truth, 30)
+    found = final_classes(
+        read_lines(classified, "tracks", TrackReport),
+        read_lines(classified, "classifications", Classification),
+        truth,
+        30,
+    )
     del found["sailing ship-4"]  # a kind that the model has never seen
     assert {name[:-2]: labels for name, labels in found.items()} == {
         name: [name] for name in ("buoy", "small boat", "fishing vessel", "ferry")

@@ -3,9 +3,9 @@ import tempfile
 from pathlib import Path
 
 from ....pipeline.links import Links
-from ....pipeline.wire import Fields
 from ....stages.ingest.formats import open_source
 from ....stages.publish.files.results import read_lines
+from ....stages.records.results import Classification, Detection, TrackReport
 from ...launch import Pipeline, summary_text
 from ...monitor.subscriber import REFRESH_S, Subscriber, terminal_view
 from ...monitor.web.server import web_console
@@ -43,11 +43,11 @@ def main(arguments: argparse.Namespace) -> None:
                     subscriber.read(REFRESH_S / 4)
                 subscriber.read(REFRESH_S)
         pipeline.outcome()
-        lines = {
-            name: read_lines(out, name, Fields)
-            for name in ("detections", "tracks", "classifications")
-        }
+        detections = read_lines(out, "detections", Detection)
+        tracks = read_lines(out, "tracks", TrackReport)
+        classes = read_lines(out, "classifications", Classification)
     from ...evaluate.against_truth import truth_report
 
     print(summary_text(pipeline.summary))
-    print(truth_report(open_source(source), settings, pipeline.summary.pulses_in, **lines))
+    pulses = pipeline.summary.pulses_in
+    print(truth_report(open_source(source), settings, pulses, detections, tracks, classes))

@@ -95,7 +95,12 @@ def add_pipeline_options(parser: Parser) -> None:
         metavar="URL",
         help="udp://HOST:PORT sends; tcp://HOST:PORT listens",
     )
-    add("--sentences", type=lambda text: text.upper().split(","), metavar="TTM,TLL", help="(both)")
+    add(
+        "--sentences",
+        type=lambda text: text.upper().split(","),
+        metavar="TTM,TLL",
+        help="(TLL if the site is known, or else TTM)",
+    )
     add("--asterix", action="append", metavar="URL", help="category 062, addressed as for --nmea")
     add("--sac-sic", type=integers_option, metavar="SAC,SIC", help="ASTERIX data source (0,0)")
     add("--metrics", metavar="[HOST:]PORT", help="serve Prometheus metrics")

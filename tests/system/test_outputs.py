@@ -60,6 +60,8 @@ def sent(harbour, tmp_path_factory):
             f"tcp://127.0.0.1:{tcp}",
             "--metrics",
             metrics,
+            "--sentences",
+            "TTM,TLL",
             "--sac-sic",
             "25,7",
             *START,

@@ -9,7 +9,9 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import tomllib
 import venv
+from collections import Counter
 from contextlib import suppress
 from graphlib import TopologicalSorter
 
@@ -20,26 +22,68 @@ from support import ROOT, seastare
 PACKAGES = ("pipeline", "stages", "tools", "configs")
 
 
-def imports(path):
+# From the top down. A part may import only those on the lines below its own.
+LAYERS = """
+tools.__main__
+tools.cli
+tools.bench tools.qualify tools.regress
+tools.evaluate tools.monitor
+tools.api
+tools
+stages.__main__
+stages.assembly
+stages.retrain stages.classify stages.publish
+stages.detect
+stages.track stages.ingest
+stages.model
+stages.features
+stages.simulator stages.assess
+stages.tables
+stages.records stages.numerics
+stages pipeline configs
+"""
+DEPTH = {part: depth for depth, line in enumerate(LAYERS.split("\n")) for part in line.split()}
+
+
+def modules():
+    paths = (path for package in PACKAGES for path in (ROOT / package).rglob("*.py"))
+    names = {".".join(path.relative_to(ROOT).with_suffix("").parts): path for path in paths}
+    return {name.removesuffix(".__init__"): path for name, path in names.items()}
+
+
+def imported_by(path, known):
     here = path.relative_to(ROOT).parts
     for node in ast.walk(ast.parse(path.read_text())):
         if isinstance(node, ast.ImportFrom) and node.level:
-            yield (*here[: -node.level], *(node.module or "").split("."))
+            module = ".".join(filter(None, (*here[: -node.level], node.module)))
+            for name in (f"{module}.{alias.name}" for alias in node.names):
+                yield name if name in known else module
 
 
-def test_imports_run_one_way():
-    allowed = {"pipeline": {"pipeline"}, "stages": {"pipeline", "stages", "configs"}}
-    between_stages = {}
-    for package, may in allowed.items():
-        for path in (ROOT / package).rglob("*.py"):
-            own = path.relative_to(ROOT).parts
-            for other in imports(path):
-                assert other[0] in may, path
-                if other[0] == "stages" and len(own) > 2 and len(other) > 2 and other[1] != own[1]:
-                    assert other[-1] != "stage", path
-                    if own[-1] != "stage.py":
-                        between_stages.setdefault(own[1], set()).add(other[1])
-    assert list(TopologicalSorter(between_stages).static_order())
+def part_of(module):
+    part = ".".join(module.split(".")[:2])
+    return part if part in DEPTH else module.split(".")[0]
+
+
+def test_every_module_imports_only_downwards():
+    known = modules()
+    graph = {name: set(imported_by(path, known)) for name, path in known.items()}
+    upwards = [
+        (name, other)
+        for name, others in graph.items()
+        for other in others
+        if part_of(other) != part_of(name) and DEPTH[part_of(other)] <= DEPTH[part_of(name)]
+    ]
+    assert not upwards
+    assert [name for name in known if part_of(name) == "stages"] == ["stages"]
+    assert len(list(TopologicalSorter(graph).static_order())) == len(known)
+
+
+def test_packages_are_small_and_all_install():
+    folders = Counter(path.parent for path in modules().values())
+    assert [folder.name for folder, count in folders.items() if count > 16] == ["commands"]
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    assert {".".join(("seastare", *each.relative_to(ROOT).parts)) for each in folders} == {*listed}
 
 
 def test_help_and_info_import_nothing_slow(harbour):

@@ -1,6 +1,5 @@
 """One case's results, as they are kept and compared."""
 
-import argparse
 import hashlib
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from ...stages.ingest.formats import files_of
 from ...stages.publish.files.results import read_events, read_lines
 from ...stages.records import results
 from ...stages.records.events import ModelSwapped
+from ..launch import Pipeline
 
 FORMAT, VERSION = "seastare-golden", 1
 
@@ -59,16 +59,11 @@ def _flat(table: Table, prefix: str = "") -> Table:
     return flat
 
 
-def replay_case(words: list[str], scratch: Path) -> Golden:
-    """Replay with the words that `seastare replay` takes."""
-    from ..cli import parse
-    from ..cli.commands.replay import pipeline_for
-
-    out = scratch / "out"
-    arguments: argparse.Namespace = parse(["replay", *words, "--out", str(out)])
-    with pipeline_for(arguments) as pipeline:
+def golden_of(pipeline: Pipeline) -> Golden:
+    """Run a replay, and keep what matters of its results."""
+    with pipeline:
         summary = pipeline.wait()
-
+    out = Path(pipeline.task.out)
     paths: dict[int, TrackPath] = {}
     for line in read_lines(out, "tracks", results.TrackReport):
         if line.state == "confirmed":

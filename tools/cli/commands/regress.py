@@ -10,10 +10,12 @@ from ....pipeline.ownership import Output
 from ...batch import Job, run_jobs
 from ...options import add_batch_options
 from ...outputs import GOLDEN, JUNIT
+from ...parser import Parser
 from ...regress.differences import causes, differences
-from ...regress.golden import Golden, load_golden, save_golden
+from ...regress.golden import Golden, golden_of, load_golden, save_golden
 from ...regress.report import Verdict, report_text, write_junit
 from ...regress.suite import Case, load_suite
+from . import replay
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,6 +35,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _golden_file(folder: Path, case: Case) -> Output:
     return Output(folder / f"{case.name}.json", GOLDEN, overwrite=True)
+
+
+def replay_case(words: list[str], scratch: Path) -> Golden:
+    """Replay with the words that `seastare replay` takes."""
+    parser = Parser(prog="seastare replay")
+    replay.add_arguments(parser)
+    return golden_of(
+        replay.pipeline_for(parser.parse_args([*words, "--out", str(scratch / "out")]))
+    )
 
 
 def _verdict(case: Case, outcome: dict[str, Any], file: Output, update: bool) -> Verdict:
@@ -70,7 +81,7 @@ def main(arguments: argparse.Namespace) -> int:
         _golden_file(golden, case).check()
     # Any word may name a file, such as a model or a config, that the result rests on.
     jobs = [
-        Job("seastare.tools.regress.golden:replay_case", case.words, case.words)
+        Job("seastare.tools.cli.commands.regress:replay_case", case.words, case.words)
         for case in suite.cases
     ]
     with contextlib.chdir(suite.folder):

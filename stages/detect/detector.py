@@ -269,7 +269,8 @@ class Detector:
         self._beam.set_levels()
 
     def _check_zones(self) -> None:
-        tracks, orders = self._beam.tracker.tracks, self.orders
+        orders, birds_too = self.orders, self.settings.track.alarm_on_birds
+        tracks = [track for track in self._beam.tracker.tracks if birds_too or not track.bird]
         if orders.zones or self._guard.inside:
             for event in self._guard.check(tracks, orders.zones, self.stream, self.pulse):
                 self.note(event)

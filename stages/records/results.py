@@ -5,6 +5,8 @@ from typing import Literal
 import msgspec
 
 TrackState = Literal["tentative", "confirmed", "ended"]
+# The sum of evidence that confirmed a track.
+SumName = Literal["fast", "slow"]
 ClassifierName = Literal["hrrp", "ship"]
 
 
@@ -25,7 +27,11 @@ class Detection(msgspec.Struct, frozen=True, gc=False):
 
 
 class TrackReport(msgspec.Struct, frozen=True, gc=False):
-    """A track at one moment. `speed_mps` is positive towards the radar."""
+    """A track at one moment. `speed_mps` is positive towards the radar.
+
+    `observed_s` is the time of its latest plot, since which it has coasted. It was confirmed when
+    the sum `confirmed_by` stood at `evidence`, against `confirmation_level`.
+    """
 
     track: int
     state: TrackState
@@ -40,6 +46,11 @@ class TrackReport(msgspec.Struct, frozen=True, gc=False):
     extent_m: float | None
     age_s: float
     stationary: bool
+    observed_s: float | None = None
+    confirmed_by: SumName | None = None
+    evidence: float | None = None
+    confirmation_level: float | None = None
+    bird: bool = False
 
 
 class Classification(msgspec.Struct, frozen=True, gc=False):

@@ -44,6 +44,7 @@ class TrackSettings(Section, frozen=True):
     mask_cells: Spans = ()
     zone_m: Spans = ()
     zone_cells: Spans = ()
+    alarm_on_birds: bool = False
 
     def check(self, stream: Stream) -> None:
         """Refuse a span that cannot be placed, and a zone that could never raise an alarm."""

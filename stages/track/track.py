@@ -3,13 +3,22 @@
 import math
 from dataclasses import dataclass
 
-from ..records.results import TrackState
+from ..records.results import SumName, TrackState
 from .plots import Plot, folded_hz
 
 # Plots of overlapping windows share their errors, so each is trusted less than a cell's width.
 PLOT_ERROR_CELLS = 0.6
 # Share of each new plot in the running Doppler and extent.
 BLEND = 0.25
+
+
+@dataclass(frozen=True, slots=True)
+class Confirmation:
+    """The sum that confirmed a track, what it stood at, and the level that it had to reach."""
+
+    by: SumName
+    evidence: float
+    level: float
 
 
 @dataclass(slots=True)
@@ -29,6 +38,9 @@ class Track:
     health: float = 0.0
     state: TrackState = "tentative"
     reported_s: float = -math.inf
+    observed_s: float | None = None
+    confirmation: Confirmation | None = None
+    bird: bool = False
 
     @property
     def plot_variance(self) -> float:

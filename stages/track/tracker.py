@@ -15,7 +15,7 @@ from ..records.stream import Stream
 from .accumulator import Accumulator
 from .plots import SAME_BODY_HZ, Echoes, Plot, folded_hz, plot_around
 from .settings import TrackSettings
-from .track import Track
+from .track import Confirmation, Track
 
 ASSUMED_SPACING_M = 15.0
 ACCELERATION_MPS2 = 0.35
@@ -161,12 +161,15 @@ class Tracker:
     def _judge(self, track: Track, plot: Plot | None, level: float, held: NDArray) -> None:
         """Confirm, sustain or end a track, and mark the cells where no other may start."""
         total, span = self._accumulator.total, self._span(track, plot, self._guard)
+        if plot is not None:
+            track.observed_s = self.stream.time_s(self._pulse)
         if track.state == "tentative":
             best = total[self._span(track, plot, self._reach)].max(initial=0)
             if best < ABANDONED * level:
                 track.state = "ended"
             elif best >= level:
                 track.state, track.reported_s = "confirmed", -math.inf
+                track.confirmation = Confirmation("fast", round(float(best), 2), round(level, 2))
                 track.health = 0.75 * self._reserve
                 self.confirmed += 1
         else:
@@ -239,6 +242,7 @@ class Tracker:
 
     def _report_of(self, track: Track) -> TrackReport:
         stream, spacing_m = self.stream, self.stream.cell_spacing_m
+        confirmation = track.confirmation
         return TrackReport(
             track=track.id,
             state=track.state,
@@ -253,4 +257,9 @@ class Tracker:
             extent_m=spacing_m and round(track.extent * spacing_m, 1),
             age_s=round(self._pulse / stream.prf_hz - track.born_s, 3),
             stationary=track.sway_hz < STATIONARY_HZ,
+            observed_s=track.observed_s,
+            confirmed_by=confirmation and confirmation.by,
+            evidence=confirmation and confirmation.evidence,
+            confirmation_level=confirmation and confirmation.level,
+            bird=track.bird,
         )

@@ -21,6 +21,8 @@ Floats = NDArray[np.float32]
 # order to be calibrated at once, for this many windows.
 MAX_WINDOWS, MAX_STEPS, FEATURE_WINDOWS = 2_000_000, 14_000, 200_000
 SCORES, TOTALS = range(2)
+# A step before any quarantine could have begun.
+_NEVER = -(1 << 40)
 
 
 class Admitted(NamedTuple):
@@ -53,7 +55,7 @@ class ClutterRecord:
         self._kept = slice(None, None, -(-recent * cells // FEATURE_WINDOWS))
         self._values = np.zeros((recent, len(range(cells)[self._kept]), features), np.float32)
         self._alarms = np.zeros((quarantine + 1, cells), bool)
-        self._barred_until = np.full(cells, -1)
+        self._barred_until = np.full(cells, _NEVER)
         self.counts = np.zeros((2, BINS), np.int64)
         self.windows = self.oldest = self.steps = 0
 
@@ -66,7 +68,7 @@ class ClutterRecord:
         self._barred_until[cells] = np.maximum(self._barred_until[cells], self.steps + steps)
 
     def unbar_all(self) -> None:
-        self._barred_until[:] = -1
+        self._barred_until[:] = _NEVER
 
     def unbarred(self) -> Mask:
         return self._barred_until < self.steps - self._quarantine

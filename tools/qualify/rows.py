@@ -82,7 +82,7 @@ FAST = [
         ),
         (*ONE_TRACK_EACH, SPEEDS_RIGHT),
     )
-    for khz in (2, 3, 5, 10)
+    for khz in (1, 2, 3, 5, 10)
 ]
 
 SEAS = [
@@ -205,10 +205,10 @@ GRID = [
     for speed in GRID_SPEEDS_MPS
 ]
 
-# The clutter falls from 30 dB over the noise to 8 dB under it.
+# The clutter falls from 20 dB over the noise to 19 dB under it.
 FALLING = Scenario(
-    sea=(replace(BURSTY.sea[0], cnr_db=30),),
-    radar=replace(radar(cells=128), first_range_m=110, falloff_exponent=3),
+    sea=BURSTY.sea,
+    radar=replace(radar(cells=128), first_range_m=100, falloff_exponent=3),
     seconds=300,
 )
 SWATH = [

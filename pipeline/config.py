@@ -7,6 +7,7 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 
 from .errors import InputError
+from .refusals import in_plain_words
 
 T = TypeVar("T")
 # A TOML table, before it is checked.
@@ -44,7 +45,7 @@ def convert(table: Any, kind: type[T], origin: str) -> T:
     try:
         return msgspec.convert(table, kind)
     except msgspec.ValidationError as error:
-        raise InputError(f"{origin}: {str(error).replace('`$.', '`')}") from None
+        raise InputError(f"{origin}: {in_plain_words(error, table, kind)}") from None
 
 
 def merged(base: Table, changes: Table) -> Table:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...pipeline.errors import InputError
 from ..features.extractor import Features
+from ..features.layout import guard_cells
 from ..features.patches import patch_cells
 from ..features.signal_checks import SignalChecks
 from ..model.model import Model, encode_model
@@ -167,8 +168,12 @@ class Detector:
             case commands.Acknowledge(alarms):
                 done = self._guard.acknowledge(alarms)
             case _:
+                masked = self.orders.masked
                 done = self.orders.obey(command)
                 self._apply_orders()
+                if (self.orders.masked & ~masked).any():
+                    guard = guard_cells(self.settings.features, self.stream.cell_spacing_m)
+                    done += self.orders.hint(self._beam.tracker.tracks, guard)
         self._journal(Entry(self.steps, self.moves, command=command))
         self.note(events.CommandDone(reason=done, command=command))
         return done
@@ -218,6 +223,8 @@ class Detector:
             masked_cells=int(self.orders.masked.sum()),
             masks=self.orders.masks,
             zones=self.orders.zones,
+            masks_outside=self.orders.masks_outside,
+            zones_outside=self.orders.zones_outside,
             alarms=self._guard.alarms,
             faults=self._signal.faults | self.orders.warnings,
         )

@@ -5,54 +5,42 @@ wait for it to come back, and when the range axis changes they keep their ranges
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from ..records.commands import OrderName, Pfa, SetMasks, SetPfa, SetZones, Spans
+from ...pipeline.errors import InputError
+from ..records.commands import (
+    MAX_SPANS,
+    AddMask,
+    AddSpan,
+    AddZone,
+    AlreadyDone,
+    Command,
+    OrderName,
+    Pfa,
+    RemoveMask,
+    RemoveSpan,
+    RemoveZone,
+    SetMasks,
+    SetPfa,
+    SetZones,
+    SpanCommand,
+    SpanKind,
+)
 from ..records.status import Interval
 from ..records.stream import Stream
-from ..track.settings import TrackSettings, covered, in_swath, spans_in_cells
+from ..track.settings import covered
+from ..track.track import Track
 from .settings import DetectorSettings
+from .spans import Ranges, is_same_span, span_words
 
 # Orders are kept for this many other bearings; past that, the oldest are forgotten.
 MAX_PLACES = 360
-# A span of cells reaches almost to the far edges of its first and last.
-HALF_CELL = 0.49
-
-
-class Ranges(NamedTuple):
-    """Spans, in whichever unit each was given."""
-
-    metres: Spans = ()
-    cells: Spans = ()
-
-    @property
-    def total(self) -> int:
-        return len(self.metres) + len(self.cells)
-
-    def moved(self, old: Stream, new: Stream) -> "Ranges":
-        """The same water, once the range axis has changed from that of `old`."""
-        first_m, spacing_m = old.first_range_m, old.cell_spacing_m
-        same_axis = {"first_range_m", "cell_spacing_m"}.isdisjoint(old.moves_to(new))
-        if same_axis or first_m is None or spacing_m is None or new.range_m(0) is None:
-            return self
-        metres = (
-            (
-                max(first_m + (min(span) - HALF_CELL) * spacing_m, 0),
-                first_m + (max(span) + HALF_CELL) * spacing_m,
-            )
-            for span in self.cells
-        )
-        return Ranges((*self.metres, *metres))
-
-    def within(self, stream: Stream) -> list[Interval]:
-        """In cells, those that touch the swath."""
-        metres = () if stream.range_m(0) is None else self.metres
-        spans = spans_in_cells(metres, self.cells, stream, "")
-        return [(near, far) for near, far in spans[in_swath(spans, stream.cells)].tolist()]
+# A message names at most this many spans.
+NAMED_SPANS = 8
+NOUNS: dict[SpanKind, str] = {"masks": "mask", "zones": "guard zone"}
 
 
 class Orders(msgspec.Struct, frozen=True):
@@ -96,23 +84,69 @@ class StandingOrders:
         self.here = orders
         self.masks = orders.masks.within(stream)
         self.zones = orders.zones.within(stream)
+        self.masks_outside = orders.masks.outside(stream)
+        self.zones_outside = orders.zones.outside(stream)
         self.masked = covered(np.array(self.masks).reshape(-1, 2), stream.cells)
         self.warnings = self._warnings()
 
-    def obey(self, command: SetPfa | SetMasks | SetZones) -> str:
-        """Returns what was done. Nothing changes if it is refused."""
+    def check(self, command: Command) -> None:
+        """Refuse an operator's order that would change nothing. A journal's are not checked."""
+        match command:
+            case SetPfa(pfa) if pfa == self.here.pfa:
+                raise AlreadyDone(f"Pfa set to {pfa:g} already")
+            case SetMasks(metres, cells):
+                self._check_inside("masks", Ranges(metres, cells))
+            case SetZones(metres, cells):
+                self._check_inside("zones", Ranges(metres, cells))
+            case AddSpan(kind=kind):
+                self._check_inside(kind, _ranges_of(command))
+                span = self._span_of(command)
+                if self._ranges(kind).without(span, self._stream) != self._ranges(kind):
+                    raise AlreadyDone(f"{NOUNS[kind]} {self._words([span])} is there already")
+                if self._ranges(kind).total >= MAX_SPANS:
+                    raise InputError(f"there can be at most {counted(MAX_SPANS, NOUNS[kind])}")
+            case RemoveSpan(kind=kind):
+                span = self._span_of(command)
+                if self._ranges(kind).without(span, self._stream) == self._ranges(kind):
+                    there = self._words(self._ranges(kind).within(self._stream)) or "none"
+                    raise InputError(
+                        f"there is no {NOUNS[kind]} at {self._words([span])}. In force: {there}"
+                    )
+
+    def obey(self, command: SetPfa | SpanCommand) -> str:
+        """Returns what changed, and any zone that it has silenced."""
+        silenced = self.warnings.get("zones_masked")
         match command:
             case SetPfa(pfa):
+                done = f"Pfa set to {pfa:g}, from {self.here.pfa:g}"
                 self.set(replace(self.here, pfa=pfa))
-                return f"Pfa set to {pfa:g}"
             case SetMasks(metres, cells):
-                TrackSettings(mask_m=metres, mask_cells=cells).check(self._stream)
-                self.set(replace(self.here, masks=Ranges(metres, cells)))
-                return f"{self.masked.sum()} cells masked"
+                changes = self._replace("masks", Ranges(metres, cells))
+                done = f"{self.masked.sum()} cells masked ({changes})"
             case SetZones(metres, cells):
-                TrackSettings(zone_m=metres, zone_cells=cells).check(self._stream)
-                self.set(replace(self.here, zones=Ranges(metres, cells)))
-                return f"guard zones: {len(self.zones)}"
+                changes = self._replace("zones", Ranges(metres, cells))
+                done = f"guard zones: {len(self.zones)} ({changes})"
+            case AddMask(kind=kind) | AddZone(kind=kind):
+                old, new = self._ranges(kind), _ranges_of(command)
+                done = self._replace(kind, Ranges(old.metres + new.metres, old.cells + new.cells))
+            case RemoveMask(kind=kind) | RemoveZone(kind=kind):
+                left = self._ranges(kind).without(self._span_of(command), self._stream)
+                done = self._replace(kind, left)
+        warning = self.warnings.get("zones_masked")
+        return f"{done}. Warning: {warning}" if warning and warning != silenced else done
+
+    def hint(self, tracks: list[Track], guard_cells: int) -> str:
+        """After a change of masks: of a track that a mask touches, but whose echo it leaves."""
+        for track in (each for each in tracks if each.state == "confirmed"):
+            reach = track.extent / 2 + guard_cells
+            span = max(round(track.cell - reach), 0), max(round(track.cell + reach), 0)
+            near = self.masked[span[0] : span[1] + 1]
+            if near.any() and not near.all():
+                return (
+                    f". Track {track.id} is at a mask's edge, and may live on:"
+                    f" to end it, mask {self._words([span])}"
+                )
+        return ""
 
     def move_to(self, stream: Stream) -> None:
         known = [*self.elsewhere]
@@ -148,4 +182,59 @@ class StandingOrders:
             warnings["zones_elsewhere"] = (
                 f"no alarm can come from {away} on another bearing or site"
             )
+        if hidden := list(filter(self._is_partly_masked, self.zones)):
+            warnings["zones_masked"] = (
+                f"no alarm can come from the masked part of guard zone {self._words(hidden)}"
+            )
         return warnings
+
+    def _is_partly_masked(self, zone: Interval) -> bool:
+        return bool(self.masked[max(round(zone[0]), 0) : round(zone[1]) + 1].any())
+
+    def _ranges(self, kind: SpanKind) -> Ranges:
+        return self.here.masks if kind == "masks" else self.here.zones
+
+    def _words(self, spans: list[Interval]) -> str:
+        named = ", ".join(span_words(span, self._stream) for span in spans[:NAMED_SPANS])
+        return (
+            named if len(spans) <= NAMED_SPANS else f"{named} and {len(spans) - NAMED_SPANS} more"
+        )
+
+    def _replace(self, kind: SpanKind, ranges: Ranges) -> str:
+        """Returns which spans came and went."""
+        stream = self._stream
+        old, new = (
+            each.within(stream) + each.outside(stream) for each in (self._ranges(kind), ranges)
+        )
+        self.set(replace(self.here, **{kind: ranges}))
+        changes = []
+        for verb, spans, others in (("added", new, old), ("removed", old, new)):
+            if only := [s for s in spans if not any(is_same_span(s, o, stream) for o in others)]:
+                changes.append(f"{NOUNS[kind]} {self._words(only)} {verb}")
+        return "; ".join(changes) or "no change"
+
+    def _span_of(self, command: AddSpan | RemoveSpan) -> Interval:
+        ranges = _ranges_of(command)
+        self._check_axis(command.kind, ranges)
+        return (ranges.within(self._stream) + ranges.outside(self._stream))[0]
+
+    def _check_axis(self, kind: SpanKind, ranges: Ranges) -> None:
+        if ranges.metres and self._stream.range_m(0) is None:
+            raise InputError(f"this feed has no range axis, so give the {NOUNS[kind]} in cells")
+
+    def _check_inside(self, kind: SpanKind, ranges: Ranges) -> None:
+        self._check_axis(kind, ranges)
+        if outside := ranges.outside(self._stream):
+            last = self._stream.cells - 1
+            swath = dict.fromkeys([f"cells 0-{last}", self._words([(0, last)])])
+            raise InputError(
+                f"the {NOUNS[kind]} {self._words(outside)} lies outside the {', or '.join(swath)}"
+            )
+
+
+def _ranges_of(command: AddSpan | RemoveSpan) -> Ranges:
+    if command.range_m and not command.cells:
+        return Ranges(metres=(command.range_m,))
+    if command.cells and not command.range_m:
+        return Ranges(cells=(command.cells,))
+    raise InputError("give the span once: as `range_m` or as `cells`")

@@ -9,17 +9,18 @@ import numpy as np
 import zmq
 
 from ...pipeline.errors import InputError, RunError
+from ...pipeline.refusals import in_plain_words
 from ...pipeline.relay import Sender
 from ...pipeline.stage import HEALTH_S, Stage, StageLoad, Wiring
-from ...pipeline.wire import Arrays, MalformedError, Message, fields_of
+from ...pipeline.wire import Arrays, Fields, MalformedError, Message, fields_of
 from ..model.model import encode_model, load_model
 from ..model.pretrained import starting_model
 from ..numerics.jit import first_compile
 from ..records import messages
-from ..records.commands import Command, OrderName, Reply
+from ..records.commands import AlreadyDone, Command, OrderName, Reply
 from ..records.events import Resumed
 from ..records.messages import End, FeatureBlock, Hello, LastResults, News, Results, Watch
-from ..records.status import Health, Status
+from ..records.status import Health
 from ..records.stream import Stream
 from .classifier_feed import ClassifierFeed
 from .details import cell_detail
@@ -31,6 +32,7 @@ from .recovery.journal import Entry, Playback
 from .recovery.resume import Earlier, earlier_of
 from .remote_retrainer import RemoteRetrainer
 from .settings import DetectorSettings
+from .waiting import Waiting
 from .warm_up import warm_up
 
 # A live run sends its status even with no pulses, so that a new publisher has the standing alarms.
@@ -77,6 +79,7 @@ class DetectStage(Stage):
         self._account = PulseAccount()
         self._detector: Detector | None = None
         self._earlier: Earlier | None = None
+        self._waiting = Waiting()
         self._watched = Watch()
         self._basis = ""
         self._status_sent = 0.0
@@ -98,8 +101,8 @@ class DetectStage(Stage):
             self._asked = time.monotonic()
             self._aside.offer(Message.of(messages.Resume(self._results.name)))
         quiet = self.live and self._phase is Phase.WORKING and self._status_age_s > IDLE_STATUS_S
-        if quiet and self._detector:
-            self._send(self._detector.pulse)
+        if quiet:
+            self._send_status()
         return RETRY_S if self._results.flush() else HEALTH_S
 
     def health(self, load: StageLoad) -> Health:
@@ -116,6 +119,8 @@ class DetectStage(Stage):
             checkpoint = self._earlier.checkpoint
             self._account = msgspec.structs.replace(checkpoint.account, serial=-1)
             self._start(checkpoint.stream, checkpoint.progress.pulse)
+        elif self._earlier:
+            self._waiting = Waiting(self._earlier.checkpoint)
 
     def _on_watch(self, watch: Watch, message: Message) -> None:
         self._watched = watch
@@ -208,8 +213,7 @@ class DetectStage(Stage):
             for cell in cells:
                 self._aside.offer(cell_detail(detector, cell, features, scores[-1]))
         arrays: Arrays = {"pulse": np.array(block.windows, np.int64), "score": np.stack(scores)}
-        if self._watched.pictures:
-            arrays["amplitude"] = block.echo[..., 0]
+        arrays["amplitude"] = block.echo[..., 0]
         return arrays
 
     def _start(self, stream: Stream, pulse: int) -> Detector:
@@ -249,7 +253,8 @@ class DetectStage(Stage):
         if carried.calibration:
             taken.append("its calibration")
         reason = f"picked up {', '.join([*taken, detector.orders.describe()])}"
-        detector.note(Resumed(reason=reason), pulse)
+        for event in (Resumed(reason=reason), *self._waiting.events):
+            detector.note(event, pulse)
         if not earlier.same_run:
             self.say(f"Carrying on from the last run in this folder: {reason}.")
             for warning in detector.orders.warnings.values():
@@ -258,6 +263,13 @@ class DetectStage(Stage):
     def _send(self, pulse: int, arrays: Arrays | None = None, received_s: float = 0.0) -> None:
         results = self._fill(Results(header=None, received_s=received_s))
         self._results.send(Message.of(results, pulse, arrays))
+
+    def _send_status(self) -> None:
+        if self._detector:
+            self._send(self._detector.pulse)
+        else:
+            self._status_sent = time.monotonic()
+            self._aside.offer(Message.of(self._waiting.message(self._account)))
 
     def _fill(self, results: Results) -> Results:
         """With all that has been found since the last were sent."""
@@ -274,19 +286,30 @@ class DetectStage(Stage):
                 results.memory = msgspec.json.encode(detector.save(self._basis, self._account))
         if results.events or self._status_age_s > STATUS_S:
             self._status_sent = time.monotonic()
-            results.status = self._account.add_to(detector.status() if detector else Status())
+            status = detector.status() if detector else self._waiting.status()
+            results.status = self._account.add_to(status)
         return results
 
     def _answer(self) -> None:
         try:
             if (request := self._commands.receive()) is None:
                 return
-            if self._phase is Phase.ENDED:
-                raise InputError("the run has ended")
-            if self._detector is None:
-                raise InputError("no pulses have come yet")
-            reply = Reply(done=self._detector.obey(msgspec.convert(request.body, Command)))
-            self._send(self._detector.pulse)
-        except (InputError, MalformedError, msgspec.ValidationError) as error:
+            reply = Reply(done=self._obey(request.body))
+        except AlreadyDone as nothing_new:
+            reply = Reply(done=str(nothing_new))
+        except (InputError, MalformedError) as error:
             reply = Reply(refused=str(error))
         self._commands.offer(Message("reply", body=fields_of(reply)))
+
+    def _obey(self, order: Fields) -> str:
+        if self._phase is Phase.ENDED:
+            raise InputError("the run has ended")
+        try:
+            command = msgspec.convert(order, Command)
+        except msgspec.ValidationError as error:
+            raise InputError(in_plain_words(error, order, Command)) from None
+        if self._detector:
+            self._detector.orders.check(command)
+        done = (self._detector or self._waiting).obey(command)
+        self._send_status()
+        return done

@@ -60,6 +60,7 @@ class PublishStage(Stage):
         self._committed_s = 0.0
         self.handle(messages.Hello, self._on_hello)
         self.handle(messages.Resume, self._on_resume)
+        self.handle(messages.WaitingStatus, self._on_waiting)
         self.handle(Health, self._on_health)
         self.handle(Detail, self._on_detail)
         self.handle(messages.RecordedPulses, self._on_samples)
@@ -90,6 +91,11 @@ class PublishStage(Stage):
     def _on_resume(self, resume: messages.Resume, message: Message) -> None:
         self._results.follow(resume.sender)
         self._tell("detect", self._store.saved(resume.sender))
+
+    def _on_waiting(self, waiting: messages.WaitingStatus, message: Message) -> None:
+        if self._picture.status.header is None:
+            self._picture.status = waiting.status
+            self._audience.send(Message.of(waiting.status))
 
     def _on_health(self, health: Health, message: Message) -> None:
         name, stages = health.stage, self._store.state.stages
@@ -311,7 +317,7 @@ class PublishStage(Stage):
     def _tell_watched(self, new_cell: int | None = None) -> None:
         cells = self._audience.watched("cell")
         fresh = [cell for cell in cells if cell == new_cell]
-        watch = messages.Watch(cells, fresh, self._audience.wants("strip"))
+        watch = messages.Watch(cells, fresh)
         self._tell("ingest", watch)
         self._tell("detect", watch)
         if "classify" in self._others:

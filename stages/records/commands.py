@@ -1,13 +1,15 @@
 """What an operator can tell a running detector."""
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 import msgspec
 
-from ...pipeline.config import NonNegative
+from ...pipeline.config import Finite, NonNegative
+from ...pipeline.errors import InputError
 
 MAX_SPANS = 256
 OrderName = Literal["pfa", "masks", "zones"]
+SpanKind = Literal["masks", "zones"]
 Pfa = Annotated[float, msgspec.Meta(ge=1e-6, le=0.1)]
 # Stretches of range, each from one end to the other, in metres or in cells.
 Spans = Annotated[tuple[tuple[NonNegative, NonNegative], ...], msgspec.Meta(max_length=MAX_SPANS)]
@@ -43,13 +45,52 @@ class SetZones(_Command, tag="zone", frozen=True):
     zone_cells: Spans = ()
 
 
+class AddSpan(_Command, frozen=True):
+    """One more, given in metres or in cells. The others stay as they are."""
+
+    kind: ClassVar[SpanKind]
+
+    range_m: tuple[NonNegative, NonNegative] | None = None
+    cells: tuple[NonNegative, NonNegative] | None = None
+
+
+class AddMask(AddSpan, tag="add_mask", frozen=True):
+    kind: ClassVar[SpanKind] = "masks"
+
+
+class AddZone(AddSpan, tag="add_zone", frozen=True):
+    kind: ClassVar[SpanKind] = "zones"
+
+
+class RemoveSpan(_Command, frozen=True):
+    """The one with these ends. In cells, a span that starts before the swath has a negative end."""
+
+    kind: ClassVar[SpanKind]
+
+    range_m: tuple[NonNegative, NonNegative] | None = None
+    cells: tuple[Finite, Finite] | None = None
+
+
+class RemoveMask(RemoveSpan, tag="remove_mask", frozen=True):
+    kind: ClassVar[SpanKind] = "masks"
+
+
+class RemoveZone(RemoveSpan, tag="remove_zone", frozen=True):
+    kind: ClassVar[SpanKind] = "zones"
+
+
 class Acknowledge(_Command, tag="ack", frozen=True):
     """These alarms, or all."""
 
     alarms: tuple[int, ...] = ()
 
 
-Command = Retrain | RollBack | SetPfa | SetMasks | SetZones | Acknowledge
+SpanCommand = SetMasks | SetZones | AddMask | AddZone | RemoveMask | RemoveZone
+Command = Retrain | RollBack | SetPfa | SpanCommand | Acknowledge
+
+
+class AlreadyDone(InputError):
+    """What an order asks for is so already. That is no refusal, and nothing is logged."""
 
 
 class Reply(msgspec.Struct, omit_defaults=True):

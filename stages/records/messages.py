@@ -133,6 +133,24 @@ class PartEnd(Body):
     counts: dict[str, int] = {}
 
 
+class ClipPulses(Body):
+    """What was kept for the `clip`: the array `samplesN` starts at pulse `starts[N]`."""
+
+    topic: ClassVar[str] = "clip"
+
+    clip: str
+    starts: list[int]
+
+
+class WaitingStatus(Body):
+    """From a detector that has had no pulses. The operator has `acknowledged` these alarms."""
+
+    topic: ClassVar[str] = "waiting"
+
+    status: Status
+    acknowledged: list[int]
+
+
 class Resume(Body):
     """A detector that is starting asks what was saved."""
 
@@ -145,11 +163,14 @@ class Resume(Body):
 
 
 class Saved(Resume):
+    """`acknowledged` are alarms that an operator answered while no detector was running."""
+
     topic: ClassVar[str] = "saved"
 
     memory: bytes | None
     model: bytes | None
     same_run: bool
+    acknowledged: list[int] = []
 
 
 class Ack(Body):
@@ -158,14 +179,23 @@ class Ack(Body):
     mark: Mark
 
 
+class ClipWanted(msgspec.Struct, frozen=True):
+    """These `pulses` and `cells`, each a start and a stop, from the place that `header` gives."""
+
+    clip: str
+    header: Stream
+    pulses: tuple[int, int]
+    cells: tuple[int, int]
+
+
 class Watch(Body):
-    """The `cells` that consoles are looking at, those that are `fresh`, and whether any draws."""
+    """The `cells` that consoles are looking at, those that are `fresh`, and the `clips` awaited."""
 
     topic: ClassVar[str] = "watch"
 
     cells: list[int] = []
     fresh: list[int] = []
-    pictures: bool = False
+    clips: list[ClipWanted] = []
 
 
 class Inspect(Body):

@@ -20,7 +20,10 @@ class Records(msgspec.Struct, Generic[R]):
 
 
 class RunState(Body):
-    """Sent to each new subscriber. `commands` is the endpoint that takes the operator's orders."""
+    """Sent to each new subscriber. `commands` is the endpoint that takes the operator's orders.
+
+    `folder` is the run's output folder, on the machine that publishes.
+    """
 
     topic: ClassVar[str] = "state"
 
@@ -33,6 +36,8 @@ class RunState(Body):
     classifications: list[Classification]
     detections: list[Detection]
     events: list[AnyEvent]
+    folder: str = ""
+    live: bool = True
 
 
 class Strip(Body):

@@ -24,7 +24,10 @@ class Alarm(msgspec.Struct, frozen=True):
 
 
 class Status(Body, kw_only=True):
-    """Until the first pulses have come, `header` is None and only the counts mean anything."""
+    """Until the first pulses have come, `header` is None, and only the counts mean anything.
+
+    If a run came before, its masks, zones and alarms are here by then, with its `earlier_header`.
+    """
 
     topic: ClassVar[str] = "status"
 
@@ -37,6 +40,7 @@ class Status(Body, kw_only=True):
     messages_malformed: int = 0
 
     header: Stream | None = None
+    earlier_header: Stream | None = None
     pulse: int = 0
     time_s: float = 0.0
     utc: str | None = None
@@ -65,6 +69,8 @@ class Status(Body, kw_only=True):
     masked_cells: int = 0
     masks: list[Interval] = []
     zones: list[Interval] = []
+    masks_outside: list[Interval] = []
+    zones_outside: list[Interval] = []
     alarms: list[Alarm] = []
     # What is wrong now, by name, in an operator's words.
     faults: dict[str, str] = {}
@@ -91,7 +97,8 @@ class Health(StageLoad, kw_only=True, omit_defaults=True):
     chips_corrupt: int | None = None
     chips_oversized: int | None = None
     chips_formed: int | None = None
-    # Publish.
+    # Publish. A run is `starting` until every stage has answered.
+    starting: bool | None = None
     outputs_lost: int | None = None
     failing: dict[str, str] | None = None
 

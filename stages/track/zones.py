@@ -3,6 +3,7 @@
 import msgspec
 
 from ...pipeline.errors import InputError
+from ..records.commands import AlreadyDone
 from ..records.events import AlarmRaised
 from ..records.status import Alarm, Interval
 from ..records.stream import Stream
@@ -12,13 +13,24 @@ from .track import Track
 MAX_ALARMS = 100
 # A track has left a zone once it is this far outside, so that one on the edge alarms once.
 LEAVE_CELLS = 2.0
+# A zone that is given again with its ends this close, as after rounding, is the same zone.
+SAME_ZONE_CELLS = 0.5
+Entry = tuple[int, float, float]
+
+
+def _is_among(entry: Entry, entries: set[Entry]) -> bool:
+    track, near, far = entry
+    return entry in entries or any(
+        other == track and max(abs(near - low), abs(far - high)) <= SAME_ZONE_CELLS
+        for other, low, high in entries
+    )
 
 
 class Guard(msgspec.Struct):
     """`inside` holds each track's id with the zone that it is in."""
 
     alarms: list[Alarm] = []
-    inside: set[tuple[int, float, float]] = set()
+    inside: set[Entry] = set()
     raised: int = 0
 
     def check(
@@ -31,10 +43,11 @@ class Guard(msgspec.Struct):
         for track in tracks:
             for near, far in zones if track.state == "confirmed" else ():
                 entry = track.id, near, far
-                reach = track.extent / 2 + LEAVE_CELLS * (entry in before)
+                was_inside = _is_among(entry, before) or _is_among(entry, self.inside)
+                reach = track.extent / 2 + (LEAVE_CELLS if was_inside else 0)
                 if near - reach <= track.cell <= far + reach:
                     self.inside.add(entry)
-                    if entry not in before:
+                    if not was_inside:
                         events.append(self._raise(track, near, far, stream, pulse))
         return events
 
@@ -42,6 +55,8 @@ class Guard(msgspec.Struct):
         """With no `numbers`, all of them. Returns what was done."""
         done = [each.alarm for each in self.alarms if each.alarm in numbers or not numbers]
         if not done:
+            if numbers and all(1 <= number <= self.raised for number in numbers):
+                raise AlreadyDone(f"alarm {', '.join(map(str, numbers))} acknowledged already")
             raise InputError("no such alarm is standing" if numbers else "no alarm is standing")
         self.alarms = [each for each in self.alarms if each.alarm not in done]
         return f"alarm {', '.join(map(str, done))} acknowledged"

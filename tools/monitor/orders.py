@@ -9,6 +9,7 @@ from ...pipeline.keys import Keys
 from ...pipeline.links import Links
 from ...pipeline.wire import Fields, Message
 from ...stages.records.commands import Reply
+from ..option_types import span_option
 from ..options import add_span_options
 
 REPLY_S = 15.0
@@ -22,6 +23,10 @@ def add_orders(parser: argparse.ArgumentParser) -> list[argparse.ArgumentParser]
     add("pfa", help="set the false-alarm rate").add_argument("pfa", type=float)
     for kind, plural in (("mask", "masks"), ("zone", "guard zones")):
         add_span_options(add(kind, help=f"replace the {plural}; with no option, clear them"), kind)
+        for verb in ("add", "remove"):
+            one = add(f"{verb}-{kind}", help=f"{verb} one of the {plural}, and leave the rest")
+            one.add_argument("span", type=span_option, metavar="FROM-TO", help="in metres")
+            one.add_argument("--cells", action="store_true", help="the span is in cells")
     add("ack", help="acknowledge alarms; by default, all").add_argument(
         "alarms", type=int, nargs="*", metavar="ALARM"
     )
@@ -32,6 +37,11 @@ def order_from(arguments: argparse.Namespace) -> Fields:
     """As the run takes it. The run is the one that checks it."""
     given, kind = vars(arguments), arguments.order
     order = {"command": kind} | {key: given[key] for key in ("pfa", "alarms") if key in given}
+    if "span" in given:
+        return {
+            "command": kind.replace("-", "_"),
+            "cells" if given["cells"] else "range_m": given["span"],
+        }
     if kind in ("mask", "zone"):
         order |= {f"{kind}_m": given[kind] or [], f"{kind}_cells": given[f"{kind}_cells"] or []}
     return order

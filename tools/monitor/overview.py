@@ -23,7 +23,7 @@ class Banner(NamedTuple):
     text: str
 
 
-class TrackRow(TrackReport, frozen=True):
+class TrackRow(TrackReport, frozen=True, kw_only=True):
     alarm: bool
     answers: list[Classification]
 

@@ -14,7 +14,9 @@ from ...pipeline.wire import Fields
 from ..parser import Parser
 from .orders import add_orders, order_from
 
-HINT = "orders: pfa 1e-4 | mask 2500-2620 | zone 2700-2900 | ack | retrain | rollback"
+HINT = (
+    "orders: pfa 1e-4 | add-zone 2700-2900 | remove-zone | add-mask | remove-mask | ack | retrain"
+)
 
 
 def parse_order(line: str) -> Fields:

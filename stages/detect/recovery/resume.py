@@ -64,6 +64,8 @@ def earlier_of(saved: Saved, say: Callable[[str], object]) -> Earlier | None:
     except msgspec.DecodeError as error:
         say(f"Starting without the saved state: {error}.")
         return None
+    guard = checkpoint.guard
+    guard.alarms = [each for each in guard.alarms if each.alarm not in saved.acknowledged]
     try:
         model = decode_model(saved.model or b"", f"the saved model {checkpoint.model}")
     except InputError as error:

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import chdir
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -58,8 +58,9 @@ def _write_inputs(size: Size) -> None:
     Path("suite.toml").write_text('[[case]]\nfile = "sea.npz"\n')
 
 
-def _calls() -> Iterator[tuple[str, Callable[[], Any]]]:
-    recording, model = api.open_recording("sea.npz"), api.load_model("sea.json")
+def _calls() -> Iterator[tuple[str, Callable[[], object]]]:
+    recording = api.open_recording("sea.npz")
+    model = api.load_model("sea.json")
     yield "open_recording, read", lambda: api.open_recording("sea.npz").read()
     samples = recording.read()
     yield "from_array", lambda: api.from_array(samples, 1000).stream

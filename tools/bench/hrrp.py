@@ -16,8 +16,10 @@ from .parts import best_seconds
 def hrrp_figures() -> dict[str, float]:
     """Profiles a second. The whole adds preparation, calibration and the test for `unknown`."""
     torch.set_num_threads(1)
-    model, paper = load_classifier("simulator"), load_hrrp_settings("paper")
-    eager, figures = Network(paper.channels, len(model.card.classes), paper.activation).eval(), {}
+    model = load_classifier("simulator")
+    paper = load_hrrp_settings("paper")
+    eager = Network(paper.channels, len(model.card.classes), paper.activation).eval()
+    figures: dict[str, float] = {}
     for batch in (1, 64):
         profiles = np.random.default_rng(0).rayleigh(size=(batch, CELLS)).astype(np.float32)
         inputs = prepare(profiles)

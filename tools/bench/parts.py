@@ -6,7 +6,6 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -19,6 +18,7 @@ from ...stages.features.worker import FeatureWorker
 from ...stages.ingest.recording import Recording
 from ...stages.model.pretrained import general_model
 from ...stages.records.stream import Stream
+from .report import KernelRates, StageRates
 
 BASELINE_CELLS, NUMPY_CELLS = 28, (32, 128, 512)
 # Each stage is timed on at most this many windows.
@@ -28,7 +28,8 @@ STAGE_WINDOWS = 150_000
 def best_seconds(work: Callable[[], object], budget_s: float = 0.6) -> float:
     """The best of at least five runs, after one to warm up."""
     work()
-    times, deadline = [], time.perf_counter() + budget_s
+    times = []
+    deadline = time.perf_counter() + budget_s
     while len(times) < 5 or time.perf_counter() < deadline:
         start = time.perf_counter()
         work()
@@ -38,10 +39,8 @@ def best_seconds(work: Callable[[], object], budget_s: float = 0.6) -> float:
 
 def kernel_rate(preset: str, cells: int, device: Device = "cpu") -> float:
     features = load_settings(preset).features
-    extractor, window = (
-        Extractor(features, Stream(cells, 1000.0), device),
-        trial_window(features, cells),
-    )
+    extractor = Extractor(features, Stream(cells, 1000.0), device)
+    window = trial_window(features, cells)
     return cells / best_seconds(lambda: extractor(window))
 
 
@@ -63,31 +62,32 @@ def reference_rates(yardstick: Path | None) -> dict[str, float]:
     return rates | ({"yardstick": yardstick_rate(yardstick)} if yardstick else {})
 
 
-def kernel_rates(cells: int, wanted: str) -> dict[str, float | None]:
+def kernel_rates(cells: int, wanted: str) -> KernelRates:
     """The GPU's rate includes the transfers both ways."""
     device = device_for(wanted, choose_device(wanted, Settings().features, print), cells)
     on_gpu = kernel_rate("default", cells, device) if device == "cuda" else None
-    return {"kernel": kernel_rate("default", cells), "kernel_gpu": on_gpu}
+    return KernelRates(kernel_rate("default", cells), on_gpu)
 
 
-def stage_rates(recording: Recording) -> dict[str, Any]:
+def stage_rates(recording: Recording) -> StageRates:
     """Reading, features and detection with tracking, timed apart in one pass."""
-    settings, stream = Settings(), recording.stream
-    swath, detector = (
-        FeatureWorker(settings, stream, patches=settings.retraining),
-        Detector(settings, stream, general_model(settings, stream.prf_hz)),
-    )
-    seconds, windows, blocks = np.zeros(3), 0, recording.blocks()
+    stream = recording.stream
+    settings = Settings()
+    worker = FeatureWorker(settings, stream, patches=settings.retraining)
+    detector = Detector(settings, stream, general_model(settings, stream.prf_hz))
+    blocks = recording.blocks()
+    seconds = np.zeros(3)
+    windows = 0
     while windows < max(STAGE_WINDOWS, 40 * stream.cells):
         marks = [time.perf_counter()]
         if (block := next(blocks, None)) is None:
             break
         block = block._replace(samples=block.samples.copy())  # a mapped file is read only now
         marks.append(time.perf_counter())
-        described = list(swath.push(block))
+        described = list(worker.push(block))
         marks.append(time.perf_counter())
         for each in described:
             detector.step(*each)
         seconds += np.diff([*marks, time.perf_counter()])
         windows += len(described) * stream.cells
-    return dict(zip(("read", "features", "detect"), (windows / seconds).tolist(), strict=True))
+    return StageRates(*(windows / seconds).tolist())

@@ -18,7 +18,8 @@ def ship_figures(name: str) -> dict[str, float]:
     """One chip at a time, as the stage gets them. The whole adds resizing and the score."""
     torch.set_num_threads(1)
     model = load_ship_model(name)
-    card, backbone = model.card, untrained(model.card.architecture)
+    card = model.card
+    backbone = untrained(card.architecture)
     base = Base(backbone.size, len(card.classes), card.settings.frozen)
     heads = Heads(base, Meta(torch.randn_like(base.centres), card.settings)).eval()
     trunk = Trunk(backbone, card.shape, card.settings).eval()

@@ -6,7 +6,6 @@ import threading
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import msgspec
 import numpy as np
@@ -21,13 +20,16 @@ from ...stages.ingest.live.feed import paced_block_pulses, send_feed
 from ...stages.ingest.recording import Recording
 from ...stages.publish.files.results import read_events
 from ...stages.records.events import RetrainTriggered
+from ...stages.records.status import Summary
+from ...stages.records.stream import Block
 from ..monitor.subscriber import Subscriber
+from .report import LiveFigures, ReplayFigures, Startup
 
 MEMORY_POLL_S = 0.1
 
 
 class Command:
-    def __init__(self, *arguments: Any) -> None:
+    def __init__(self, *arguments: object) -> None:
         self._start = time.perf_counter()
         words = [sys.executable, "-P", "-m", "seastare.tools", *map(str, arguments)]
         self.process = psutil.Popen(
@@ -55,41 +57,44 @@ class Command:
             time.sleep(MEMORY_POLL_S)
 
 
-def _summary(out: Path) -> dict[str, Any]:
-    return msgspec.json.decode((out / "summary.json").read_bytes())
+def _summary(out: Path) -> Summary:
+    return msgspec.json.decode((out / "summary.json").read_bytes(), type=Summary)
 
 
 def _retrains(out: Path) -> int:
     return sum(isinstance(e, RetrainTriggered) for e in read_events(out))
 
 
-def replay_figures(path: Path, out: Path, *options: Any) -> dict[str, Any]:
+def replay_figures(path: Path, out: Path, *options: object) -> ReplayFigures:
     command = Command("replay", path, "--out", out, "--overwrite", *options)
     seconds = command.finish()
-    return {
-        "pipeline": _summary(out)["windows_tested"] / seconds,
-        "replay_s": seconds,
-        "peak_mb": command.peak_bytes / 1e6,
-        "replay_retrains": _retrains(out),
-    }
+    return ReplayFigures(
+        pipeline=_summary(out).windows_tested / seconds,
+        replay_s=seconds,
+        peak_mb=command.peak_bytes / 1e6,
+        replay_retrains=_retrains(out),
+    )
 
 
-def startup_figures(path: Path, out: Path) -> dict[str, float]:
+def startup_figures(path: Path, out: Path) -> Startup:
     """The best of three each. The replay is of a single window."""
-    commands = {
-        "help_s": ["--help"],
-        "info_s": ["info", path],
-        "replay_s": ["replay", path, "--out", out, "--overwrite", "--stop", 0.6],
-    }
-    return {
-        name: min(Command(*words).finish() for _ in range(3)) for name, words in commands.items()
-    }
+
+    def best(*words: object) -> float:
+        return min(Command(*words).finish() for _ in range(3))
+
+    return Startup(
+        help_s=best("--help"),
+        info_s=best("info", path),
+        replay_s=best("replay", path, "--out", out, "--overwrite", "--stop", 0.6),
+    )
 
 
-def live_figures(recording: Recording, folder: Path, *options: Any) -> dict[str, Any]:
+def live_figures(recording: Recording, folder: Path, *options: object) -> LiveFigures:
     """From just before a window's last pulse is sent until a subscriber has its results."""
-    feed, monitor, out = endpoint_in(folder, "feed"), endpoint_in(folder, "watch"), folder / "live"
-    stream, window = recording.stream, Settings().features.window
+    feed, monitor = endpoint_in(folder, "feed"), endpoint_in(folder, "watch")
+    out = folder / "live"
+    stream = recording.stream
+    window = Settings().features.window
     size = paced_block_pulses(stream.prf_hz, 1)
     sent_s: dict[int, float] = {}
     delays: list[float] = []
@@ -99,7 +104,7 @@ def live_figures(recording: Recording, folder: Path, *options: Any) -> dict[str,
             last_blocks = (message.arrays["pulse"] + window - 1) // size
             delays.extend(time.perf_counter() - sent_s[block] for block in last_blocks.tolist())
 
-    def note(block: Any) -> None:
+    def note(block: Block) -> None:
         sent_s[block.pulse // size] = time.perf_counter()
 
     command = Command("run", feed, "--out", out, "--overwrite", "--publish", monitor, *options)
@@ -111,9 +116,9 @@ def live_figures(recording: Recording, folder: Path, *options: Any) -> dict[str,
             subscriber.read(0.5)
     command.finish()
     median, worst = np.quantile(delays, [0.5, 0.99]) * 1000
-    return {
-        "delay_median_ms": float(median),
-        "delay_p99_ms": float(worst),
-        "live_dropped": _summary(out)["pulses_dropped"],
-        "live_retrains": _retrains(out),
-    }
+    return LiveFigures(
+        delay_median_ms=float(median),
+        delay_p99_ms=float(worst),
+        live_dropped=_summary(out).pulses_dropped,
+        live_retrains=_retrains(out),
+    )

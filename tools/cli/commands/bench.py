@@ -3,7 +3,6 @@ import platform
 import shutil
 import tempfile
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
@@ -15,6 +14,7 @@ from ....stages.ingest.readers.simulated import simulated_recording
 from ....stages.ingest.source import Source
 from ....stages.ingest.writers import write_recording
 from ....stages.simulator.scenario import load_scenario
+from ...bench.report import Report, Runs, Swath, best_replay_rate
 from ...notices import progress
 from ...option_types import integers_option
 from ...options import add_device_option, add_out_file
@@ -22,27 +22,8 @@ from ...outputs import BENCHMARK, output_for
 from ...tables import text_table
 from ..classifiers import needing_torch
 
-Record = dict[str, Any]
 # Wide swaths are simulated for less time, to keep their files to this size.
 DEFAULT_BYTES = 2e9
-RATES = {
-    "kernel": "feature kernel, one core",
-    "kernel_gpu": "feature kernel, GPU",
-    "read": "stage: read",
-    "features": "stage: features",
-    "detect": "stage: detect, track",
-    "pipeline": "replay, whole process",
-}
-OTHERS = {
-    "seconds": ("recording, s", ".0f"),
-    "replay_s": ("replay, s", ".2f"),
-    "replay_retrains": ("retrains in it", "d"),
-    "peak_mb": ("peak memory, MB", ",.0f"),
-    "delay_median_ms": ("live delay, median ms", ".1f"),
-    "delay_p99_ms": ("live delay, 99% ms", ".1f"),
-    "live_dropped": ("live pulses dropped", ",d"),
-    "live_retrains": ("retrains in it", "d"),
-}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -78,138 +59,95 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_device_option(parser)
 
 
-def _through_pipeline(cells: int, arguments: argparse.Namespace, folder: Path) -> Record:
+def _through_pipeline(cells: int, arguments: argparse.Namespace, folder: Path) -> Runs:
     from ...bench import parts, whole
 
     seconds = arguments.seconds or min(60, DEFAULT_BYTES / (8000 * cells))
-    length_s, path = max(seconds, arguments.live_seconds), folder / "sea.npz"
+    length_s = max(seconds, arguments.live_seconds)
+    path = folder / "sea.npz"
     if (needed := 8000 * cells * length_s) > shutil.disk_usage(folder).free:
         raise InputError(f"{folder} has no room for a recording of {needed / 1e9:.1f} GB")
     write_recording(
         simulated_recording(load_scenario("moderate", length_s, cells, seed=cells)), path, int
     )
     device = ["--device", arguments.device or "auto"]
-    figures = {"seconds": seconds} | parts.stage_rates(
-        open_source(Source(str(path), stop_s=seconds))
-    )
-    figures["startup"] = whole.startup_figures(path, folder / "out")
-    figures |= whole.replay_figures(path, folder / "out", "--stop", seconds, *device)
+    stages = parts.stage_rates(open_source(Source(str(path), stop_s=seconds)))
+    startup = whole.startup_figures(path, folder / "out")
+    replay = whole.replay_figures(path, folder / "out", "--stop", seconds, *device)
+    live = None
     if arguments.live_seconds:
         feed = open_source(Source(str(path), stop_s=arguments.live_seconds))
-        figures |= whole.live_figures(feed, folder, *device)
-    return figures
+        live = whole.live_figures(feed, folder, *device)
+    return Runs(seconds, stages, startup, replay, live)
 
 
-def _text(report: Record) -> str:
-    against, sizes = report["ratios_to"], report["sizes"]
-
-    def rate(value: float | None) -> str:
-        return f"{value:,.0f} ({value / report['reference'][against]:,.1f}x)" if value else "-"
-
-    rows = [
-        [name, *(rate(size[key]) for size in sizes)]
-        for key, name in RATES.items()
-        if any(size.get(key) for size in sizes)
-    ]
-    rows += [
-        [name, *(format(size[key], form) for size in sizes)]
-        for key, (name, form) in OTHERS.items()
-        if key in sizes[0]
-    ]
-    rows += [
-        [f"start-up: {key[:-2]}, s", *(f"{size['startup'][key]:.2f}" for size in sizes)]
-        for key in sizes[0].get("startup", ())
-    ]
-    references = [
-        [name.replace("_", " "), rate(value)] for name, value in report["reference"].items()
-    ]
-    parts = [
-        text_table(
-            "On one core. A window is 512 pulses of one cell.", ["", "windows/s"], references
-        ),
-        text_table(
-            f"Windows a second (and times the {against}), on {report['cores']} cores",
-            ["cells", *(f"{size['cells']:,}" for size in sizes)],
-            rows,
-        ),
-    ]
-    if readers := report.get("readers"):
-        best = max(size["pipeline"] for size in sizes)
-        rows = [[name, rate(value), f"{value / best:.1f}"] for name, value in readers.items()]
-        parts.append(
-            text_table("Reading, on one core", ["", "windows/s", "times the best replay"], rows)
-        )
-    if live := report.get("live_cells"):
-        parts.append(
-            f"At its best replay rate, this machine holds about {live:,} cells live at 1 kHz."
-        )
-    return "\n\n".join(parts)
-
-
-def _scratch_report(tables: bool) -> Record:
-    from ...bench.commands import command_figures
-    from ...bench.tables import table_figures
-
-    with tempfile.TemporaryDirectory() as folder:
-        return (table_figures if tables else command_figures)(Path(folder))
-
-
-def _classifier_report(arguments: argparse.Namespace) -> Record:
-    if arguments.ship:
-        return needing_torch("tools.bench.ship").ship_figures(arguments.ship)
-    return needing_torch("tools.bench.hrrp").hrrp_figures()
-
-
-def _pipeline_report(arguments: argparse.Namespace) -> Record:
+def _pipeline_report(arguments: argparse.Namespace) -> Report:
     from ...bench import parts, readers
 
-    report: Record = {"machine": platform.machine(), "cores": cores(), "sizes": []}
+    sizes = []
     with (
         tempfile.TemporaryDirectory() as folder,
         progress("measuring", 1 + len(arguments.cells)) as advance,
     ):
-        report["reference"] = parts.reference_rates(arguments.yardstick)
-        report["ratios_to"] = "yardstick" if arguments.yardstick else "baseline"
+        reference = parts.reference_rates(arguments.yardstick)
         for cells in arguments.cells:
             advance(1)
-            size = {"cells": cells} | parts.kernel_rates(cells, arguments.device or "auto")
-            more = (
-                {} if arguments.kernel_only else _through_pipeline(cells, arguments, Path(folder))
+            kernels = parts.kernel_rates(cells, arguments.device or "auto")
+            runs = (
+                None if arguments.kernel_only else _through_pipeline(cells, arguments, Path(folder))
             )
-            report["sizes"].append(size | more)
+            sizes.append(Swath(cells, kernels, runs))
+    reader_rates = {}
     if not arguments.kernel_only:
-        report["readers"] = readers.reader_rates(
-            min(max(arguments.cells), 2048), min(arguments.seconds or 8, 8)
+        seconds = min(arguments.seconds or 8, 8)
+        reader_rates = readers.reader_rates(min(max(arguments.cells), 2048), seconds)
+    best = best_replay_rate(sizes)
+    return Report(
+        machine=platform.machine(),
+        cores=cores(),
+        sizes=sizes,
+        reference=reference,
+        ratios_to="yardstick" if arguments.yardstick else "baseline",
+        readers=reader_rates,
+        live_cells=int(round(best * Settings().hop_pulses / 1000, -2)),
+    )
+
+
+def _listed(title: str, figures: dict[str, float]) -> tuple[object, str]:
+    rows = [[name, f"{value:,.3f}"] for name, value in figures.items()]
+    return figures, text_table(title, ["", ""], rows)
+
+
+def _measure(arguments: argparse.Namespace) -> tuple[object, str]:
+    """The figures for JSON, and as text."""
+    if arguments.tables:
+        from ...bench.tables import table_figures
+
+        with tempfile.TemporaryDirectory() as folder:
+            return _listed("Tables of 30 columns", table_figures(Path(folder)))
+    if arguments.commands:
+        from ...bench.commands import command_figures
+
+        with tempfile.TemporaryDirectory() as folder:
+            seconds = command_figures(Path(folder))
+        rows = [[name, *(f"{s:.2f}" for s in each.values())] for name, each in seconds.items()]
+        return seconds, text_table("Seconds", ["", "small", "large"], rows)
+    if arguments.ship:
+        return _listed(
+            "On one core", needing_torch("tools.bench.ship").ship_figures(arguments.ship)
         )
-        best = max(size["pipeline"] for size in report["sizes"])
-        report["live_cells"] = int(round(best * Settings().hop_pulses / 1000, -2))
-    return report
+    if arguments.hrrp:
+        return _listed("On one core", needing_torch("tools.bench.hrrp").hrrp_figures())
+    report = _pipeline_report(arguments)
+    return report.as_json(), report.as_text()
 
 
 def main(arguments: argparse.Namespace) -> None:
     out = output_for(arguments, "out", BENCHMARK) if arguments.out else None
     if min(arguments.cells) < 8 or (arguments.seconds or 1) < 1 or 0 < arguments.live_seconds < 1:
         raise InputError("a benchmark needs at least 8 cells and 1 second")
-    other = arguments.tables or arguments.hrrp or arguments.ship
-    if arguments.tables or arguments.commands:
-        report = _scratch_report(arguments.tables)
-    else:
-        report = _classifier_report(arguments) if other else _pipeline_report(arguments)
-    document = msgspec.json.format(msgspec.json.encode(report))
-    if arguments.json:
-        print(document.decode())
-    elif arguments.commands:
-        rows = [[name, *(f"{s:.2f}" for s in each.values())] for name, each in report.items()]
-        print(text_table("Seconds", ["", "small", "large"], rows))
-    elif other:
-        print(
-            text_table(
-                "Tables of 30 columns" if arguments.tables else "On one core",
-                ["", ""],
-                [[k, f"{v:,.3f}"] for k, v in report.items()],
-            )
-        )
-    else:
-        print(_text(report))
+    figures, text = _measure(arguments)
+    document = msgspec.json.format(msgspec.json.encode(figures))
+    print(document.decode() if arguments.json else text)
     if out:
         out.write(document + b"\n")

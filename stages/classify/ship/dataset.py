@@ -97,7 +97,8 @@ def folds_of(folder: Folder, folds: int) -> NDArray[np.intp]:
     """Which fold holds each image out.
 
     Pictures of one vessel on both sides would flatter the threshold. So a folder inside a class
-    stays whole, and a fold takes runs of neighbours in name order, not a random draw.
+    stays whole, and a fold takes runs of neighbours in name order, not a random draw. Only a class
+    that is all in one folder has it split, since it has nothing else to train on.
     """
     classes, found = np.unique(folder.labels).tolist(), np.zeros(len(folder.names), np.intp)
     if not 2 <= len(classes) <= MAX_CLASSES or UNKNOWN in map(str.casefold, classes):
@@ -112,7 +113,7 @@ def folds_of(folder: Folder, folds: int) -> NDArray[np.intp]:
                 f"the class {label!r} has only one image; it needs two, to train and to validate"
             )
         units = [name.parent if len(name.parts) > 2 else name for name in names]
-        units = units if len(set(units)) >= folds else names
+        units = units if len(set(units)) > 1 else names
         ranks = {unit: rank for rank, unit in enumerate(dict.fromkeys(units))}
         runs = min(2 * folds, len(ranks))
         found[folder.labels == label] = [ranks[unit] * runs // len(ranks) % folds for unit in units]

@@ -113,6 +113,14 @@ def test_a_vessels_folder_stays_in_one_fold(tmp_path):
     assert folds[30:].tolist() == [0, 0, 1, 1, 2, 2, 3, 3, 4, 4] * 2
 
 
+def test_a_class_of_few_vessels_is_held_out_by_vessel_too(tmp_path):
+    three, one = (f"a/{n // 10}/{n}.png" for n in range(30)), (f"b/0/{n}.png" for n in range(10))
+    write(tmp_path, *three, *one)
+    folds = folds_of(list_labelled(tmp_path, "train"), 10)
+    assert folds[:30].tolist() == [0] * 10 + [1] * 10 + [2] * 10
+    assert folds[30:].tolist() == list(range(10))
+
+
 def test_bad_folders_are_refused_before_training(tmp_path):
     cases = {
         "needs a folder for each class": ["1.png"],

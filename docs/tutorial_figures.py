@@ -82,7 +82,7 @@ def draw_results(results: Path, detections: list[Detection], tracks: list[TrackR
     left, right = figure.subplots(1, 2)
 
     places = np.array([(each.time_s, each.range_m) for each in detections])
-    left.plot(*places.T, ".", color="tab:orange", markersize=4, label="detections")
+    left.plot(*places.T, ".", color="tab:orange", markersize=4)
     for number in sorted({each.track for each in tracks}):
         path = np.array([(each.time_s, each.range_m) for each in tracks if each.track == number])
         left.plot(*path.T, "k", linewidth=1)
@@ -104,7 +104,7 @@ def photograph_report(results: Path) -> None:
 
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1000, "height": 720})
+        page = browser.new_page(viewport={"width": 1000, "height": 800})
         page.goto((results / "report.html").as_uri())
         save_small(page.screenshot(), "tutorial-report.png")
 
@@ -134,7 +134,8 @@ def main() -> None:
         detections = read_lines(results, "detections", Detection)
         reports = read_lines(results, "tracks", TrackReport)
         confirmed = [each for each in reports if each.state == "confirmed"]
-        renew_samples(sample_line(detections), sample_line(confirmed), printed["evaluate"])
+        strongest_first = sorted(detections, key=lambda each: (each.pulse, -each.score))
+        renew_samples(sample_line(strongest_first), sample_line(confirmed), printed["evaluate"])
         draw_sea(Path(name))
         draw_results(results, detections, confirmed)
         photograph_report(results)

@@ -14,8 +14,11 @@ import venv
 from collections import Counter
 from contextlib import suppress
 from graphlib import TopologicalSorter
+from typing import get_args
 
 import pytest
+from seastare.stages.records.events import AnyEvent
+from seastare.stages.records.results import Classification, Detection, TrackReport
 from seastare.tools import cli
 from support import ROOT, seastare
 
@@ -170,6 +173,14 @@ def test_the_docs_commands_parse_and_their_links_lead_somewhere():
             slugs = [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
             assert not anchor or anchor in slugs, (page, anchor)
     assert count > 30
+
+
+def test_the_docs_name_every_event_and_every_field_of_the_result_lines():
+    text = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+    names = [kind.__struct_config__.tag for kind in get_args(AnyEvent)]
+    for record in (Detection, TrackReport, Classification):
+        names += record.__struct_fields__
+    assert not [name for name in names if f"`{name}`" not in text]
 
 
 def test_the_python_page_runs(tmp_path):

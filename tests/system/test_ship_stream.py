@@ -142,8 +142,10 @@ def test_every_chip_and_every_cue_is_accounted_for():
 
 def test_a_model_for_another_sensor_is_refused():
     model, settings = load_ship_model("simulator"), ClassifySettings(ship_model="simulator")
-    assert unusable_for_chips(model, settings, FINE) is None
-    assert "too coarse" in unusable_for_chips(model, settings, Stream(14, 1000.0, 9.39, 0.0, 15.0))
+    assert unusable_for_chips(model.card, settings, FINE) is None
+    assert "too coarse" in unusable_for_chips(
+        model.card, settings, Stream(14, 1000.0, 9.39, 0.0, 15.0)
+    )
     for cause, stream in {
         "cells of 1 m, and this stream has cells of 2 m": Stream(99, 1000.0, 9.39, 0.0, 2.0),
         "9.39 GHz, and this stream has a carrier of 3 GHz": Stream(99, 1000.0, 3.0, 0.0, 1.0),
@@ -151,7 +153,7 @@ def test_a_model_for_another_sensor_is_refused():
         "--cell-spacing-m": Stream(99, 1000.0),
     }.items():
         with pytest.raises(InputError, match=cause):
-            unusable_for_chips(model, settings, stream)
+            unusable_for_chips(model.card, settings, stream)
 
 
 def test_the_unseen_vessel_is_unknown_and_the_others_are_named(tmp_path):

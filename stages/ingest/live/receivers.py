@@ -189,6 +189,11 @@ class RawReceiver:
                 "header": {"start_time": start_time.isoformat()} if start_time else {},
                 "events": [event._asdict() for event in aligner.events],
             }
+            if not self._form.aligned and any(e.event == "late_join" for e in aligner.events):
+                self._stage.warn(
+                    "The feed was joined late, so its cells are counted from its tags' offsets."
+                    " If the radio overflowed before now, they are shifted: restart the flowgraph."
+                )
             aligner.events.clear()
             sender = f"{self._stage.started}-{aligner.restarts}"
             self._take(Message("pulses", pulse, body, {"samples": samples}, sender))

@@ -25,7 +25,6 @@ from ..pipeline.supervisor import Supervisor
 from ..stages.ingest.formats import files_of
 from .notices import progress, say
 
-Outcome = dict[str, Any]
 SCHEDULER_WAIT_S = 15
 
 
@@ -37,9 +36,16 @@ class Job(NamedTuple):
     inputs: list[str]
 
 
+class Outcome(msgspec.Struct, frozen=True):
+    """What a job returned, as decoded JSON, or else why it failed."""
+
+    result: object = None
+    error: str | None = None
+
+
 def _run(request: bytes, stop: threading.Event | None = None) -> Outcome:
-    """`result`, or `error`. A job ends by itself if this process dies."""
-    heard: Outcome = {}
+    """A job ends by itself if this process dies."""
+    heard: dict[str, object] = {}
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         task = msgspec.json.decode(request)
         supervisor = Supervisor(
@@ -49,14 +55,15 @@ def _run(request: bytes, stop: threading.Event | None = None) -> Outcome:
             while supervisor.running(0.2) and not (stop and stop.is_set()):
                 pass
         except (InputError, RunError) as error:
-            return {"error": str(error).removeprefix("the job stage failed: ")}
+            return Outcome(error=str(error).removeprefix("the job stage failed: "))
         finally:
             supervisor.close()
-    return heard
+    return Outcome(heard["result"]) if "result" in heard else Outcome(error="the job was stopped")
 
 
 def _locally(requests: dict[int, bytes], processes: int) -> Iterator[tuple[int, Outcome]]:
-    stop, pool = threading.Event(), ThreadPoolExecutor(processes)
+    stop = threading.Event()
+    pool = ThreadPoolExecutor(processes)
     try:
         futures = {pool.submit(_run, request, stop): index for index, request in requests.items()}
         for future in as_completed(futures):
@@ -79,13 +86,10 @@ def _on_cluster(requests: dict[int, bytes], scheduler: str) -> Iterator[tuple[in
     with client:
         futures = {client.submit(_run, each, pure=False): index for index, each in requests.items()}
         for future in distributed.as_completed(futures):
-            done = future.status == "finished"
-            yield (
-                futures[future],
-                future.result()
-                if done
-                else {"error": f"lost on the cluster: {future.exception()!r}"},
-            )
+            if future.status == "finished":
+                yield futures[future], future.result()
+            else:
+                yield futures[future], Outcome(error=f"lost on the cluster: {future.exception()!r}")
 
 
 def _stamp(paths: list[Path]) -> str:
@@ -124,7 +128,7 @@ def run_jobs(jobs: list[Job], processes: int, scheduler: str | None) -> list[Out
         for request, stamp in zip(requests, stamps, strict=True)
     ]
     outcomes = {
-        index: msgspec.json.decode(path.read_bytes())
+        index: msgspec.json.decode(path.read_bytes(), type=Outcome)
         for index, path in enumerate(paths)
         if path.exists()
     }
@@ -136,7 +140,7 @@ def run_jobs(jobs: list[Job], processes: int, scheduler: str | None) -> list[Out
             _on_cluster(left, scheduler) if scheduler else _locally(left, processes or cores())
         ):
             outcomes[index] = outcome
-            if "result" in outcome:
+            if outcome.error is None:
                 with replacing(paths[index]) as file:
                     file.write(msgspec.json.encode(outcome))
             advance(1)

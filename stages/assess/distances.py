@@ -28,7 +28,8 @@ def _row(
     out[:] = 0
     gower[:] = 0
     for column in range(len(own)):
-        value, weight = own[column], weights[column]
+        value = own[column]
+        weight = weights[column]
         if near:
             for other in range(TILE):
                 step = tiles[column, other] - value
@@ -42,7 +43,8 @@ def _row(
 @helper
 def _least(values: Floats) -> np.int64:
     """As bits, which for positive numbers are in the same order, and which vectorise."""
-    least, bits = np.int64(0x7FF << 52), values.view(np.int64)
+    least = np.int64(0x7FF << 52)
+    bits = values.view(np.int64)
     for index in range(len(bits)):
         least = min(least, bits[index])
     return least
@@ -55,9 +57,14 @@ def _one_class(
     """For the rows `first` to `stop`: the sums of nearest same-class and other-class distances,
     the sizes of their local sets, and their near pairs. `counts` (2, BINS or 0) is added to.
     """
-    rows, group = len(values), 8
+    rows = len(values)
+    group = 8
     squares, gower = np.empty((group, len(tiles) * TILE)), np.empty(TILE)
-    nearest, same, other, local, near = np.empty(2, np.int64), 0.0, 0.0, 0, 0
+    nearest = np.empty(2, np.int64)
+    same = 0.0
+    other = 0.0
+    local = 0
+    near = 0
     for start in range(first, stop, group):
         for tile in range(len(tiles)):
             low, high = max(first - tile * TILE, 0), min(stop - tile * TILE, TILE)
@@ -73,16 +80,16 @@ def _one_class(
             nearest[1] = min(_least(mine[:first]), _least(mine[stop:rows]))
             friend, enemy = nearest.view(np.float64)
             if stop - first > 1:
-                same, other = same + np.sqrt(friend), other + np.sqrt(enemy)
+                same = same + np.sqrt(friend)
+                other = other + np.sqrt(enemy)
             friends = mine[first:stop]
             for index in range(len(friends)):
                 local += friends[index] < enemy
             bits = mine.view(np.int64)
             for kind, low, high in ((0, row + 1, stop), (1, 0, first), (1, stop, rows)):
                 for index in range(low, high if counts.shape[1] else 0):
-                    counts[
-                        kind, min(max(top - (bits[index] >> (52 - FRACTION_BITS)), 0), BINS - 1)
-                    ] += 1
+                    below_top = top - (bits[index] >> (52 - FRACTION_BITS))
+                    counts[kind, min(max(below_top, 0), BINS - 1)] += 1
     return same, other, local, near - (stop - first)
 
 
@@ -101,9 +108,11 @@ def distance_measures(values: ArrayLike, labels: ArrayLike, dsi: bool = True) ->
     spans = np.ptp(values, axis=0)
     weights = 1 / np.where(spans > 0, spans, np.inf) / columns
     top = int(np.float64(np.sum(spans**2)).view(np.int64)) >> (52 - FRACTION_BITS)
-    sums, statistics, edges = np.zeros(4), [], np.r_[0, np.bincount(classes).cumsum()]
+    sums = np.zeros(4)
+    statistics = []
+    edges = np.r_[0, np.bincount(classes).cumsum()]
     for first, stop in pairwise(edges):
-        counts = np.zeros((2, BINS * dsi), np.int64)
+        counts = np.zeros((2, BINS if dsi else 0), np.int64)
         sums += _one_class(values, tiles, first, stop, weights, top, counts)
         if dsi and stop - first > 1:
             within, between = counts.cumsum(1) / counts.sum(1, keepdims=True)

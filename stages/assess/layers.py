@@ -14,8 +14,10 @@ Scheme = Literal["layers", "mean"]
 
 def _averaged(values: Array, size: int) -> Array:
     """Adaptive average pooling of the last axis, to any size."""
-    length, index = int(values.shape[-1]), np.arange(size)
-    starts, stops = index * length // size, -(-(index + 1) * length // size)
+    length = int(values.shape[-1])
+    index = np.arange(size)
+    starts = index * length // size
+    stops = -(-(index + 1) * length // size)
     inside = (np.arange(length)[:, None] >= starts) & (np.arange(length)[:, None] < stops)
     weights = inside / inside.sum(0)
     return values @ namespace(values).asarray(weights, dtype=values.dtype, device=values.device)

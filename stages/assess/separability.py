@@ -12,7 +12,8 @@ from ...pipeline.errors import InputError
 from .volume import EPS, Group, group_of, log_measure
 
 Components = int | Literal["bic"]
-MAX_CLASSES, MAX_BIC_COMPONENTS = 1000, 10
+MAX_CLASSES = 1000
+MAX_BIC_COMPONENTS = 10
 CHUNK_ROWS = 4096
 # A mixture is fitted to at most this many of a class's rows, and then assigns them all.
 MIXTURE_ROWS = 20_000
@@ -40,7 +41,8 @@ def _group(values: NDArray[Any], rows: NDArray[np.intp]) -> Group:
     if len(rows) <= values.shape[1]:
         return group_of(values[rows].astype(float))
     origin = values[rows[:CHUNK_ROWS]].mean(0, dtype=float)
-    total, scatter = np.zeros_like(origin), np.zeros((len(origin), len(origin)))
+    total = np.zeros_like(origin)
+    scatter = np.zeros((len(origin), len(origin)))
     for start in range(0, len(rows), CHUNK_ROWS):
         chunk = values.take(rows[start : start + CHUNK_ROWS], 0) - origin
         total += chunk.sum(0)

@@ -66,7 +66,9 @@ def _feature_columns(
     sheet: Sheet, names: list[str], unwanted: set[int], labelled: bool
 ) -> tuple[list[int], dict[int, list[str]], list[str]]:
     """The columns of numbers; those of two words, which become 0 and 1; and notes."""
-    numeric, coded, notes = [], {}, []
+    numeric = []
+    coded = {}
+    notes = []
     data = [
         cells for _, cells in sheet.top if len(cells) >= sheet.width and any(map(readings, cells))
     ]
@@ -88,15 +90,19 @@ def _feature_columns(
 
 
 def _read_text(sheet: Sheet, label: str | None, drop: Sequence[str]) -> Table:
-    path, width = sheet.path, sheet.width
+    path = sheet.path
+    width = sheet.width
     if "real" not in sheet.kinds:
         raise InputError(f"{path} has no rows of numbers")
     names = [name or str(k) for k, name in enumerate(sheet.names)]
     at = None if label is None else _column(path, label, names)
     unwanted = _columns(path, drop, names) | (set() if at is None else {at})
     numeric, coded, notes = _feature_columns(sheet, names, unwanted, at is not None)
-    columns, too_wide = sorted([*numeric, *coded]), f"more than {width} values"
-    parts, labels, count = [np.empty((0, len(columns)))], [], 0
+    columns = sorted([*numeric, *coded])
+    too_wide = f"more than {width} values"
+    parts = [np.empty((0, len(columns)))]
+    labels = []
+    count = 0
     for chunk in sheet.chunks():
         sheet.left_out[too_wide] += [line for line, cells in chunk if any(cells[width:])]
         rows = [(row[0], sheet.padded(row)) for row in chunk if not any(row[1][width:])]
@@ -143,7 +149,9 @@ def _read_text(sheet: Sheet, label: str | None, drop: Sequence[str]) -> Table:
 def _read_features(path: Path, drop: Sequence[str], target_cells: Sequence[int] | None) -> Table:
     try:
         with np.load(path) as file:
-            values, names, live = file["features"], file["names"].tolist(), file["live"]
+            values = file["features"]
+            names = file["names"].tolist()
+            live = file["live"]
     except (KeyError, ValueError, EOFError, TypeError, zipfile.BadZipFile):
         raise InputError(f"{path}: damaged, or not written by `seastare features`") from None
     if beyond := [cell for cell in target_cells or () if cell >= live.shape[1]]:

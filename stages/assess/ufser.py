@@ -30,7 +30,9 @@ DENSE_ROWS = 300
 def _originals(standard: Floats) -> NDArray[np.intp]:
     """For each column, the first that it is a copy of, which may be itself."""
     first = np.arange(standard.shape[1])
-    for start in range(0, len(first) * (len(standard) > 8), 512):
+    if len(standard) <= 8:  # so few rows correlate by chance
+        return first
+    for start in range(0, len(first), 512):
         block = slice(start, start + 512)
         alike = np.abs(standard[:, block].T @ standard) >= COPY_CORRELATION * len(standard)
         first[block] = np.where(alike.any(1), alike.argmax(1), first[block])
@@ -53,13 +55,15 @@ def _embedding(graph: Any, count: int) -> tuple[Floats, Floats]:
     The eigenvectors of a graph in pieces are the pieces' indicators. Lanczos's method would miss
     those, so they are written down and taken out of its way.
     """
-    rows, root = graph.shape[0], np.sqrt(np.ravel(graph.sum(1)))
+    rows = graph.shape[0]
+    root = np.sqrt(np.ravel(graph.sum(1)))
     walk = sparse.diags(1 / root) @ graph @ sparse.diags(1 / root)
     pieces, piece = connected_components(graph, directed=False)
     volumes = np.bincount(piece, root**2)
     known = sparse.csr_matrix((root / np.sqrt(volumes[piece]), (np.arange(rows), piece)))
     largest = np.argsort(-volumes, kind="stable")[: min(pieces - 1, count)]
-    indicators, wanted = piece[:, None] == largest, min(count - len(largest), rows - pieces)
+    indicators = piece[:, None] == largest
+    wanted = min(count - len(largest), rows - pieces)
     if not wanted:
         return np.zeros(len(largest)), indicators.astype(float)
     if rows <= max(DENSE_ROWS, 4 * wanted):
@@ -67,7 +71,8 @@ def _embedding(graph: Any, count: int) -> tuple[Floats, Floats]:
     else:
         operator, solve = cast(Any, LinearOperator), cast(Any, eigsh)  # SciPy's own types are wrong
         rest = operator(walk.shape, lambda x: walk @ x - 3 * (known @ (known.T @ x)), dtype=float)
-        start, basis = np.random.default_rng(0).normal(size=rows), min(rows, 3 * wanted + 20)
+        start = np.random.default_rng(0).normal(size=rows)
+        basis = min(rows, 3 * wanted + 20)
         values, vectors = solve(rest, wanted, which="LA", v0=start, tol=1e-3, ncv=basis)
     eigenvalues = np.r_[np.zeros(len(largest)), 1 - values[-wanted:]]
     return eigenvalues, np.hstack([indicators, vectors[:, -wanted:] / root[:, None]])
@@ -84,7 +89,7 @@ class UFSER(SelectorMixin, BaseEstimator):
     After `fit`, `scores_` has each feature's score and `ranking_` the indices, best first.
     """
 
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
+    _parameter_constraints: ClassVar[dict[str, list[Interval | None]]] = {
         "n_features_to_select": [Interval(Integral, 1, None, closed="left"), None],
         "n_neighbors": [Interval(Integral, 1, None, closed="left")],
         "n_components": [Interval(Integral, 1, None, closed="left")],

@@ -35,7 +35,8 @@ def group_of(values: Array) -> Group:
 
 def log_measure(groups: Sequence[Group], eps: float = EPS) -> Array:
     """The natural logarithm of M; with more features than samples, M itself underflows."""
-    xp, count = namespace(groups[0].mean), sum(group.size for group in groups)
+    xp = namespace(groups[0].mean)
+    count = sum(group.size for group in groups)
     mean: Array = sum(group.size * group.mean for group in groups) / count
     within = xp.concatenate([group.root for group in groups])
     between = xp.stack([group.size**0.5 * (group.mean - mean) for group in groups])

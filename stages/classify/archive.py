@@ -44,12 +44,14 @@ def session_of(onnx: bytes, threads: int = 1) -> Any:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = threads, 4
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 4
     return onnxruntime.InferenceSession(onnx, options, ["CPUExecutionProvider"])
 
 
 def write_archive(path: Path, contents: Contents) -> None:
-    np.savez(arrays := io.BytesIO(), allow_pickle=False, **contents.arrays)
+    arrays = io.BytesIO()
+    np.savez(arrays, allow_pickle=False, **contents.arrays)
     with replacing(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("card.json", msgspec.json.format(msgspec.json.encode(contents.card)))
         for name, onnx in contents.networks.items():
@@ -84,7 +86,8 @@ def _opened(name: str | Path, family: Family[C]) -> Iterator[tuple[zipfile.ZipFi
         with zipfile.ZipFile(path) as archive:
             if sum(each.file_size for each in archive.infolist()) > MAX_UNPACKED_BYTES:
                 raise ValueError(f"it unpacks to over {MAX_UNPACKED_BYTES >> 30} GB")
-            stamp = msgspec.json.decode(text := archive.read("card.json"), type=_Stamp)
+            text = archive.read("card.json")
+            stamp = msgspec.json.decode(text, type=_Stamp)
             if stamp != _Stamp(f"seastare-{family.name}", family.version):
                 raise ValueError(
                     f"it is {stamp.format} version {stamp.version},"

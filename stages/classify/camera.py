@@ -9,7 +9,7 @@ import msgspec
 from numpy.typing import NDArray
 
 from ...pipeline.config import NonNegative
-from ...pipeline.wire import Message
+from ...pipeline.wire import Arrays, Message
 from ..records.results import TrackReport
 from .ship.images import BadImageError, OversizedError, levelled, read_image
 from .ship.settings import Kind
@@ -18,7 +18,8 @@ from .ship.settings import Kind
 WAIT_S = 5.0
 # A cue's time may come back rounded.
 SAME_CUE_S = 0.01
-MAX_CHIP_BYTES, MAX_CHIP_PIXELS = 16 << 20, 4_000_000
+MAX_CHIP_BYTES = 16 << 20
+MAX_CHIP_PIXELS = 4_000_000
 # A quick camera can answer a cue before the classifier has heard of it.
 MAX_EARLY = 16
 FATES = ("received", "used", "late", "missing", "corrupt", "oversized")
@@ -40,7 +41,7 @@ class Chip(NamedTuple):
     utc: str | None = None
 
 
-def _image_of(arrays: dict[str, NDArray[Any]]) -> NDArray[Any]:
+def _image_of(arrays: Arrays) -> NDArray[Any]:
     if "chip" in arrays:
         if arrays["chip"].size > MAX_CHIP_PIXELS * (3 if arrays["chip"].shape[2:] == (3,) else 1):
             raise OversizedError
@@ -48,6 +49,13 @@ def _image_of(arrays: dict[str, NDArray[Any]]) -> NDArray[Any]:
     if "file" not in arrays:
         raise BadImageError
     return read_image(io.BytesIO(arrays["file"].tobytes()), MAX_CHIP_PIXELS)[0]
+
+
+def _answer_in(message: Message) -> _Answer | None:
+    try:
+        return msgspec.convert(message.body, _Answer) if message.topic == "chip" else None
+    except msgspec.ValidationError:
+        return None
 
 
 class Camera:
@@ -78,10 +86,7 @@ class Camera:
     def receive(self, message: Message | None) -> Iterator[Chip]:
         """None stands for frames that were no message. Yields the chip, if it can be used now."""
         self.counts["received"] += 1
-        try:
-            answer = message and message.topic == "chip" and msgspec.convert(message.body, _Answer)
-        except msgspec.ValidationError:
-            answer = None
+        answer = _answer_in(message) if message else None
         if not (message and answer) or (self._kind and answer.kind not in (None, self._kind)):
             self.counts["corrupt"] += 1
         elif sum(each.nbytes for each in message.arrays.values()) > MAX_CHIP_BYTES:
@@ -101,9 +106,8 @@ class Camera:
                 try:
                     image = _image_of(message.arrays)
                 except BadImageError as error:
-                    self.counts[
-                        "oversized" if isinstance(error, OversizedError) else "corrupt"
-                    ] += 1
+                    fate = "oversized" if isinstance(error, OversizedError) else "corrupt"
+                    self.counts[fate] += 1
                     return
                 self._cues.remove(cue)
                 self.counts["used"] += 1

@@ -14,7 +14,8 @@ from .ship.images import Origin, save_chip, thumbnail
 from .ship.isar import form_image
 from .ship.model import Card, ShipModel
 
-SHOWN_SIDE, SAVED_SIDE = 256, 1024
+SHOWN_SIDE = 256
+SAVED_SIDE = 1024
 # After this many chips, the older ones fade, so a track that changes hands is named anew.
 REMEMBERED_LOOKS = 30
 
@@ -43,7 +44,7 @@ def unusable_for_chips(card: Card, settings: ClassifySettings, stream: Stream) -
         if misfit := wanted.misfit(_origin_of(stream)):
             raise InputError(f"the ship model is for {misfit[0]}, and this stream has {misfit[1]}")
     reason = unfit_for_images(stream)
-    return reason and f"Tracks are not imaged: {reason}."
+    return f"Tracks are not imaged: {reason}." if reason else None
 
 
 class _History:
@@ -80,7 +81,7 @@ class ChipClassifier:
     def latest(self, track: int) -> Chip | None:
         """As bytes, at most SHOWN_SIDE a side."""
         history = self.histories.by_track.get(track)
-        return history and history.latest
+        return history.latest if history else None
 
     def take(self, chip: Chip) -> Classification | None:
         """The track's class from its chips so far."""
@@ -95,13 +96,13 @@ class ChipClassifier:
         if not (model := self._model):
             return None
         probability = history.fusion.add(*model.look(chip.image))
-        verdict = model.verdict(probability, history.fusion.score)
+        named = model.identify(probability, history.fusion.score)
         return Classification(
             track=chip.track,
             time_s=chip.time_s,
             classifier="ship",
-            label=verdict.label,
-            confidence=round(verdict.confidence, 4),
+            label=named.label,
+            confidence=round(named.confidence, 4),
             looks=history.chips,
             trained_on=model.card.trained_on,
             utc=chip.utc,

@@ -3,17 +3,22 @@
 import hashlib
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import nn
+from torch.optim import Optimizer
 
 from ...pipeline.files import cache_folder, replacing
+from ...pipeline.wire import Arrays
 
 Advance = Callable[[float], object]
+Indices = NDArray[np.intp]
+N = TypeVar("N", bound=nn.Module)
 SAVE_S = 5.0
 WARM_UP_SHARE = 0.05
 
@@ -31,14 +36,14 @@ def cosine_rate(share: float) -> float:
     return min(share / WARM_UP_SHARE, 1) * math.cos(share * math.pi / 2) ** 2
 
 
-def weights_of(network: nn.Module) -> dict[str, Any]:
+def weights_of(network: nn.Module) -> Arrays:
     return {
         f"weights/{name}": value.cpu().numpy().copy()
         for name, value in network.state_dict().items()
     }
 
 
-def load_weights(network: Any, arrays: Any) -> Any:
+def load_weights(network: N, arrays: Mapping[str, NDArray[Any]]) -> N:
     network.load_state_dict(
         {name: torch.from_numpy(arrays[f"weights/{name}"]) for name in network.state_dict()}
     )
@@ -47,19 +52,20 @@ def load_weights(network: Any, arrays: Any) -> Any:
 
 def batches(
     network: nn.Module,
-    optimiser: Any,
+    optimiser: Optimizer,
     count: int,
     batch: int,
     epochs: int,
     seed: int,
     kept: Path | None,
     advance: Advance,
-) -> Iterator[tuple[Any, float, np.random.Generator]]:
+) -> Iterator[tuple[Indices, float, np.random.Generator]]:
     """Each batch's rows among `count`, the share of the training done, and its random numbers.
 
     Progress is saved to `kept` between epochs, and taken up from there.
     """
-    steps, saved = math.ceil(count / batch), time.monotonic()
+    steps = math.ceil(count / batch)
+    saved = time.monotonic()
     done = _restore(kept, network, optimiser) if kept and kept.exists() else 0
     advance(done / epochs)
     for epoch in range(done, epochs):
@@ -72,7 +78,7 @@ def batches(
             saved = time.monotonic()
 
 
-def _save(path: Path, network: nn.Module, optimiser: Any, epochs: int) -> None:
+def _save(path: Path, network: nn.Module, optimiser: Optimizer, epochs: int) -> None:
     state = optimiser.state_dict()
     arrays = {
         f"optimiser/{index}/{name}": value.cpu().numpy()
@@ -81,17 +87,20 @@ def _save(path: Path, network: nn.Module, optimiser: Any, epochs: int) -> None:
     }
     steps = state["param_groups"][0].get("step", 0)  # where diffGrad keeps its count
     with replacing(path) as file:
-        np.savez(file, epochs=epochs, steps=steps, **weights_of(network), **arrays)
+        np.savez(
+            file, allow_pickle=False, epochs=epochs, steps=steps, **weights_of(network), **arrays
+        )
 
 
-def _restore(path: Path, network: nn.Module, optimiser: Any) -> int:
+def _restore(path: Path, network: nn.Module, optimiser: Optimizer) -> int:
     with np.load(path) as arrays:
         load_weights(network, arrays)
         state = optimiser.state_dict()
         parameters = [each for group in optimiser.param_groups for each in group["params"]]
         for key in (key for key in arrays if key.startswith("optimiser/")):
             _, index, name = key.split("/")
-            value, parameter = torch.from_numpy(arrays[key]), parameters[int(index)]
+            value = torch.from_numpy(arrays[key])
+            parameter = parameters[int(index)]
             if value.shape == parameter.shape:  # a fused optimiser needs them laid out alike
                 value = torch.empty_like(parameter).copy_(value)
             state["state"].setdefault(int(index), {})[name] = value

@@ -24,7 +24,8 @@ SAVED_CELLS = 256
 
 def unusable_for_profiles(card: Card, stream: Stream) -> str | None:
     """Why the stream cannot be classified. A model for other cells is refused outright."""
-    spacing_m, wanted_m = stream.cell_spacing_m, card.cell_spacing_m
+    spacing_m = stream.cell_spacing_m
+    wanted_m = card.cell_spacing_m
     if spacing_m is None:
         raise InputError("--hrrp-model needs the cell spacing: give --cell-spacing-m")
     if wanted_m and abs(spacing_m / wanted_m - 1) <= SPACING_TOLERANCE:

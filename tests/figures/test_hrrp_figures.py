@@ -56,11 +56,8 @@ def test_four_way_comparison(counts):
             }
             for name, model in models.items():
                 scores = evaluate(model, test, [])
-                row = [
-                    scores[way][key]
-                    for way in ("most_probable", "least_cost")
-                    for key in ("accuracy", "total_cost")
-                ]
+                ways = scores.most_probable, scores.least_cost
+                row = [figure for way in ways for figure in (way.accuracy, way.total_cost)]
                 found.setdefault(matrix, {}).setdefault(name, []).append(row)
     for matrix, rows in found.items():
         for name, row in rows.items():

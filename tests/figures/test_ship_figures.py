@@ -55,7 +55,7 @@ class Trial:
         return self._measure(f"{self._name}, {changes}", model)
 
     def _measure(self, name, model):
-        found = evaluate(model, model.trace(self._test.images()), self._test.labels)
+        found = evaluate(model, model.trace(self._test.images()), self._test.labels).as_json()
         for score, figures in found["by_score"].items():
             show(f"{name} | {score}", figures)
         print(f"\n{name} | M | {found['separability']}", end="", flush=True)

@@ -32,7 +32,7 @@ def test_a_detector_a_recording_and_a_golden_result(tmp_path):
 
 def test_a_range_profile_model():
     found = evaluate(load_classifier(STORED / "hrrp-v1.zip"), simulated_profiles([40] * 5, 5), [])
-    assert found["accuracy"] > 0.6
+    assert found.accuracy > 0.6
 
 
 def test_a_ship_model():

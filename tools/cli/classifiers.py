@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections.abc import Iterable, Sequence
 from importlib import import_module
 from typing import Any
 
@@ -20,8 +21,9 @@ def needing_torch(module: str) -> Any:
         raise InputError(f"this needs the extra `train` ({error})") from None
 
 
-def write_answers(out: Output, rows: list[dict[str, Any]]) -> None:
-    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
-    writer.writerow(rows[0])
-    writer.writerows([as_text(str(value)) for value in row.values()] for row in rows)
+def write_answers(out: Output, heading: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(heading)
+    writer.writerows([as_text(str(value)) for value in row] for row in rows)
     out.write(text.getvalue().encode(errors="backslashreplace"))

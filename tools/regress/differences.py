@@ -9,6 +9,7 @@ from .golden import Detection, Golden, TrackPath
 
 # A detection or track this near one that vanished, in cells and hops, is that one moved.
 NEAR = 2
+_ByPlace = dict[tuple[int, int], Detection]  # by pulse and cell
 
 
 class Tolerance(Section, frozen=True):
@@ -42,7 +43,7 @@ def _detections(old: Golden, new: Golden, tolerance: Tolerance) -> list[Differen
         if key in after and abs(after[key].score - d.score) > tolerance.score
     ]
 
-    def only_in(one: dict, other: dict) -> dict[tuple[int, int], Detection]:
+    def only_in(one: _ByPlace, other: _ByPlace) -> _ByPlace:
         return {
             k: d
             for k, d in one.items()
@@ -78,13 +79,15 @@ def _apart(one: TrackPath, other: TrackPath) -> tuple[float, float, float] | Non
 
 
 def _lived(path: TrackPath) -> str:
-    (start_s, first, _), (stop_s, last, _) = path.points[0], path.points[-1]
+    start_s, first, _ = path.points[0]
+    stop_s, last, _ = path.points[-1]
     return f"track {path.track}, cell {first} at {start_s:.1f} s to cell {last} at {stop_s:.1f} s"
 
 
 def _tracks(old: Golden, new: Golden, tolerance: Tolerance) -> list[Difference]:
     """Ids may be renumbered, so tracks are matched by where they go."""
-    left, found = list(new.tracks), []
+    left = list(new.tracks)
+    found = []
     for path in old.tracks:
         rivals = [
             (apart, other)
@@ -126,8 +129,11 @@ def causes(old: Golden, new: Golden) -> list[str]:
         for key in new.options.keys() - old.options.keys()
         if key.startswith("overrides.")
     ]
-    return [
-        *["the input changed"] * (old.input_sha256 != new.input_sha256),
-        *[f"the config changed: {', '.join(changed)}"] * bool(changed),
-        *[f"the model changed from {old.model} to {new.model}"] * (old.model != new.model),
-    ]
+    found = []
+    if old.input_sha256 != new.input_sha256:
+        found.append("the input changed")
+    if changed:
+        found.append(f"the config changed: {', '.join(changed)}")
+    if old.model != new.model:
+        found.append(f"the model changed from {old.model} to {new.model}")
+    return found

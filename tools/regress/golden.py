@@ -69,10 +69,8 @@ def golden_of(pipeline: Pipeline) -> Golden:
         if line.state == "confirmed":
             path = paths.setdefault(line.track, TrackPath(line.track, []))
             path.points.append((line.time_s, line.cell, line.range_m))
-    task, swaps = (
-        pipeline.task,
-        [event.previous for event in read_events(out) if isinstance(event, ModelSwapped)],
-    )
+    task = pipeline.task
+    swaps = [event.previous for event in read_events(out) if isinstance(event, ModelSwapped)]
     settings = {
         key: value
         for key, value in summary.settings.items()

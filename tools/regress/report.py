@@ -1,22 +1,21 @@
-"""A suite's verdicts, as text and as JUnit XML."""
+"""How each case of a suite came out, as text and as JUnit XML."""
 
 import re
 from collections import Counter
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 from xml.etree import ElementTree
 
 from ...pipeline.files import replacing
 from .differences import Difference
 
 SHOWN = 5
+State = Literal["same", "differs", "new", "recorded", "error"]
 
 
-class Verdict(NamedTuple):
-    """`state` is same, differs, new, recorded or error."""
-
+class CaseResult(NamedTuple):
     name: str
-    state: str
+    state: State
     differences: list[Difference]
     notes: list[str]
 
@@ -27,27 +26,30 @@ class Verdict(NamedTuple):
     @property
     def headline(self) -> str:
         counts = Counter((each.what, each.kind) for each in self.differences)
-        counted = [f"{n} {what}{'s' * (n > 1)} {kind}" for (what, kind), n in counts.items()]
-        return "; ".join([", ".join(counted)] * bool(counted) + self.notes)
+        counted = [f"{n} {what}{'s' if n > 1 else ''} {kind}" for (what, kind), n in counts.items()]
+        return "; ".join([", ".join(counted), *self.notes] if counted else self.notes)
 
     def details(self, most: int) -> list[str]:
         """Tracks first, since they matter more, and at most `most` of each kind."""
         seen: Counter[tuple[str, str]] = Counter()
-        ordered, lines = sorted(self.differences, key=lambda each: each.what != "track"), []
+        ordered = sorted(self.differences, key=lambda each: each.what != "track")
+        lines = []
         for what, kind, text in ordered:
             seen[what, kind] += 1
-            lines += [f"{what} {kind}: {text}"] * (seen[what, kind] <= most)
-        return lines + [f"and {len(ordered) - len(lines)} more"] * (len(ordered) > len(lines))
+            if seen[what, kind] <= most:
+                lines.append(f"{what} {kind}: {text}")
+        if hidden := len(ordered) - len(lines):
+            lines.append(f"and {hidden} more")
+        return lines
 
 
-def report_text(verdicts: list[Verdict]) -> str:
+def report_text(results: list[CaseResult]) -> str:
     lines = []
-    for verdict in verdicts:
-        lines.append(
-            f"{verdict.state:9}{verdict.name}{': ' * bool(verdict.headline)}{verdict.headline}"
-        )
-        lines += [f"           {line}" for line in verdict.details(SHOWN)]
-    counts = Counter(verdict.state for verdict in verdicts)
+    for result in results:
+        line = f"{result.state:9}{result.name}"
+        lines.append(f"{line}: {result.headline}" if result.headline else line)
+        lines += [f"           {line}" for line in result.details(SHOWN)]
+    counts = Counter(result.state for result in results)
     return "\n".join([*lines, ", ".join(f"{count} {state}" for state, count in counts.items())])
 
 
@@ -55,25 +57,25 @@ def _legal(text: str) -> str:
     return re.sub("[\0-\b\v-\x1f]", "?", text)
 
 
-def write_junit(verdicts: list[Verdict], path: Path) -> None:
-    errors = sum(verdict.state == "error" for verdict in verdicts)
+def write_junit(results: list[CaseResult], path: Path) -> None:
+    errors = sum(result.state == "error" for result in results)
     counts = {
-        "tests": len(verdicts),
+        "tests": len(results),
         "errors": errors,
-        "failures": sum(v.failed for v in verdicts) - errors,
+        "failures": sum(result.failed for result in results) - errors,
     }
     root = ElementTree.Element("testsuites")
     suite = ElementTree.SubElement(
         root, "testsuite", {key: str(n) for key, n in counts.items()}, name="seastare regress"
     )
-    for verdict in verdicts:
+    for result in results:
         case = ElementTree.SubElement(
-            suite, "testcase", classname="regress", name=_legal(verdict.name)
+            suite, "testcase", classname="regress", name=_legal(result.name)
         )
-        if verdict.failed:
-            tag = "error" if verdict.state == "error" else "failure"
-            ElementTree.SubElement(case, tag, message=_legal(verdict.headline)).text = "\n".join(
-                verdict.details(1000)
+        if result.failed:
+            tag = "error" if result.state == "error" else "failure"
+            ElementTree.SubElement(case, tag, message=_legal(result.headline)).text = "\n".join(
+                result.details(1000)
             )
     with replacing(path) as file:
         ElementTree.ElementTree(root).write(file, "utf-8", xml_declaration=True)

@@ -54,29 +54,19 @@ def load_suite(path: Path, options: str) -> Suite:
     """A TOML file of cases, or a folder in which every recording is one. `options` go to all."""
     if path.is_dir():
         files = [Path(each).name for each in recordings_in(path)]
-        folder, listed = path, _SuiteFile(tuple(map(_Case, files)))
+        folder = path
+        listed = _SuiteFile(tuple(map(_Case, files)))
     else:
-        folder, listed = (
-            path.parent,
-            convert(read_toml(str(path), path / "none"), _SuiteFile, str(path)),
-        )
-    cases = [
-        Case(
-            case.name or re.sub(r"[^\w.-]+", "_", case.file).lstrip("._"),
-            [
-                case.file
-                if case.file in preset_names(SCENARIOS)
-                else str(folder.resolve() / case.file),
-                *(
-                    word
-                    for each in (listed.options, case.options, options)
-                    for word in _split(each, path)
-                ),
-            ],
-            case.tolerance or listed.tolerance,
-        )
-        for case in listed.case
-    ]
+        folder = path.parent
+        listed = convert(read_toml(str(path), path / "none"), _SuiteFile, str(path))
+    cases = []
+    for case in listed.case:
+        name = case.name or re.sub(r"[^\w.-]+", "_", case.file).lstrip("._")
+        is_preset = case.file in preset_names(SCENARIOS)
+        words = [case.file if is_preset else str(folder.resolve() / case.file)]
+        for each in (listed.options, case.options, options):
+            words += _split(each, path)
+        cases.append(Case(name, words, case.tolerance or listed.tolerance))
     [(name, count)] = Counter(case.name for case in cases).most_common(1)
     if count > 1:
         raise InputError(f"{path}: {count} cases are called {name}; give each a `name`")

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import optimize, special
 
+from ....pipeline.wire import Arrays
 from .model import outline, strangeness
 from .profiles import Floats
 
@@ -14,9 +15,7 @@ VARIANCE_FLOOR = 0.03
 MARGINS, QUANTILE = (1.5, 2.0), 0.995
 
 
-def fit_probabilities(
-    logits: Floats, classes: NDArray[Any], weights: NDArray[Any]
-) -> dict[str, Any]:
+def fit_probabilities(logits: Floats, classes: NDArray[Any], weights: NDArray[Any]) -> Arrays:
     """One sharpness and an offset for each class, from validation.
 
     The offsets start by undoing the loss's class `weights`, since the costs enter at the decision.
@@ -32,9 +31,9 @@ def fit_probabilities(
     return {"sharpness": sharpness, "offsets": fitted[1:] - sharpness * np.log(weights)}
 
 
-def fit_shape(inputs: Floats, embedding: Floats, classes: NDArray[Any]) -> dict[str, Any]:
+def fit_shape(inputs: Floats, embedding: Floats, classes: NDArray[Any]) -> Arrays:
     """What `strangeness` measures from, given the training profiles."""
-    shape = {}
+    shape: Arrays = {}
     for name, points in (("outline", outline(inputs)), ("embedding", embedding)):
         centres = np.stack([points[classes == each].mean(0) for each in np.unique(classes)])
         variances, axes = np.linalg.eigh(np.atleast_2d(np.cov((points - centres[classes]).T)))
@@ -44,5 +43,5 @@ def fit_shape(inputs: Floats, embedding: Floats, classes: NDArray[Any]) -> dict[
     return shape
 
 
-def fit_limits(inputs: Floats, embedding: Floats, shape: dict[str, Any]) -> NDArray[Any]:
+def fit_limits(inputs: Floats, embedding: Floats, shape: Arrays) -> NDArray[Any]:
     return np.quantile(strangeness(inputs, embedding, shape), QUANTILE, 0) * MARGINS

@@ -22,7 +22,8 @@ def search(
 ) -> Channels:
     """The cheapest counts met, each at most `cap` of the `full` ones; on a tie, the smallest."""
     high = np.maximum(np.array(full) * settings.cap, 1)
-    low, seen = high * FLOOR, dict[Channels, float]()
+    low = high * FLOOR
+    seen = dict[Channels, float]()
 
     def cost(place: np.ndarray) -> float:
         stepped = np.where(place >= 2 * STEP, place // STEP * STEP, np.maximum(place // 1, 1))
@@ -50,6 +51,7 @@ def search(
         for source in rng.choice(len(places), len(places), p=chance / chance.sum()):  # onlookers
             visit(source)
         for source in np.flatnonzero(failures > settings.patience):  # scouts
-            places[source], failures[source] = rng.uniform(low, high), 0
+            places[source] = rng.uniform(low, high)
+            failures[source] = 0
         advance(1 / settings.cycles)
     return min(seen, key=lambda channels: (seen[channels], sum(channels)))

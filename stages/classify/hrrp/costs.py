@@ -18,7 +18,8 @@ Matrix = NDArray[np.float64]
 
 
 def _places(path: Path, names: list[str], classes: Sequence[str], what: str) -> list[int]:
-    known, given = [*map(folded, classes)], [*map(folded, names)]
+    known = [*map(folded, classes)]
+    given = [*map(folded, names)]
     if unknown := [name for name in names if folded(name) not in known]:
         raise InputError(
             f"{path}: the {what} {unknown[0]!r} is no class; they are {', '.join(classes)}"

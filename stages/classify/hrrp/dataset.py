@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ....pipeline.errors import InputError, describe
+from ....pipeline.wire import Arrays
 from ...assess.table import read_table
 
 MIN_CELLS, MAX_CELLS = 8, 16_384
@@ -26,7 +27,7 @@ class Profiles(NamedTuple):
     items: list[str] | None = None
 
 
-def _arrays(path: Path) -> dict[str, Any]:
+def _arrays(path: Path) -> Arrays:
     try:
         if path.suffix.lower() == ".npz":
             with np.load(path) as file:
@@ -39,7 +40,7 @@ def _arrays(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: cannot be read ({describe(error).splitlines()[0]})") from None
 
 
-def _names(values: Any) -> NDArray[np.str_]:
+def _names(values: ArrayLike) -> NDArray[np.str_]:
     items = np.ravel(values).tolist()
     items = [item.decode() if isinstance(item, bytes) else item for item in items]
     return np.array(
@@ -103,10 +104,8 @@ def _from_folder(folder: Path) -> Profiles:
     parts = [_from_arrays(path) for path in paths]
     if len({(part.values.shape[1], part.cell_spacing_m) for part in parts}) != 1:
         raise InputError(f"{folder} needs .npz files of looks, all of one length and cell spacing")
-    counts, names = (
-        [len(part.values) for part in parts],
-        [path.relative_to(folder) for path in paths],
-    )
+    counts = [len(part.values) for part in parts]
+    names = [path.relative_to(folder) for path in paths]
     labelled = all(len(name.parts) > 1 for name in names)
     return Profiles(
         np.concatenate([part.values for part in parts]),
@@ -153,7 +152,8 @@ def read_profiles(
 def split(data: Profiles, share: float, seed: int) -> NDArray[np.bool_]:
     """Which profiles validate: about `share` of each class, in whole groups if those are known."""
     assert data.labels is not None
-    rng, held = np.random.default_rng(seed), np.zeros(len(data.values), bool)
+    rng = np.random.default_rng(seed)
+    held = np.zeros(len(data.values), bool)
     groups = np.arange(len(held)) if data.groups is None else data.groups
     for name in np.unique(data.labels).tolist():
         own = data.labels == name

@@ -1,10 +1,11 @@
 """The training loop: diffGrad on a cost-sensitive cross-entropy, resumable after any epoch."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from pytorch_optimizer import DiffGrad
 from torch import Tensor, nn
 
@@ -23,7 +24,7 @@ class Examples(NamedTuple):
     inputs: Tensor
     classes: Tensor
 
-    def part(self, rows: Any) -> "Examples":
+    def part(self, rows: NDArray[np.intp] | NDArray[np.bool_]) -> "Examples":
         return Examples(self.inputs[rows], self.classes[rows])
 
 
@@ -72,9 +73,11 @@ class Fitter(NamedTuple):
         return network.eval()
 
     def _loss(self, network: Network, batch: Examples, rng: np.random.Generator) -> Tensor:
-        settings, (inputs, classes), count = self.settings, batch, len(batch.inputs)
+        settings = self.settings
+        inputs, classes = batch
+        count = len(batch.inputs)
 
-        def drawn(values: Any) -> Tensor:
+        def drawn(values: NDArray[np.generic]) -> Tensor:
             return torch.as_tensor(values, device=inputs.device)
 
         reach = round(settings.shift_cells * CELLS / self.cells)

@@ -12,13 +12,16 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import softmax
 
+from ....pipeline.wire import Arrays
 from ..archive import Contents, Family, read_archive, session_of, write_archive
 from .profiles import CELLS, Floats, prepare
 from .settings import HrrpSettings
 
 FORMAT, VERSION = "seastare-hrrp", 1
-BATCH, OUTLINE_CELLS = 256, 8
+BATCH = 256
+OUTLINE_CELLS = 8
 
 
 class Card(msgspec.Struct, frozen=True, kw_only=True):
@@ -52,7 +55,7 @@ def outline(inputs: Floats) -> Floats:
     return means
 
 
-def strangeness(inputs: Floats, embedding: Floats, arrays: dict[str, Any]) -> NDArray[Any]:
+def strangeness(inputs: Floats, embedding: Floats, arrays: Arrays) -> NDArray[Any]:
     """(n, 2): squared Mahalanobis distances to the nearest class, by outline and by last features.
 
     A network can map nonsense onto a class, which the outline catches.
@@ -68,7 +71,7 @@ def strangeness(inputs: Floats, embedding: Floats, arrays: dict[str, Any]) -> ND
 class Classifier:
     card: Card
     onnx: bytes
-    arrays: dict[str, Any]
+    arrays: Arrays
 
     @cached_property
     def _session(self) -> Any:
@@ -89,14 +92,13 @@ class Classifier:
         return np.argmin(probability @ np.array(self.card.costs), -1)
 
     def _answer(self, profiles: Floats) -> Answers:
-        inputs, arrays = prepare(np.asarray(profiles, np.float32)), self.arrays
+        inputs = prepare(np.asarray(profiles, np.float32))
+        arrays = self.arrays
         logits, embedding = self.network(inputs)
         calibrated = logits * arrays["sharpness"] + arrays["offsets"]
-        odds = np.exp(calibrated - calibrated.max(1, keepdims=True))
-        strange = (strangeness(inputs, embedding, arrays) > arrays["limits"]).any(1) | ~inputs.any(
-            1
-        )
-        return Answers(logits.argmax(1), odds / odds.sum(1, keepdims=True), strange)
+        is_far = (strangeness(inputs, embedding, arrays) > arrays["limits"]).any(1)
+        is_flat = ~inputs.any(1)
+        return Answers(logits.argmax(1), softmax(calibrated, 1), is_far | is_flat)
 
 
 def save_classifier(model: Classifier, path: Path) -> None:

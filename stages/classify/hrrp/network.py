@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -11,14 +11,16 @@ from torch import Tensor, nn
 
 from .profiles import CELLS
 
-KERNEL, POOL = 5, 3
+KERNEL = 5
+POOL = 3
 
 
 class Block(nn.Module):
     def __init__(self, before: int, after: int, activation: str) -> None:
         super().__init__()
         self.convolution = nn.Conv1d(before, after, KERNEL, bias=False)
-        self.norm, self._mish = nn.BatchNorm1d(after), activation == "mish"
+        self.norm = nn.BatchNorm1d(after)
+        self._mish = activation == "mish"
 
     def forward(self, values: Tensor) -> Tensor:
         values = self.norm(self.convolution(values))
@@ -32,7 +34,8 @@ class Network(nn.Module):
 
     def __init__(self, channels: Sequence[int], classes: int, activation: str) -> None:
         super().__init__()
-        self.channels, self.activation = tuple(channels), activation
+        self.channels = tuple(channels)
+        self.activation = activation
         self.blocks: Any = nn.ModuleList(
             Block(*pair, activation) for pair in pairwise((1, *channels))
         )
@@ -49,7 +52,8 @@ class Network(nn.Module):
 
     def narrowed(self, channels: Sequence[int]) -> "Network":
         """A smaller network, with the weights of the channels that the next layer leans on most."""
-        small, state = Network(channels, self.head.out_features, self.activation), self.state_dict()
+        small = Network(channels, self.head.out_features, self.activation)
+        state = self.state_dict()
         readers = [
             *(block.convolution.weight for block in self.blocks[1:]),
             self.head.weight[..., None],
@@ -58,12 +62,8 @@ class Network(nn.Module):
         for index, (block, reader, count) in enumerate(
             zip(self.blocks, readers, channels, strict=True)
         ):
-            kept = (
-                (block.norm.weight.abs() * reader.norm(dim=(0, 2)))
-                .topk(count)
-                .indices.sort()
-                .values
-            )
+            importance = block.norm.weight.abs() * reader.norm(dim=(0, 2))
+            kept = importance.topk(count).indices.sort().values
             for name in ("weight", "bias", "running_mean", "running_var"):
                 state[f"blocks.{index}.norm.{name}"] = state[f"blocks.{index}.norm.{name}"][kept]
             state[f"blocks.{index}.convolution.weight"] = block.convolution.weight[kept][:, before]
@@ -72,19 +72,30 @@ class Network(nn.Module):
         return small.to(self.head.weight.device)
 
 
-def size_of(channels: Sequence[int], classes: int) -> dict[str, int]:
-    """Multiply-adds for one profile, and trained parameters."""
-    operations, parameters, length = channels[-1] * classes, (channels[-1] + 1) * classes, CELLS
+class Size(NamedTuple):
+    """`multiply_adds` are for one profile, and `parameters` are those that are trained."""
+
+    multiply_adds: int
+    parameters: int
+    channels: int
+
+
+def size_of(channels: Sequence[int], classes: int) -> Size:
+    operations = channels[-1] * classes
+    parameters = (channels[-1] + 1) * classes
+    length = CELLS
     for before, after in pairwise((1, *channels)):
         operations += (length - KERNEL + 1) * KERNEL * before * after
         parameters += (KERNEL * before + 2) * after
         length = (length - KERNEL + 1) // POOL
-    return {"multiply_adds": operations, "parameters": parameters, "channels": sum(channels)}
+    return Size(operations, parameters, sum(channels))
 
 
 def to_onnx(network: Network) -> bytes:
     """With the norms folded in, and as images of one row, which ONNX Runtime runs fastest."""
-    nodes, constants, current = [], [], "profiles"
+    nodes = []
+    constants = []
+    current = "profiles"
 
     def add(kind: str, *weights: Any, name: str | None = None, **attributes: Any) -> None:
         nonlocal current
@@ -93,11 +104,9 @@ def to_onnx(network: Network) -> bytes:
             numpy_helper.from_array(np.asarray(w.detach().cpu()), n)
             for w, n in zip(weights, names, strict=True)
         )
-        nodes.append(
-            helper.make_node(
-                kind, [current, *names], [current := name or f"step{len(nodes)}"], **attributes
-            )
-        )
+        output = name or f"step{len(nodes)}"
+        nodes.append(helper.make_node(kind, [current, *names], [output], **attributes))
+        current = output
 
     for block in network.blocks:
         scale = block.norm.weight / (block.norm.running_var + block.norm.eps).sqrt()

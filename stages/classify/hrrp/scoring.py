@@ -1,8 +1,8 @@
 """How well a classifier does on labelled profiles, clean and in noise."""
 
 from collections.abc import Sequence
-from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,11 +14,36 @@ from .profiles import Floats
 SNRS_DB = tuple(range(-10, 41, 5))
 
 
+class Decisions(msgspec.Struct):
+    """How one way of deciding fares. `confusion` has a row for each true class."""
+
+    accuracy: float
+    total_cost: float
+    confusion: list[list[int]]
+
+
+class InNoise(msgspec.Struct):
+    snr_db: float
+    most_probable: Decisions
+    least_cost: Decisions
+
+
+class Evaluation(msgspec.Struct):
+    """`least_cost` is the deployed decision, and `accuracy` is its own."""
+
+    profiles: int
+    classes: tuple[str, ...]
+    trained_on: str
+    accuracy: float
+    most_probable: Decisions
+    least_cost: Decisions
+    snr_sweep: list[InNoise]
+
+
 def with_noise(profiles: Floats, snr_db: float, rng: np.random.Generator) -> Floats:
     """Complex Gaussian noise, at `snr_db` under each profile's mean power."""
-    deviation = np.sqrt(np.mean(np.square(profiles, dtype=float), 1, keepdims=True) / 2) * 10 ** (
-        -snr_db / 20
-    )
+    power = np.mean(np.square(profiles, dtype=float), 1, keepdims=True)
+    deviation = np.sqrt(power / 2) * 10 ** (-snr_db / 20)
     noise = deviation * rng.standard_normal((2, *profiles.shape))
     return np.hypot(profiles + noise[0], noise[1]).astype(np.float32)
 
@@ -33,36 +58,38 @@ def true_classes(model: Classifier, data: Profiles) -> NDArray[np.intp]:
     return np.array([index[name.casefold()] for name in data.labels.tolist()])
 
 
-def _scores(model: Classifier, profiles: Floats, truth: NDArray[np.intp]) -> dict[str, Any]:
-    """`unknown` counts as a mistake, at the true class's dearest."""
-    answers, costs = model(profiles), np.array(model.card.costs)
-    costs, count = np.column_stack([costs, costs.max(1)]), len(costs)
-    decided, found = np.where(answers.strange, count, model.decide(answers.probability)), {}
-    for name, chosen in (("most_probable", answers.likeliest), ("least_cost", decided)):
-        confusion = np.bincount(truth * (count + 1) + chosen, minlength=costs.size).reshape(
-            costs.shape
-        )
-        found[name] = {
-            "accuracy": float(np.mean(chosen == truth)),
-            "total_cost": float(np.sum(confusion * costs)),
-            "confusion": confusion.tolist(),
-        }
-    return found
+def _decisions(
+    model: Classifier, profiles: Floats, truth: NDArray[np.intp]
+) -> tuple[Decisions, Decisions]:
+    """By most probable class and by least cost. `unknown` costs the true class's dearest mistake."""
+    answers = model(profiles)
+    unknown = len(model.card.classes)
+    costs = np.array(model.card.costs)
+    costs = np.column_stack([costs, costs.max(1)])
+
+    def tally(chosen: NDArray[np.intp]) -> Decisions:
+        pairs = truth * (unknown + 1) + chosen
+        confusion = np.bincount(pairs, minlength=costs.size).reshape(costs.shape)
+        accuracy = float(np.mean(chosen == truth))
+        return Decisions(accuracy, float(np.sum(confusion * costs)), confusion.tolist())
+
+    decided = np.where(answers.strange, unknown, model.decide(answers.probability))
+    return tally(answers.likeliest), tally(decided)
 
 
-def evaluate(
-    model: Classifier, data: Profiles, snrs_db: Sequence[float] = SNRS_DB
-) -> dict[str, Any]:
-    """By the most probable class, and by the deployed decision, which gives `accuracy`."""
-    truth, rng = true_classes(model, data), np.random.default_rng(0)
-    clean = _scores(model, data.values, truth)
-    noisy = [
-        {"snr_db": snr} | _scores(model, with_noise(data.values, snr, rng), truth)
-        for snr in snrs_db
-    ]
-    about = {
-        "profiles": len(truth),
-        "classes": model.card.classes,
-        "trained_on": model.card.trained_on,
-    }
-    return about | {"accuracy": clean["least_cost"]["accuracy"]} | clean | {"snr_sweep": noisy}
+def evaluate(model: Classifier, data: Profiles, snrs_db: Sequence[float] = SNRS_DB) -> Evaluation:
+    truth = true_classes(model, data)
+    rng = np.random.default_rng(0)
+    most_probable, least_cost = _decisions(model, data.values, truth)
+    return Evaluation(
+        profiles=len(truth),
+        classes=model.card.classes,
+        trained_on=model.card.trained_on,
+        accuracy=least_cost.accuracy,
+        most_probable=most_probable,
+        least_cost=least_cost,
+        snr_sweep=[
+            InNoise(snr_db, *_decisions(model, with_noise(data.values, snr_db, rng), truth))
+            for snr_db in snrs_db
+        ],
+    )

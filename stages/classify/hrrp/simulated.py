@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
 
 import numpy as np
 
+from ....pipeline.config import Table
 from ....pipeline.machine import cores
 from ...features.range_profile import PROFILE_PULSES, range_profile
 from ...records.stream import Samples
@@ -19,11 +19,12 @@ LOOKS_PER_VESSEL = 4
 # Towards broadside a profile shows the beam and not the length, and the classes merge.
 MAX_ASPECT_DEG = 55.0
 SEAS = ("calm", "swell", "moderate", "rough", "spiky")
-SEA_SECONDS, CENTRING_CELLS = 30.0, 6.0
+SEA_SECONDS = 30.0
+CENTRING_CELLS = 6.0
 
 
-def _clutter(table: dict[str, Any]) -> list[Samples]:
-    """Glances at one sea, of unit power."""
+def _clutter(table: Table) -> list[Samples]:
+    """Runs of one look's pulses from one sea, of unit power."""
     scenario = make_scenario(table)
     level = np.sqrt(1 + 10 ** (scenario.sea[0].cnr_db / 10))
     return [block.samples[:PROFILE_PULSES] / level for block in simulate(scenario)][:-1]
@@ -36,7 +37,8 @@ def simulated_profiles(
     advance: Callable[[int], object] = lambda looks: None,
 ) -> Profiles:
     """`counts` looks at each class, a few to a vessel, each with its own aspect and clutter."""
-    rng, radar = np.random.default_rng(seed), {"cells": CELLS, "cell_spacing_m": cell_spacing_m}
+    rng = np.random.default_rng(seed)
+    radar = {"cells": CELLS, "cell_spacing_m": cell_spacing_m}
     scenarios = [
         {
             "seconds": SEA_SECONDS,
@@ -49,10 +51,14 @@ def simulated_profiles(
     with ThreadPoolExecutor(cores()) as pool:
         clutter = [each for sea in pool.map(_clutter, scenarios) for each in sea]
     radar = make_scenario({"radar": radar}).radar
-    time_s, values, labels, groups = np.arange(PROFILE_PULSES) / radar.prf_hz, [], [], []
+    time_s = np.arange(PROFILE_PULSES) / radar.prf_hz
+    values = []
+    labels = []
+    groups = []
     for (kind, design), count in zip(DESIGNS.items(), counts, strict=True):
         for first in range(0, count, LOOKS_PER_VESSEL):
-            vessel, scr_db = Vessel(kind, rng), rng.uniform(*design.scr_db)
+            vessel = Vessel(kind, rng)
+            scr_db = rng.uniform(*design.scr_db)
             for _ in range(min(LOOKS_PER_VESSEL, count - first)):
                 aspect_deg = rng.uniform(-MAX_ASPECT_DEG, MAX_ASPECT_DEG) + rng.choice([0, 180])
                 wide = np.arange(-CELLS // 2, 3 * CELLS // 2, dtype=float)

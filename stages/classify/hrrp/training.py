@@ -4,13 +4,13 @@ import copy
 import hashlib
 import shutil
 from pathlib import Path
-from typing import Any
 
 import msgspec
 import numpy as np
 import torch
 
 from ....pipeline.files import replacing
+from ....pipeline.wire import Arrays
 from ..epochs import Advance, best_device, load_weights, progress_folder, weights_of
 from .calibration import fit_limits, fit_probabilities, fit_shape
 from .colony import Channels, search
@@ -19,7 +19,7 @@ from .dataset import Profiles, split
 from .fitting import Examples, Fitter, logits_of
 from .model import Card, Classifier
 from .network import Network, to_onnx
-from .profiles import prepare
+from .profiles import Floats, prepare
 from .settings import HrrpSettings
 
 # Unless the epochs are set, training sees about this many profiles, in 20 to 200 epochs.
@@ -39,7 +39,10 @@ class Training:
         advance: Advance = lambda share: None,
     ) -> None:
         assert data.labels is not None
-        self._data, self._costs, self._settings, self._advance = data, costs, settings, advance
+        self._data = data
+        self._costs = costs
+        self._settings = settings
+        self._advance = advance
         held = split(data, settings.validation, settings.seed)
         self._classes, indices = np.unique(data.labels, return_inverse=True)
         self._device = best_device()
@@ -69,11 +72,10 @@ class Training:
     def prune(self, model: Classifier) -> Classifier:
         """Search from the model's weights before any refit, which never saw the validation set."""
         network = Network(model.card.channels, len(self._classes), model.card.settings.activation)
-        full, folder = (
-            load_weights(network, model.arrays).to(self._device),
-            self._folder(model.onnx),
-        )
-        wanted, rng = self._settings.search, np.random.default_rng(self._settings.seed)
+        full = load_weights(network, model.arrays).to(self._device)
+        folder = self._folder(model.onnx)
+        wanted = self._settings.search
+        rng = np.random.default_rng(self._settings.seed)
         subset = self._train.part(
             rng.permutation(len(self._train.inputs))[: wanted.profiles or None]
         )
@@ -98,7 +100,7 @@ class Training:
         return progress_folder(self._digest.digest() + start)
 
     def _finish(self, network: Network, folder: Path, epochs: int, work: float) -> Classifier:
-        extra = REFIT_SHARE * self._settings.refit
+        extra = REFIT_SHARE if self._settings.refit else 0.0
         work /= 1 + extra
         self._fitter.fit(
             network,
@@ -113,9 +115,10 @@ class Training:
         arrays = weights_of(network) | fit_probabilities(logits, classes, self._weights)
         shape = self._shape(network, self._train)
         arrays["limits"] = fit_limits(inputs, self._embedding(network, self._validation), shape)
-        arrays["validation_accuracy"] = np.mean(logits.argmax(1) == classes)
+        arrays["validation_accuracy"] = np.asarray(np.mean(logits.argmax(1) == classes))
         if extra:
-            epochs, network = max(round(extra * epochs), 1), copy.deepcopy(network)
+            epochs = max(round(extra * epochs), 1)
+            network = copy.deepcopy(network)
             self._fitter.fit(
                 network,
                 self._all,
@@ -138,10 +141,10 @@ class Training:
         return Classifier(card, to_onnx(network), arrays | shape)
 
     @torch.no_grad()
-    def _embedding(self, network: Network, examples: Examples) -> Any:
+    def _embedding(self, network: Network, examples: Examples) -> Floats:
         parts = [network.layers(batch)[-1].flatten(1) for batch in examples.inputs.split(512)]
         return torch.cat(parts).cpu().numpy()
 
-    def _shape(self, network: Network, examples: Examples) -> dict[str, Any]:
+    def _shape(self, network: Network, examples: Examples) -> Arrays:
         inputs, classes = (each.cpu().numpy() for each in examples)
         return fit_shape(inputs, self._embedding(network, examples), classes)

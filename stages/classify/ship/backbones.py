@@ -14,8 +14,8 @@ from torch import Tensor, nn
 from ....pipeline.errors import InputError, describe
 
 # timm's own code needs torchvision, so its ResNets' weights are renamed for `transformers`.
-_BASIC = {"layer_type": "basic", "hidden_sizes": [64, 128, 256, 512]}
-TIMM_RESNETS: dict[str, dict[str, Any]] = {
+_BASIC: dict[str, object] = {"layer_type": "basic", "hidden_sizes": [64, 128, 256, 512]}
+TIMM_RESNETS: dict[str, dict[str, object]] = {
     "resnet18": _BASIC | {"depths": [2, 2, 2, 2]},
     "resnet34": _BASIC | {"depths": [3, 4, 6, 3]},
     "resnet50": {},
@@ -40,7 +40,8 @@ class Backbone(nn.Module):
 
     def __init__(self, model: Any) -> None:
         super().__init__()
-        self.model, config = model, model.config
+        self.model = model
+        config = model.config
         self.convolutional: bool = config.model_type == "resnet"
         self.channels: int = config.num_channels
         self.size: int = config.hidden_sizes[-1] if self.convolutional else 2 * config.hidden_size
@@ -67,7 +68,8 @@ def untrained(architecture: dict[str, Any]) -> Backbone:
 
 
 def _from_timm(folder: Path, architecture: str) -> Backbone:
-    backbone, state = untrained({"model_type": "resnet"} | TIMM_RESNETS[architecture]), {}
+    backbone = untrained({"model_type": "resnet"} | TIMM_RESNETS[architecture])
+    state = {}
     for key, value in safetensors.torch.load_file(folder / "model.safetensors").items():
         for pattern, replacement in _TIMM_NAMES:
             key = re.sub(pattern, replacement, key)

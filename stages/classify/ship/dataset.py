@@ -15,7 +15,9 @@ from .images import BadImageError, Origin, Shape, read_image
 from .settings import ShipSettings
 
 SUFFIXES = {f".{each}" for each in "png jpg jpeg jfif tif tiff bmp gif webp pgm ppm".split()}  # noqa: SIM905
-MAX_IMAGES, MAX_CLASSES, MAX_TRAINING_BYTES = 200_000, 1000, 4e9
+MAX_IMAGES = 200_000
+MAX_CLASSES = 1000
+MAX_TRAINING_BYTES = 4e9
 MAX_ASPECT = 4.0
 # JPEG leaves a little colour in a grey image, and less than this on average.
 GREY_LEVELS = 1.0
@@ -61,9 +63,13 @@ def list_images(root: Path, say: Say = lambda text: None) -> Folder:
     """Every image under a folder, or one file."""
     if root.is_file():
         return Folder(root.parent, [Path(root.name)], np.array([], str))
-    names, others = [], []
+    names = []
+    others = []
     for name in _files(root):
-        (names if name.suffix.lower() in SUFFIXES else others).append(name)
+        if name.suffix.lower() in SUFFIXES:
+            names.append(name)
+        else:
+            others.append(name)
         if len(names) > MAX_IMAGES:
             raise InputError(f"{root} has over {MAX_IMAGES:,} images: take it in parts")
     if not names:
@@ -82,7 +88,8 @@ def list_labelled(root: Path, part: str, say: Say = lambda text: None) -> Folder
     if "train" in splits:
         if part not in splits:
             raise InputError(f"{root} has train/ and no {part}/: name the folder of classes to use")
-        say(f"Using {(root := splits[part])}.")
+        root = splits[part]
+        say(f"Using {root}.")
     found = list_images(root, say).names
     if not (names := [name for name in found if len(name.parts) > 1]):
         raise InputError(f"{root} needs a folder for each class, with its images inside")
@@ -100,7 +107,8 @@ def folds_of(folder: Folder, folds: int) -> NDArray[np.intp]:
     stays whole, and a fold takes runs of neighbours in name order, not a random draw. Only a class
     that is all in one folder has it split, since it has nothing else to train on.
     """
-    classes, found = np.unique(folder.labels).tolist(), np.zeros(len(folder.names), np.intp)
+    classes = np.unique(folder.labels).tolist()
+    found = np.zeros(len(folder.names), np.intp)
     if not 2 <= len(classes) <= MAX_CLASSES or UNKNOWN in map(str.casefold, classes):
         raise InputError(
             f"{folder.root} needs 2 to {MAX_CLASSES} class folders, none called {UNKNOWN};"
@@ -144,7 +152,9 @@ def survey(folder: Folder) -> Survey:
 
     Chips that do not state their kind are taken for SAR if they are grey and about square.
     """
-    aspects, colours, stated = [], [], None
+    aspects = []
+    colours = []
+    stated = None
     for index, name in enumerate(folder.names):
         values, origin = folder.read(index)
         aspects.append(values.shape[1] / values.shape[0])
@@ -156,6 +166,7 @@ def survey(folder: Folder) -> Survey:
                     f"{folder.root} mixes sensors: {stated[0]} has {reason[0]},"
                     f" and {name} has {reason[1]}"
                 )
-    aspect, colour = float(np.median(aspects)), bool(np.mean(colours) > 0.1)
+    aspect = float(np.median(aspects))
+    colour = bool(np.mean(colours) > 0.1)
     guess = Origin("camera" if colour or not 0.8 <= aspect <= 1.25 else "sar")
     return Survey(stated[1] if stated else guess, aspect, colour)

@@ -83,18 +83,26 @@ def trunk_to_onnx(trunk: Trunk, pixels: Pixels, int8: bool) -> bytes:
         return plain
     model = onnx.load_from_string(plain)
     inside = [node.name for node in model.graph.node if "/backbone/model/" in node.name]
-    options: dict[str, Any] = {
-        "per_channel": True,
-        "reduce_range": True,
-        "nodes_to_quantize": inside,
-    }
     with tempfile.TemporaryDirectory() as folder, _quietly():
         path = Path(folder) / "trunk.onnx"
         if trunk.backbone.convolutional:
             unsigned = quantization.QuantType.QUInt8
             quantization.quantize_static(
-                model, path, _Calibration(pixels), activation_type=unsigned, **options
+                model,
+                path,
+                _Calibration(pixels),
+                activation_type=unsigned,
+                per_channel=True,
+                reduce_range=True,
+                nodes_to_quantize=inside,
             )
         else:
-            quantization.quantize_dynamic(model, path, ["MatMul"], **options)
+            quantization.quantize_dynamic(
+                model,
+                path,
+                ["MatMul"],
+                per_channel=True,
+                reduce_range=True,
+                nodes_to_quantize=inside,
+            )
         return path.read_bytes()

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from ...assess.layers import separability_loss
-from ..epochs import Advance, batches, cosine_rate
+from ..epochs import Advance, Indices, batches, cosine_rate
 from .augment import augmented
 from .images import Pixels
 from .network import Base, Meta, Trunk
@@ -37,12 +37,14 @@ class Fitter(NamedTuple):
 
     def whole(self, trunk: Trunk, base: Base, pixels: Pixels) -> None:
         """Stage one: the front, the backbone and the base branch together."""
-        settings, half = self.settings, _has_bfloat16(self.members.device)
+        settings = self.settings
+        half = _has_bfloat16(self.members.device)
 
-        def loss(rows: Any, rng: np.random.Generator) -> Tensor:
+        def loss(rows: Indices, rng: np.random.Generator) -> Tensor:
             images, members = augmented(pixels[rows], self.members[rows], settings, rng)
             features, layers, _ = trunk(images, half)
-            total, real = self._base_loss(base, features, members), members.any(1)
+            total = self._base_loss(base, features, members)
+            real = members.any(1)
             if settings.separability and real.any():
                 total = total + settings.separability * separability_loss(
                     [layer[real].float() for layer in layers],
@@ -57,17 +59,18 @@ class Fitter(NamedTuple):
     def base(self, base: Base, features: Tensor) -> None:
         """Stage one, on a frozen backbone's features."""
 
-        def loss(rows: Any, rng: np.random.Generator) -> Tensor:
+        def loss(rows: Indices, rng: np.random.Generator) -> Tensor:
             return self._base_loss(base, features[rows], self.members[rows])
 
         self._fit(base, loss, self.settings.epochs, HEAD_EXAMPLES)
 
     def meta(self, features: Tensor) -> Meta:
         """Stage two, on what stage one has learnt, which stays as it is."""
-        members, settings = self.members, self.settings
+        members = self.members
+        settings = self.settings
         meta = Meta(members.T @ features / members.sum(0)[:, None], settings)
 
-        def loss(rows: Any, rng: np.random.Generator) -> Tensor:
+        def loss(rows: Indices, rng: np.random.Generator) -> Tensor:
             margin = meta.margin_loss(features[rows], members[rows])
             return (
                 self._entropy(meta(features[rows]), members[rows]) + settings.margin_loss * margin
@@ -78,7 +81,8 @@ class Fitter(NamedTuple):
 
     def _entropy(self, logits: Tensor, members: Tensor) -> Tensor:
         """Each class counts alike, however few its images. An image of none gets a flat target."""
-        weights, none = self.members.mean() / self.members.mean(0), 1 - members.sum(1)
+        weights = self.members.mean() / self.members.mean(0)
+        none = 1 - members.sum(1)
         targets = members + none[:, None] / members.shape[1]
         each = nn.functional.cross_entropy(
             logits, targets, reduction="none", label_smoothing=self.settings.smoothing
@@ -93,11 +97,12 @@ class Fitter(NamedTuple):
     def _fit(
         self,
         network: nn.Module,
-        loss: Callable[[Any, np.random.Generator], Tensor],
+        loss: Callable[[Indices, np.random.Generator], Tensor],
         epochs: int,
         examples: int,
     ) -> None:
-        settings, count = self.settings, len(self.members)
+        settings = self.settings
+        count = len(self.members)
         epochs = epochs or int(np.clip(examples // count, *EPOCHS))
         groups: dict[float, list[Tensor]] = {}
         for name, parameter in network.to(self.members.device).train().named_parameters():

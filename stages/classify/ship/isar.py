@@ -13,15 +13,20 @@ from ...records.stream import Samples, Stream
 # Only this band around the track's Doppler is kept: wide enough for a boat that rides the waves,
 # and narrow enough to shut out most of the sea, and neighbours at other speeds.
 BAND_HZ = 128
-ROWS, ROW_HZ = 64, 0.25
-MAX_SPEED_MPS, WALK_STEP_CELLS, MAX_WALK_CELLS = 25.0, 0.5, 128
-GLIMPSES, FOCUS_PASSES = 32, 6
+ROWS = 64
+ROW_HZ = 0.25
+MAX_SPEED_MPS = 25.0
+WALK_STEP_CELLS = 0.5
+MAX_WALK_CELLS = 128
+GLIMPSES = 32
+FOCUS_PASSES = 6
 DYNAMIC_DB = 35.0
 
 
 def narrow_band(samples: Samples, prf_hz: float, doppler_hz: float) -> Samples:
     """The dwell at BAND_HZ pulses a second, with `doppler_hz` moved to zero."""
-    count, spectrum = round(BAND_HZ * DWELL_S), np.asarray(fft.fft(samples, axis=0))
+    count = round(BAND_HZ * DWELL_S)
+    spectrum = np.asarray(fft.fft(samples, axis=0))
     bins = np.rint(fft.fftfreq(count) * count).astype(int)
     kept = spectrum[(bins + round(doppler_hz * len(samples) / prf_hz)) % len(samples)]
     kept[2 * np.abs(bins) >= len(samples)] = 0  # a PRF under BAND_HZ would repeat

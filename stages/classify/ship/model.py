@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import msgspec
 import numpy as np
@@ -12,10 +12,14 @@ from numpy.typing import NDArray
 from scipy import special
 
 from ....pipeline.config import convert
+from ....pipeline.wire import Arrays
 from ..archive import UNKNOWN, Contents, Family, read_archive, session_of, write_archive
 from .images import Origin, Pixels, Shape, prepare
-from .scores import Arrays, Described, Floats, fused, layout_of, score_of, threshold_for
+from .scores import Described, Floats, fused, layout_of, score_of, threshold_for
 from .settings import Score, ShipSettings
+
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
 
 FORMAT, VERSION = "seastare-ship", 1
 
@@ -44,7 +48,7 @@ class Traced(NamedTuple):
     layers: list[Floats]
 
 
-class Verdict(NamedTuple):
+class Identification(NamedTuple):
     """`label` is `likeliest`, or `unknown`."""
 
     label: str
@@ -68,7 +72,7 @@ class ShipModel:
     threads: int = 1
 
     @cached_property
-    def sessions(self) -> dict[str, Any]:
+    def sessions(self) -> dict[str, "InferenceSession"]:
         return {name: session_of(onnx, self.threads) for name, onnx in self.networks.items()}
 
     @cached_property
@@ -91,8 +95,8 @@ class ShipModel:
         return trace(self.sessions["trunk"], map(self.prepared, images))
 
     def describe(self, traced: Traced) -> Described:
-        logits = self.sessions["heads"].run(None, {"input": traced.features})
-        return Described(traced.features, layout_of(traced.layers), *logits)
+        base, meta = map(np.asarray, self.sessions["heads"].run(None, {"input": traced.features}))
+        return Described(traced.features, layout_of(traced.layers), base, meta)
 
     def score(self, seen: Described) -> NDArray[Any]:
         settings = self.card.settings
@@ -112,12 +116,13 @@ class ShipModel:
     def _held_out(self) -> NDArray[Any]:
         return self.arrays[f"held_out/{self.card.settings.score}"]
 
-    def verdict(self, probability: Floats, score: float) -> Verdict:
+    def identify(self, probability: Floats, score: float) -> Identification:
         """The confidence rises with the score, and is a half at the threshold."""
-        held, likeliest = self._held_out, self.card.classes[int(probability.argmax())]
+        held = self._held_out
+        likeliest = self.card.classes[int(probability.argmax())]
         half = max(self.threshold, float(held.min()))
         confidence = special.expit((score - half) / max(float(held.std()), 1e-2))
-        return Verdict(
+        return Identification(
             likeliest if score >= self.threshold else UNKNOWN, float(confidence), likeliest
         )
 
@@ -126,8 +131,8 @@ class ShipModel:
         seen = self.describe(self.trace([image]))
         return self.probability(seen)[0], float(self.score(seen)[0])
 
-    def __call__(self, image: NDArray[Any]) -> Verdict:
-        return self.verdict(*self.look(image))
+    def __call__(self, image: NDArray[Any]) -> Identification:
+        return self.identify(*self.look(image))
 
 
 def save_ship_model(model: ShipModel, path: Path) -> None:

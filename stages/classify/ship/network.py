@@ -11,8 +11,10 @@ from .settings import ShipSettings
 MEAN, DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 # The most that the transformer may change an entry of its matrix, so that it cannot lose the ship.
 MAX_WARP = 0.25
-GLIMPSE, NECK = 4, 256
-COSINE_SCALE, MARGIN = 16.0, 5.0
+GLIMPSE = 4
+NECK = 256
+COSINE_SCALE = 16.0
+MARGIN = 5.0
 # Share of the way that a centre moves towards its class's features in a batch.
 CENTRE_RATE = 0.5
 
@@ -73,7 +75,8 @@ class _Filtering(nn.Conv2d):
         )
 
     def forward(self, input: Tensor) -> Tensor:
-        weight, planes = self.weight.repeat(len(input), 1, 1, 1), input.flatten(0, 1)[None]
+        weight = self.weight.repeat(len(input), 1, 1, 1)
+        planes = input.flatten(0, 1)[None]
         filtered = nn.functional.conv2d(planes, weight, padding=self.padding, groups=len(weight))
         return filtered.reshape(input.shape)
 
@@ -157,7 +160,8 @@ class Meta(nn.Module):
 
     def __init__(self, centres: Tensor, settings: ShipSettings) -> None:
         super().__init__()
-        (classes, size), self._settings = centres.shape, settings
+        classes, size = centres.shape
+        self._settings = settings
         self.centres = nn.Parameter(centres.clone())
         self.recall, self.gate = nn.Linear(size, classes), nn.Linear(size, size)
         self.directions = nn.Parameter(nn.functional.normalize(centres - centres.mean(0)))
@@ -182,7 +186,8 @@ class Meta(nn.Module):
     def margin_loss(self, features: Tensor, members: Tensor) -> Tensor:
         """The own centre should be nearer than any other by MARGIN."""
         distances = self._distances(self._enriched(features))
-        own, other = (distances * members).sum(1), (distances + 1e9 * members).amin(1)
+        own = (distances * members).sum(1)
+        other = (distances + 1e9 * members).amin(1)
         return (own - other + MARGIN).relu().mean()
 
 
@@ -191,7 +196,8 @@ class Heads(nn.Module):
 
     def __init__(self, base: Base, meta: Meta) -> None:
         super().__init__()
-        self.base, self.meta = base, meta
+        self.base = base
+        self.meta = meta
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         features = self.base.neck(features)

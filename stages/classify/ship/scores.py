@@ -6,15 +6,17 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
+from ....pipeline.wire import Arrays
 from .settings import Score
 
 Floats = NDArray[np.float32]
-Arrays = dict[str, Any]
 SCORES: tuple[Score, ...] = get_args(Score)
 # Added to each within-class variance, as a multiple of their mean.
 VARIANCE_FLOOR = 1.0
-LAYOUT_AXES, MAX_NEIGHBOURS = 128, 8192
-WEIBULL_TAIL, OPENMAX_RANKS = 20, 3
+LAYOUT_AXES = 128
+MAX_NEIGHBOURS = 8192
+WEIBULL_TAIL = 20
+OPENMAX_RANKS = 3
 
 
 class Described(NamedTuple):
@@ -47,7 +49,8 @@ def _means(rows: Floats, classes: NDArray[Any]) -> Floats:
 
 
 def _fit_angle(features: Floats, classes: NDArray[Any]) -> Arrays:
-    centres = _means(features := unit(features), classes)
+    features = unit(features)
+    centres = _means(features, classes)
     apart = features - centres[classes]
     variances, axes = np.linalg.eigh(apart.T @ apart / len(apart))
     whitening = axes / np.sqrt(variances.clip(0) + VARIANCE_FLOOR * variances.mean() + 1e-9)
@@ -66,15 +69,19 @@ def _fit_neighbours(layout: Floats) -> Arrays:
     mean = layout.mean(0, dtype=np.float32)
     apart = unit(layout - mean)
     axes = randomized_svd(apart, min(LAYOUT_AXES, *apart.shape), random_state=0)[2].T
-    halves = {"layout_axes": axes, "neighbours": apart @ axes}
-    return {"layout_mean": mean} | {name: each.astype(np.float16) for name, each in halves.items()}
+    return {
+        "layout_mean": mean,
+        "layout_axes": axes.astype(np.float16),
+        "neighbours": (apart @ axes).astype(np.float16),
+    }
 
 
 def _fit_openmax(logits: Floats, classes: NDArray[Any]) -> Arrays:
     """Bendale and Boult's: a Weibull tail for each class's distances from its mean logits."""
     from scipy.stats import weibull_min
 
-    means, tails = _means(logits, classes), []
+    means = _means(logits, classes)
+    tails = []
     for index, mean in enumerate(means):
         distances = np.sort(np.linalg.norm(logits[classes == index] - mean, axis=1)) + 1e-6
         with np.errstate(all="ignore"):

@@ -13,20 +13,21 @@ from ..hrrp.simulated import CENTRING_CELLS, MAX_ASPECT_DEG, SEAS
 from .isar import form_image
 
 CHIPS_PER_VESSEL = 2
-MAX_SPEED_MPS, DOPPLER_ERROR_HZ = 8.0, 8.0
+MAX_SPEED_MPS = 8.0
+DOPPLER_ERROR_HZ = 8.0
 
 
 def random_target(kind: str, rng: np.random.Generator) -> dict[str, float | str]:
     """A scenario's table for one vessel of that kind, but for its cell."""
     design = ALL_DESIGNS[kind]
     aspect_deg = rng.uniform(-MAX_ASPECT_DEG, MAX_ASPECT_DEG) + 180 * int(rng.integers(2))
-    speed_mps = rng.uniform(0, MAX_SPEED_MPS) * np.cos(np.radians(aspect_deg)) * (kind != "buoy")
+    speed_mps = rng.uniform(0, MAX_SPEED_MPS) * np.cos(np.radians(aspect_deg))
     return {
         "kind": kind,
         "length_m": float(np.exp(rng.uniform(*np.log(design.length_m)))),
         "scr_db": rng.uniform(*design.scr_db),
         "aspect_deg": aspect_deg,
-        "speed_mps": float(speed_mps),
+        "speed_mps": 0.0 if kind == "buoy" else float(speed_mps),
     }
 
 
@@ -48,7 +49,8 @@ def simulated_chips(
             "target": [random_target(kind, rng) | {"cell": cells / 2 + rng.random()}],
         }
     )
-    radar, samples = scenario.radar, np.concatenate([each.samples for each in simulate(scenario)])
+    radar = scenario.radar
+    samples = np.concatenate([each.samples for each in simulate(scenario)])
     pulses = dwell_pulses(radar.prf_hz)
     history = PulseHistory(pulses)
     history.add(0, [samples])

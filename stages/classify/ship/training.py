@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ....pipeline.errors import InputError, RunError
 from ....pipeline.files import replacing
 from ..archive import session_of
-from ..epochs import Advance, best_device, progress_folder, weights_of
+from ..epochs import Advance, Indices, best_device, progress_folder, weights_of
 from .backbones import load_backbone
 from .dataset import MAX_TRAINING_BYTES, Folder, Survey, folds_of
 from .export import heads_to_onnx, trunk_to_onnx
@@ -25,7 +25,8 @@ from .scores import SCORES, Described, Floats, fit_references, fused, layout_of,
 from .settings import ShipSettings
 
 Rows = NDArray[np.bool_]
-CALIBRATION_IMAGES, CHUNK = 128, 512
+CALIBRATION_IMAGES = 128
+CHUNK = 512
 # Mirrored and turned copies of the images are described only while there are fewer than this.
 MAX_VIEWS = 40_000
 
@@ -44,12 +45,15 @@ class Training:
         settings: ShipSettings,
         advance: Advance = lambda share: None,
     ) -> None:
-        self._settings, self._advance, self._origin = settings, advance, found.origin
+        self._settings = settings
+        self._advance = advance
+        self._origin = found.origin
         self._folds = folds_of(folder, settings.folds)
         self._names, self._classes = np.unique(folder.labels, return_inverse=True)
         torch.manual_seed(settings.seed)
         backbone = load_backbone(settings.backbone, settings.width, 3 if found.colour else 1)
-        self._shape = shape = found.shape(settings, backbone.step)
+        shape = found.shape(settings, backbone.step)
+        self._shape = shape
         if (needed := len(folder.names) * np.prod(shape)) > MAX_TRAINING_BYTES:
             raise InputError(
                 f"{len(folder.names):,} images of {shape.width} x {shape.height} take"
@@ -57,7 +61,8 @@ class Training:
                 " use fewer, or a smaller `side`"
             )
         self._pixels = np.stack([prepare(each, shape, settings.gamma) for each in folder.images()])
-        self._trunk, self._device = Trunk(backbone, shape, settings), best_device()
+        self._trunk = Trunk(backbone, shape, settings)
+        self._device = best_device()
         self._members = torch.eye(len(self._names), device=self._device)[self._classes]
         self._base: Base | None = None
         self._digest = hashlib.sha256(msgspec.json.encode(settings))
@@ -68,7 +73,8 @@ class Training:
     def train(self) -> ShipModel:
         settings = self._settings
         if not settings.frozen:
-            self._base, rows = self._new_base(), self._folds != 0
+            self._base = self._new_base()
+            rows = self._folds != 0
             fitter = self._fitter(settings, self._members[rows], "trunk", 0.9)
             fitter.whole(self._trunk, self._base, self._pixels[rows])
         return self.finish(settings)
@@ -81,7 +87,8 @@ class Training:
             raise RunError("training diverged: lower `learning_rate` or `separability`")
         trunk = trunk_to_onnx(self._trunk, self._pixels[sample], settings.int8)
         features, layout = map(np.concatenate, zip(*self._described(trunk), strict=True))
-        views, images = len(features) // len(self._pixels), len(self._pixels)
+        views = len(features) // len(self._pixels)
+        images = len(self._pixels)
         classes, folds = np.tile(self._classes, views), np.tile(self._folds, views)
 
         def seen_by(heads: Heads, rows: Rows) -> Described:
@@ -94,7 +101,8 @@ class Training:
         work = (0.4 if settings.frozen else 0.02) / (len(tried) + 1)
         held_out: dict[str, list[NDArray[Any]]] = {}
         for fold in tried:
-            rows, held = folds != fold, (folds == fold) & (np.arange(len(folds)) < images)
+            rows = folds != fold
+            held = (folds == fold) & (np.arange(len(folds)) < images)
             heads = self._heads(settings, features[rows], classes[rows], f"fold{fold}", work)
             references = fit_references(seen_by(heads, rows), classes[rows])
             seen = seen_by(heads, held)
@@ -120,7 +128,9 @@ class Training:
         torch.manual_seed(self._settings.seed)
         return Base(self._trunk.backbone.size, len(self._names), self._settings.frozen)
 
-    def _fitter(self, settings: ShipSettings, members: Any, name: str, work: float) -> Fitter:
+    def _fitter(
+        self, settings: ShipSettings, members: torch.Tensor, name: str, work: float
+    ) -> Fitter:
         kept = (
             self._folder / f"{name}-{hashlib.sha256(repr(settings).encode()).hexdigest()[:8]}.npz"
         )
@@ -128,7 +138,8 @@ class Training:
 
     def _described(self, trunk: bytes) -> Iterator[tuple[Floats, Floats]]:
         """The feature and layout of every image, and then of each mirrored or turned set."""
-        session, count = session_of(trunk, torch.get_num_threads()), len(self._pixels)
+        session = session_of(trunk, torch.get_num_threads())
+        count = len(self._pixels)
         symmetries = SYMMETRIES[self._settings.view][: max(MAX_VIEWS // count, 1)]
         chunks: list[Pixels] = [
             turned(self._pixels[at : at + CHUNK], symmetry)
@@ -147,7 +158,7 @@ class Training:
             self._advance((0.6 if self._settings.frozen else 0.08) / len(chunks))
 
     def _heads(
-        self, settings: ShipSettings, values: Floats, classes: Any, name: str, work: float
+        self, settings: ShipSettings, values: Floats, classes: Indices, name: str, work: float
     ) -> Heads:
         features = torch.from_numpy(values).to(self._device)
         members = torch.eye(len(self._names), device=self._device)[classes]

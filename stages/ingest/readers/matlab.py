@@ -1,9 +1,8 @@
 """MATLAB files. One up to v7 has to be read whole; v7.3 is streamed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from scipy.io import loadmat
@@ -17,7 +16,7 @@ from .variables import contents_of
 SEARCH_PULSES = 256
 
 
-def _flattened(items: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Variable]]:
+def _flattened(items: Mapping[str, object], prefix: str = "") -> Iterator[tuple[str, Variable]]:
     for name, value in items.items():
         if isinstance(value, dict):
             yield from _flattened(value, f"{prefix}{name}.")

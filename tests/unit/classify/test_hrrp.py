@@ -77,10 +77,7 @@ def test_length_alone_does_not_tell_the_classes_apart(vessels):
         DecisionTreeClassifier(max_depth=4), length[:, None], vessels.labels
     ).mean()
     found = evaluate(load_classifier("simulator"), vessels, [-10])
-    assert (
-        by_length < 0.85
-        and found["accuracy"] > 0.9 > found["snr_sweep"][0]["least_cost"]["accuracy"]
-    )
+    assert by_length < 0.85 and found.accuracy > 0.9 > found.snr_sweep[0].least_cost.accuracy
 
 
 def test_probabilities_are_calibrated_and_the_decision_weighs_costs(vessels):
@@ -197,9 +194,7 @@ def test_onnx_agrees_with_torch_and_narrowing_removes_channels(torch, activation
     network.eval().blocks[2].convolution.weight.data[:, ::2] = 0  # nothing reads those channels
     small = network.narrowed((8, 6, 16, 20)).eval()
     torch.testing.assert_close(small(inputs), network(inputs))
-    assert (
-        sum(each.numel() for each in small.parameters()) == size_of(small.channels, 3)["parameters"]
-    )
+    assert sum(each.numel() for each in small.parameters()) == size_of(small.channels, 3).parameters
     logits, _ = onnxruntime.InferenceSession(to_onnx(small)).run(
         None, {"profiles": inputs.numpy()[:, None, None]}
     )

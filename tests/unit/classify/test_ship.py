@@ -157,8 +157,8 @@ def test_oscr_is_the_area_under_its_curve(seed):
 def test_the_figures_of_a_small_case():
     truth, likeliest = np.array([0, 0, 0, 1, 2, 2]), np.array([0, 0, 1, 1, 0, 1])
     found = figures(truth, likeliest, np.array([9, 2, 8, 7, 1, 6]), 5, 2)
-    assert (found["accuracy"], found["open_errors"], found["auroc"]) == (0.75, 3, 0.875)
-    assert found["mean_recall"] == pytest.approx(5 / 6) and found["macro_f1"] == pytest.approx(0.5)
+    assert (found.accuracy, found.open_errors, found.auroc) == (0.75, 3, 0.875)
+    assert found.mean_recall == pytest.approx(5 / 6) and found.macro_f1 == pytest.approx(0.5)
     assert openness(7, 3) == pytest.approx(0.0925, abs=1e-4)
 
 

@@ -180,8 +180,8 @@ def _results(arguments: argparse.Namespace) -> tuple[list[Evaluation], list[str]
     function, inputs = "seastare.tools.evaluate.assess:assess_job", [arguments.model or ""]
     jobs = [Job(function, trial, [trial.source.location, *inputs]) for trial in trials]
     outcomes = run_jobs(jobs, arguments.jobs, arguments.scheduler)
-    errors += [outcome["error"] for outcome in outcomes if "error" in outcome]
-    results = [outcome["result"] for outcome in outcomes if "result" in outcome]
+    errors += [outcome.error for outcome in outcomes if outcome.error is not None]
+    results = [outcome.result for outcome in outcomes if outcome.error is None]
     return msgspec.convert(results, list[Evaluation]), errors
 
 

@@ -8,10 +8,10 @@ import numpy as np
 from ....pipeline.errors import InputError
 from ....pipeline.files import replacing
 from ....stages.classify.archive import UNKNOWN
-from ....stages.classify.hrrp.costs import read_costs
+from ....stages.classify.hrrp.costs import Matrix, read_costs
 from ....stages.classify.hrrp.dataset import Profiles, read_profiles, split
 from ....stages.classify.hrrp.model import Classifier, load_classifier, save_classifier
-from ....stages.classify.hrrp.scoring import SNRS_DB, evaluate, true_classes
+from ....stages.classify.hrrp.scoring import SNRS_DB, Evaluation, InNoise, evaluate, true_classes
 from ....stages.classify.hrrp.settings import HrrpSettings, load_hrrp_settings
 from ...notices import progress, say
 from ...option_types import integers_option, numbers_option
@@ -59,10 +59,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     check.add_argument("--json", action="store_true")
     add_out_file(predict, "FILE.csv")
-    add = (
-        simulate := actions.add_parser("simulate", help="write labelled simulated profiles")
-    ).add_argument
+    simulate = actions.add_parser("simulate", help="write labelled simulated profiles")
     add_out_file(simulate, "FILE.npz")
+    add = simulate.add_argument
     add(
         "--count",
         type=integers_option,
@@ -86,7 +85,8 @@ def _data(arguments: argparse.Namespace, labelled: bool = True) -> Profiles:
 
 def _model(arguments: argparse.Namespace, data: Profiles) -> Classifier:
     model = load_classifier(arguments.model)
-    ours, theirs = model.card.cell_spacing_m, data.cell_spacing_m
+    ours = model.card.cell_spacing_m
+    theirs = data.cell_spacing_m
     if (
         ours
         and theirs
@@ -107,23 +107,23 @@ def _model(arguments: argparse.Namespace, data: Profiles) -> Classifier:
 
 
 def _fit(
-    data: Profiles, costs: Any, settings: HrrpSettings, start: Classifier | None
+    data: Profiles, costs: Matrix, settings: HrrpSettings, start: Classifier | None
 ) -> Classifier:
-    split(
-        data, settings.validation, settings.seed
-    )  # so that bad data is refused before torch loads
+    # So that bad data is refused before torch loads.
+    split(data, settings.validation, settings.seed)
     training = needing_torch("stages.classify.hrrp.training")
     with progress("pruning" if start else "training", 1) as advance:
         work = training.Training(data, costs, settings, advance)
         model = work.prune(start) if start else work.train()
-    size_of, classes = needing_torch("stages.classify.hrrp.network").size_of, len(costs)
-    size = size_of(model.card.channels, classes)
-    before = size_of(start.card.channels, classes) if start else None
-    sizes = (
-        f"{n:,} {name.replace('_', '-')}"
-        + (f" ({1 - n / before[name]:.0%} fewer)" if before else "")
-        for name, n in size.items()
-    )
+    size_of = needing_torch("stages.classify.hrrp.network").size_of
+    size = size_of(model.card.channels, len(costs))
+    sizes = [f"{count:,} {name.replace('_', '-')}" for name, count in size._asdict().items()]
+    if start:
+        before = size_of(start.card.channels, len(costs))
+        sizes = [
+            f"{text} ({1 - now / was:.0%} fewer)"
+            for text, now, was in zip(sizes, size, before, strict=True)
+        ]
     print(
         f"{model.arrays['validation_accuracy']:.1%} right on validation, with {', '.join(sizes)}."
     )
@@ -133,7 +133,8 @@ def _fit(
 def _train(arguments: argparse.Namespace) -> None:
     out = output_for(arguments, "out", HRRP_MODEL)
     changes = {name: getattr(arguments, name) for name in ("loss", "epochs", "seed")}
-    settings, data = load_hrrp_settings(arguments.config or "default", **changes), _data(arguments)
+    settings = load_hrrp_settings(arguments.config or "default", **changes)
+    data = _data(arguments)
     classes = np.unique(np.asarray(data.labels)).tolist()
     if len(classes) < 2 or UNKNOWN in classes:
         raise InputError(
@@ -153,8 +154,10 @@ def _train(arguments: argparse.Namespace) -> None:
 
 def _prune(arguments: argparse.Namespace) -> None:
     out = output_for(arguments, "out", HRRP_MODEL)
-    model = _model(arguments, data := _data(arguments))
-    truth, card = true_classes(model, data), model.card
+    data = _data(arguments)
+    model = _model(arguments, data)
+    truth = true_classes(model, data)
+    card = model.card
     if len(set(truth)) < len(card.classes):
         raise InputError(f"pruning needs profiles of every class: {', '.join(card.classes)}")
     changes = {"loss": arguments.loss, "epochs": arguments.epochs, "seed": card.settings.seed}
@@ -168,61 +171,42 @@ def _prune(arguments: argparse.Namespace) -> None:
         save_classifier(model, path)
 
 
+def _sweep_row(name: str, found: Evaluation | InNoise) -> list[str]:
+    row = [name]
+    for decisions in (found.most_probable, found.least_cost):
+        row += [f"{decisions.accuracy:.1%}", f"{decisions.total_cost:,.0f}"]
+    return row
+
+
 def _evaluate(arguments: argparse.Namespace) -> None:
-    found = evaluate(_model(arguments, data := _data(arguments)), data, arguments.snr)
+    data = _data(arguments)
+    found = evaluate(_model(arguments, data), data, arguments.snr)
     if arguments.json:
         print(msgspec.json.encode(found).decode())
         return
-    classes, ways = found["classes"], ("most_probable", "least_cost")
-    rows = [
-        [name, *row] for name, row in zip(classes, found["least_cost"]["confusion"], strict=True)
-    ]
-    print(
-        text_table(
-            f"{found['profiles']:,} profiles. Rows are true, and columns the least-cost answer.",
-            ["", *classes, UNKNOWN],
-            rows,
-        )
-    )
-    sweep = [
-        ("as given", found),
-        *((f"{each['snr_db']:g} dB", each) for each in found["snr_sweep"]),
-    ]
-    rows = [
-        [
-            name,
-            *(
-                text
-                for way in ways
-                for text in (f"{each[way]['accuracy']:.1%}", f"{each[way]['total_cost']:,.0f}")
-            ),
-        ]
-        for name, each in sweep
-    ]
-    print(
-        text_table(
-            "\nWith noise added",
-            ["SNR", "most probable: right", "cost", "least cost: right", "cost"],
-            rows,
-        )
-    )
+    title = f"{found.profiles:,} profiles. Rows are true, and columns the least-cost answer."
+    confusion = zip(found.classes, found.least_cost.confusion, strict=True)
+    rows = [[name, *row] for name, row in confusion]
+    print(text_table(title, ["", *found.classes, UNKNOWN], rows))
+    sweep = [_sweep_row("as given", found)]
+    sweep += [_sweep_row(f"{each.snr_db:g} dB", each) for each in found.snr_sweep]
+    heading = ["SNR", "most probable: right", "cost", "least cost: right", "cost"]
+    print(text_table("\nWith noise added", heading, sweep))
 
 
 def _predict(arguments: argparse.Namespace) -> None:
     out = output_for(arguments, "out", ANSWERS)
-    model = _model(arguments, data := _data(arguments, labelled=False))
-    answers, rows = model(data.values), []
+    data = _data(arguments, labelled=False)
+    model = _model(arguments, data)
+    answers = model(data.values)
+    rows = []
     for row, chosen in enumerate(model.decide(answers.probability)):
         known = not answers.strange[row]
-        rows.append(
-            {
-                "item": data.items[row] if data.items else row,
-                "label": model.card.classes[chosen] if known else UNKNOWN,
-                "confidence": f"{answers.probability[row, chosen] * known:.6f}",
-                "trained_on": model.card.trained_on,
-            }
-        )
-    write_answers(out, rows)
+        item = data.items[row] if data.items else row
+        label = model.card.classes[chosen] if known else UNKNOWN
+        confidence = answers.probability[row, chosen] if known else 0.0
+        rows.append((item, label, f"{confidence:.6f}", model.card.trained_on))
+    write_answers(out, ("item", "label", "confidence", "trained_on"), rows)
 
 
 def _simulate(arguments: argparse.Namespace) -> None:

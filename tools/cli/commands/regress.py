@@ -1,19 +1,18 @@
 import argparse
 import contextlib
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
 from ....pipeline.errors import InputError
 from ....pipeline.ownership import Output
-from ...batch import Job, run_jobs
+from ...batch import Job, Outcome, run_jobs
 from ...options import add_batch_options
 from ...outputs import GOLDEN, JUNIT
 from ...parser import Parser
 from ...regress.differences import causes, differences
 from ...regress.golden import Golden, golden_of, load_golden, save_golden
-from ...regress.report import Verdict, report_text, write_junit
+from ...regress.report import CaseResult, State, report_text, write_junit
 from ...regress.suite import Case, load_suite
 from . import replay
 
@@ -46,35 +45,38 @@ def replay_case(words: list[str], scratch: Path) -> Golden:
     )
 
 
-def _verdict(case: Case, outcome: dict[str, Any], file: Output, update: bool) -> Verdict:
-    if "error" in outcome:
-        return Verdict(case.name, "error", [], [outcome["error"]])
-    new, found, notes = msgspec.convert(outcome["result"], Golden), [], []
+def _compared(case: Case, outcome: Outcome, file: Output, update: bool) -> CaseResult:
+    if outcome.error is not None:
+        return CaseResult(case.name, "error", [], [outcome.error])
+    new = msgspec.convert(outcome.result, Golden)
+    found = []
+    notes = []
+    state: State
     try:
         old = load_golden(file.path)
-        found, notes = differences(old, new, case.tolerance), causes(old, new)
+        found = differences(old, new, case.tolerance)
+        notes = causes(old, new)
         state = "differs" if found else "same"
         if found and not notes:
             notes = ["the input, config and model are the same, so the code or the machine changed"]
     except FileNotFoundError:
-        state, notes = (
-            "new",
-            [] if update else ["it has no golden result yet; --update records one"],
-        )
+        state = "new"
+        notes = [] if update else ["it has no golden result yet; --update records one"]
     except InputError as error:
-        state, notes = "error", [str(error)]
+        state = "error"
+        notes = [str(error)]
     if update and (state != "same" or notes):
         with file.writing() as path:
             save_golden(new, path)
         state = "recorded"
-    return Verdict(case.name, state, found, notes)
+    return CaseResult(case.name, state, found, notes)
 
 
 def main(arguments: argparse.Namespace) -> int:
     suite = load_suite(arguments.suite, arguments.options)
     golden = (arguments.golden or suite.golden).resolve()
     # An earlier JUnit report is replaced with no question, as CI needs.
-    junit = arguments.junit and Output(arguments.junit, JUNIT, overwrite=True)
+    junit = Output(arguments.junit, JUNIT, overwrite=True) if arguments.junit else None
     if junit:
         junit.check()
     for case in suite.cases if arguments.update else ():
@@ -86,12 +88,12 @@ def main(arguments: argparse.Namespace) -> int:
     ]
     with contextlib.chdir(suite.folder):
         outcomes = run_jobs(jobs, arguments.jobs, arguments.scheduler)
-    verdicts = [
-        _verdict(case, outcome, _golden_file(golden, case), arguments.update)
+    results = [
+        _compared(case, outcome, _golden_file(golden, case), arguments.update)
         for case, outcome in zip(suite.cases, outcomes, strict=True)
     ]
-    print(report_text(verdicts))
+    print(report_text(results))
     if junit:
         with junit.writing() as path:
-            write_junit(verdicts, path)
-    return int(any(verdict.failed for verdict in verdicts))
+            write_junit(results, path)
+    return int(any(result.failed for result in results))

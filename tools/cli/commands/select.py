@@ -19,7 +19,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> None:
-    table, keep = table_from(arguments), arguments.keep
+    table = table_from(arguments)
+    keep = arguments.keep
     rows, columns = table.values.shape
     if not 1 <= keep <= columns or min(arguments.neighbours, arguments.components) < 1:
         raise InputError(
@@ -33,7 +34,8 @@ def main(arguments: argparse.Namespace) -> None:
 
     selector = UFSER(keep, n_neighbors=arguments.neighbours, n_components=arguments.components)
     order = selector.fit(table.values).ranking_
-    names, scores = [table.names[k] for k in order], selector.scores_[order].tolist()
+    names = [table.names[k] for k in order]
+    scores = selector.scores_[order].tolist()
     result = {
         "selected": [table.columns[k] for k in order[:keep]],
         "names": names[:keep],

@@ -1,5 +1,4 @@
 import argparse
-from typing import Any
 
 import msgspec
 import numpy as np
@@ -45,7 +44,7 @@ def main(arguments: argparse.Namespace) -> None:
     if table.labels is None:
         raise InputError("say what the classes are: --label COL, or --target-cells for features")
     wanted = [name for names in arguments.measures or [MEASURES] for name in names]
-    found: dict[str, Any] = {}
+    found: dict[str, float] = {}
     if set(wanted) - {"M"}:
         from ....stages.assess.distances import distance_measures
 
@@ -53,9 +52,8 @@ def main(arguments: argparse.Namespace) -> None:
     if "M" in wanted:
         found["M"] = measure_m(table.values, table.labels, arguments.k)
     measures = {name: found[name] for name in wanted}
-    classes = dict(
-        zip(*(each.tolist() for each in np.unique(table.labels, return_counts=True)), strict=True)
-    )
+    names, sizes = np.unique(table.labels, return_counts=True)
+    classes = dict(zip(names.tolist(), sizes.tolist(), strict=True))
     rows, columns = table.values.shape
     if arguments.json:
         counts = {"rows": rows, "rows_left_out": table.left_out, "features": columns}

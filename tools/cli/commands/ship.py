@@ -2,7 +2,7 @@ import argparse
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import msgspec
 import numpy as np
@@ -13,7 +13,12 @@ from ....pipeline.machine import cores
 from ....stages.classify.archive import UNKNOWN
 from ....stages.classify.ship.dataset import Folder, folds_of, list_images, list_labelled, survey
 from ....stages.classify.ship.images import Origin, save_chip
-from ....stages.classify.ship.model import ShipModel, load_ship_model, save_ship_model
+from ....stages.classify.ship.model import (
+    Identification,
+    ShipModel,
+    load_ship_model,
+    save_ship_model,
+)
 from ....stages.classify.ship.scores import SCORES
 from ....stages.classify.ship.settings import Kind, View, load_ship_settings
 from ...notices import progress, say, warn
@@ -22,17 +27,11 @@ from ...outputs import ANSWERS, PICTURE, SHIP_MODEL, output_for
 from ...tables import text_table
 from ..classifiers import SIMULATOR_NOTE, needing_torch, write_answers
 
-MAX_VESSELS, MAX_EVALUATED = 20_000, 50_000
-FIGURES = {
-    "accuracy": ("closed-set", ".1%"),
-    "mean_recall": ("mean recall", ".1%"),
-    "open_accuracy": ("open-set", ".1%"),
-    "open_errors": ("errors", ",.0f"),
-    "macro_f1": ("macro F1", ".3f"),
-    "auroc": ("AUROC", ".3f"),
-    "oscr": ("OSCR", ".3f"),
-    "known_accepted": ("known accepted", ".1%"),
-}
+if TYPE_CHECKING:
+    from ....stages.classify.ship.scoring import Figures
+
+MAX_VESSELS = 20_000
+MAX_EVALUATED = 50_000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -76,7 +75,8 @@ def _train(arguments: argparse.Namespace) -> None:
     changes = {name: getattr(arguments, name) for name in names}
     # So that bad options and folders are refused before the images are read and torch loads.
     load_ship_settings(arguments.config or "sar", **changes)
-    folds_of(folder := list_labelled(arguments.data, "train", say), 2)
+    folder = list_labelled(arguments.data, "train", say)
+    folds_of(folder, 2)
     arguments.out.parent.mkdir(parents=True, exist_ok=True)
     if not os.access(arguments.out.parent, os.W_OK):
         raise InputError(f"{arguments.out.parent} cannot be written to: choose another --out")
@@ -117,46 +117,65 @@ def _images(folder: Folder, model: ShipModel) -> Iterator[Any]:
             advance(1)
 
 
-def _figures_table(title: str, first: str, rows: dict[str, dict[str, Any]]) -> str:
-    cells = [
-        [name, *("-" if row[k] is None else format(row[k], f) for k, (_, f) in FIGURES.items())]
-        for name, row in rows.items()
-    ]
-    return text_table(title, [first, *(name for name, _ in FIGURES.values())], cells)
+def _shown(figures: "Figures") -> dict[str, str]:
+    """Each column's heading and text."""
+    columns = {
+        "closed-set": (figures.accuracy, ".1%"),
+        "mean recall": (figures.mean_recall, ".1%"),
+        "open-set": (figures.open_accuracy, ".1%"),
+        "errors": (figures.open_errors, ",.0f"),
+        "macro F1": (figures.macro_f1, ".3f"),
+        "AUROC": (figures.auroc, ".3f"),
+        "OSCR": (figures.oscr, ".3f"),
+        "known accepted": (figures.known_accepted, ".1%"),
+    }
+    return {
+        name: "-" if value is None else format(value, form)
+        for name, (value, form) in columns.items()
+    }
+
+
+def _figures_table(title: str, first: str, rows: dict[str, "Figures"]) -> str:
+    shown = [{first: name} | _shown(figures) for name, figures in rows.items()]
+    return text_table(title, list(shown[0]), [list(row.values()) for row in shown])
 
 
 def _evaluate(arguments: argparse.Namespace) -> None:
     from ....stages.classify.ship.scoring import evaluate, true_classes
 
     out = output_for(arguments, "out", PICTURE) if arguments.out else None
-    model, folder = _model(arguments), list_labelled(arguments.data, "test", say)
+    model = _model(arguments)
+    folder = list_labelled(arguments.data, "test", say)
     if len(folder.names) > MAX_EVALUATED:
         raise InputError(f"{folder.root} has over {MAX_EVALUATED:,} images: evaluate on a sample")
     true_classes(model, folder.labels)
-    found = evaluate(model, traced := model.trace(_images(folder, model)), folder.labels)
+    traced = model.trace(_images(folder, model))
+    found = evaluate(model, traced, folder.labels)
     if out:
         from ..ship_plots import draw
 
         with out.writing() as path:
             draw(model, folder, traced, path)
     if arguments.json:
-        print(msgspec.json.encode(found).decode())
+        print(msgspec.json.encode(found.as_json()).decode())
         return
-    by_openness = {f"{r['openness']:.2%} ({r['unknown_classes']})": r for r in found["by_openness"]}
+    by_openness = {
+        f"{each.openness:.2%} ({each.unknown_classes})": each.figures for each in found.by_openness
+    }
     parts = [
         text_table(
-            f"{found['images']:,} images. Rows are true, and columns the answer.",
-            ["", *found["classes"], UNKNOWN],
-            [[name, *row] for name, row in found["confusion"].items()],
+            f"{found.images:,} images. Rows are true, and columns the answer.",
+            ["", *found.classes, UNKNOWN],
+            [[name, *row] for name, row in found.confusion.items()],
         ),
         _figures_table(
-            f"By the score `{found['score']}`, set to accept {found['accept']:.1%} of known ships",
+            f"By the score `{found.score}`, set to accept {found.accept:.1%} of known ships",
             "openness (unknown classes)",
             by_openness,
         ),
-        _figures_table("By each score of this model", "score", found["by_score"]),
+        _figures_table("By each score of this model", "score", found.by_score),
     ]
-    if layers := found["separability"]:
+    if layers := found.separability:
         row = [f"{value:.3g}" for value in layers.values()]
         parts.append(text_table("M of the known classes; 0 is separable", list(layers), [row]))
     print("\n\n".join(parts))
@@ -164,12 +183,13 @@ def _evaluate(arguments: argparse.Namespace) -> None:
 
 def _predict(arguments: argparse.Namespace) -> None:
     out = output_for(arguments, "out", ANSWERS)
-    model, folder = _model(arguments), list_images(arguments.data, say)
+    model = _model(arguments)
+    folder = list_images(arguments.data, say)
     rows = [
-        {"item": name.as_posix(), **model(image)._asdict(), "trained_on": model.card.trained_on}
+        (name.as_posix(), *model(image), model.card.trained_on)
         for name, image in zip(folder.names, _images(folder, model), strict=True)
     ]
-    write_answers(out, rows)
+    write_answers(out, ("item", *Identification._fields, "trained_on"), rows)
 
 
 def _simulate(arguments: argparse.Namespace) -> None:
@@ -177,13 +197,15 @@ def _simulate(arguments: argparse.Namespace) -> None:
     from ....stages.simulator.scenario import Radar
     from ....stages.simulator.vessels import ALL_DESIGNS, DESIGNS
 
-    folder, kinds = arguments.folder, ALL_DESIGNS if arguments.strangers else DESIGNS
+    folder = arguments.folder
+    kinds = ALL_DESIGNS if arguments.strangers else DESIGNS
     if not 1 <= arguments.count <= MAX_VESSELS or arguments.seed < 0:
         raise InputError(f"--count is from 1 to {MAX_VESSELS:,}, and --seed is 0 or more")
     if folder.exists() and any(folder.iterdir()):
         raise InputError(f"{folder} is not empty: choose another --out")
     table = {"cell_spacing_m": arguments.cell_spacing_m, "rf_ghz": arguments.rf_ghz}
-    radar, origin = convert(table, Radar, "options"), Origin("isar", **table, simulated=True)
+    radar = convert(table, Radar, "options")
+    origin = Origin("isar", **table, simulated=True)
     with progress("simulating", arguments.count * len(kinds)) as advance:
         for index, kind in enumerate(kinds):
             for vessel in range(arguments.count):

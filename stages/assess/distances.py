@@ -80,8 +80,8 @@ def _one_class(
             nearest[1] = min(_least(mine[:first]), _least(mine[stop:rows]))
             friend, enemy = nearest.view(np.float64)
             if stop - first > 1:
-                same = same + np.sqrt(friend)
-                other = other + np.sqrt(enemy)
+                same += np.sqrt(friend)
+                other += np.sqrt(enemy)
             friends = mine[first:stop]
             for index in range(len(friends)):
                 local += friends[index] < enemy

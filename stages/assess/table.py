@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...pipeline.errors import InputError
-from ..tables.delimited import UNKNOWN, Sheet, folded, listing
-from ..tables.numerals import readings
+from ..tables.delimited import TITLE, Sheet, folded, listing
+from ..tables.numerals import UNKNOWN, readings, value_of
 
 MAX_VALUES = 500_000_000
 UNREADABLE = "a missing or unreadable value"
@@ -37,7 +37,8 @@ class Table(NamedTuple):
 
 def _class_name(text: str) -> str:
     """So that `Fire`, `fire  ` and `FIRE` are one class, and so are `1` and `1.0`."""
-    return next((f"{value:.15g}" for value in readings(text).values()), folded(text))
+    value = value_of(text)
+    return folded(text) if value is None else f"{value:.15g}"
 
 
 def _column(path: Path, wanted: str, names: list[str]) -> int:
@@ -116,7 +117,7 @@ def _read_text(sheet: Sheet, label: str | None, drop: Sequence[str]) -> Table:
             if not good[index] or (at is not None and cells[at].casefold() in UNKNOWN):
                 good[index] = False
                 is_data = np.isfinite(values[index]).any() or cells[0].casefold() in UNKNOWN
-                sheet.left_out[UNREADABLE if is_data else "a title or other text"].append(line)
+                sheet.left_out[UNREADABLE if is_data else TITLE].append(line)
             elif at is not None:
                 labels.append(cells[at])
         parts.append(values[good])
@@ -129,10 +130,9 @@ def _read_text(sheet: Sheet, label: str | None, drop: Sequence[str]) -> Table:
         text: spellings.setdefault(_class_name(text), text) for text in dict.fromkeys(labels)
     }
     sizes = Counter(map(classes.get, labels))
-    if 0 < len(alone := [name for name, size in sizes.items() if size == 1]) < len(sizes):
-        notes.append(
-            f"classes with only one row, perhaps mistyped: {listing([*map(repr, alone)], 5)}"
-        )
+    alone = [repr(name) for name, size in sizes.items() if size == 1]
+    if 0 < len(alone) < len(sizes):
+        notes.append(f"classes with only one row, perhaps mistyped: {listing(alone, 5)}")
     return Table(
         np.concatenate(parts),
         None if at is None else np.array([classes[text] for text in labels]),

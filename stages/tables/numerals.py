@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 MARKS = {"point": ".", "comma": ","}
+MISSING = {"", "na", "n/a", "#n/a", "nan", "-nan", "null", "none"}
+UNKNOWN = MISSING | {"?", "-"}
 _GROUPED = {
     ".": re.compile(r"[-+]?[1-9]\d{0,2}([, '\u2019])\d{3}(\1\d{3})*(\.\d*)?"),
     ",": re.compile(r"[-+]?[1-9]\d{0,2}([. '\u2019])\d{3}(\1\d{3})*(,\d*)?"),
@@ -36,6 +38,11 @@ def readings(text: str) -> dict[str, float | complex]:
         with suppress(ValueError):
             found[mark] = number(text, mark)
     return found
+
+
+def value_of(text: str) -> float | complex | None:
+    """By the first decimal mark that fits it. A word has none."""
+    return next(iter(readings(text).values()), None)
 
 
 def shown_mark(cells: Iterable[str]) -> str | None:

@@ -23,7 +23,7 @@ def search(
     """The cheapest counts met, each at most `cap` of the `full` ones; on a tie, the smallest."""
     high = np.maximum(np.array(full) * settings.cap, 1)
     low = high * FLOOR
-    seen = dict[Channels, float]()
+    seen: dict[Channels, float] = {}
 
     def cost(place: np.ndarray) -> float:
         stepped = np.where(place >= 2 * STEP, place // STEP * STEP, np.maximum(place // 1, 1))

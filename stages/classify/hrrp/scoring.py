@@ -61,7 +61,7 @@ def true_classes(model: Classifier, data: Profiles) -> NDArray[np.intp]:
 def _decisions(
     model: Classifier, profiles: Floats, truth: NDArray[np.intp]
 ) -> tuple[Decisions, Decisions]:
-    """By most probable class and by least cost. `unknown` costs the true class's dearest mistake."""
+    """The most probable, and the least costly. `unknown` costs a class's dearest mistake."""
     answers = model(profiles)
     unknown = len(model.card.classes)
     costs = np.array(model.card.costs)

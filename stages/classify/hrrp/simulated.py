@@ -24,7 +24,7 @@ CENTRING_CELLS = 6.0
 
 
 def _clutter(table: Table) -> list[Samples]:
-    """Runs of one look's pulses from one sea, of unit power."""
+    """Samples of one sea, of unit power, in pieces of one look each."""
     scenario = make_scenario(table)
     level = np.sqrt(1 + 10 ** (scenario.sea[0].cnr_db / 10))
     return [block.samples[:PROFILE_PULSES] / level for block in simulate(scenario)][:-1]

@@ -16,10 +16,11 @@ from numpy.typing import NDArray
 
 from ....pipeline.errors import InputError
 from ...records.stream import Block, Facts, Samples
-from ...tables.delimited import SEPARATORS, Row, Sheet, listing
+from ...tables.delimited import SEPARATORS, Sheet, listing
+from ...tables.header import Row
 from ..recording import Contents, bearing_changes
 from ..source import Source
-from .text_columns import CLOCK, HOW, Column, Layout, layout_of, pulse_steps, role_of
+from .text_columns import CLOCK, HOW, Column, Layout, layout_of, role_of
 
 UNITS = {"ms": 1e-3, "us": 1e-6, "\u03bcs": 1e-6, "ns": 1e-9, "rad": 180 / np.pi, "km": 1e3}
 # More blank lines together than this may stand for lost pulses.
@@ -79,11 +80,13 @@ def _parse(sheet: Sheet, layout: Layout, wanted: list[Column]) -> _Rows:
     read = places + [column.place for column in numeric]
     needed = max(places + [column.place for column in wanted]) + 1
     is_paired = len(layout.cells[0]) == 2
-    lines, has_samples = [], []
+    lines = []
+    has_samples = []
     values: dict[Column, list[Values]] = {column: [] for column in wanted}
     with tempfile.TemporaryFile() as spool, np.errstate(all="ignore"):
         for chunk in sheet.chunks(keep_empty=True):
-            rows, kept = chunk, np.ones(len(chunk), bool)
+            rows = chunk
+            kept = np.ones(len(chunk), bool)
             if not all(len(cells) == sheet.width and cells[places[0]] for _, cells in chunk):
                 kept = np.array([_has_samples(sheet, row, places, needed) for row in chunk])
                 rows = list(compress(chunk, kept))
@@ -133,7 +136,7 @@ def _gathered(sheet: Sheet, rows: _Rows, by: Column) -> _Rows:
     first = order[:, 0]
     values = {column: each[first] for column, each in rows.values.items() if column != by}
     index = np.arange(len(first))
-    if not any(column.role != "bearing" for column in values) and rows.position[-1] >= len(cell):
+    if all(column.role == "bearing" for column in values) and rows.position[-1] >= len(cell):
         raise InputError(f"{sheet.path} has empty rows, and no pulse or time column to place them")
     return _Rows(rows.samples[order, 0], rows.lines[first], index, values)
 
@@ -156,6 +159,34 @@ def _require_iq(path: Path, layout: Layout, samples: Samples) -> None:
                 )
 
 
+def _pulse_steps(
+    sheet: Sheet, column: Column, values: NDArray[np.float64], lines: NDArray[np.int64]
+) -> tuple[NDArray[np.float64], float | None]:
+    """From a time or pulse column: the pulses from each row to the next, and one pulse's step.
+
+    Times with too few digits step unevenly, but in a steady pattern that lost pulses do not have.
+    The step is None where they are too coarse to give it to a part in a thousand.
+    """
+    steps = np.diff(values)
+    if not (steps > 0).any() and not (steps < 0).any():
+        return np.ones(len(steps)), None
+    tick = np.median(np.abs(steps[np.abs(steps) > 0]))
+    ticks = np.rint(steps / tick)
+    spacing = np.diff(np.flatnonzero((ticks == 0) | (ticks == 2)))
+    is_rounded = column.role == "time" and len(spacing) > 4
+    is_rounded = is_rounded and np.mean(np.abs(spacing - np.median(spacing)) <= 2) > 0.9
+    if (bad := ~((ticks >= (0 if is_rounded else 1)) & (ticks < 1 << 40))).any():
+        raise sheet.error(
+            int(lines[bad.argmax() + 1]),
+            f"{column.name!r} does not advance by whole pulses."
+            " To take the rows as evenly spaced, call it skip in --columns",
+        )
+    is_gap = ticks > (2 if is_rounded else 1)
+    step = float(steps[~is_gap].mean())
+    is_coarse = is_rounded and tick > 1e-3 * np.ptp(values)
+    return np.where(is_gap, np.rint(steps / step), 1), None if is_coarse else step
+
+
 def _timing(sheet: Sheet, rows: _Rows) -> tuple[NDArray[np.int64], Facts]:
     """Each row's pulse index, and what the times say of the PRF and the start."""
     facts: Facts = {}
@@ -163,7 +194,7 @@ def _timing(sheet: Sheet, rows: _Rows) -> tuple[NDArray[np.int64], Facts]:
     for column, values in rows.values.items():
         if column.role == "bearing":
             continue
-        steps, step_s = pulse_steps(sheet, column, values, rows.lines)
+        steps, step_s = _pulse_steps(sheet, column, values, rows.lines)
         clocks.append(steps if step_s else np.maximum(steps, np.diff(rows.position)))
         prf_hz = float(f"{1 / step_s:.6g}") if step_s and column.role == "time" else 0
         if 50 <= prf_hz <= 100_000:
@@ -183,6 +214,21 @@ def _timing(sheet: Sheet, rows: _Rows) -> tuple[NDArray[np.int64], Facts]:
     return rows.position, facts
 
 
+def _how_read(sheet: Sheet, layout: Layout, wanted: list[Column], lost: int) -> str:
+    pairs = ["/".join(column.name for column in cell) for cell in layout.cells]
+    how = [
+        f"separated by {SEPARATORS[sheet.separator]}",
+        "decimal comma" if "," in sheet.marks.values() else "decimal point",
+        f"{'I and Q taken in turn' if layout.is_guess else 'samples'} from {listing(pairs, 2)}",
+        *(f"{column.role} from {column.name}" for column in wanted),
+    ]
+    if unused := [column.name for column in layout.others if column not in wanted]:
+        how.append(f"not used: {listing(unused, 8)}")
+    if lost:
+        how.append(f"{lost:,} pulses missing")
+    return f"{sheet.path}: {'; '.join(how + sheet.notes()).removesuffix('.')}."
+
+
 def read(path: Path, source: Source) -> Contents:
     with _opened(path, source.variable) as file:
         sheet = Sheet(file, path, source.decimal, role_of)
@@ -191,7 +237,9 @@ def read(path: Path, source: Source) -> Contents:
                 f"{path}: no rows of numbers. If it is binary, give --dtype and --cells"
             )
         layout = layout_of(sheet, source)
-        roles = ("time", "pulse", "bearing") + (("cell",) if len(layout.cells) == 1 else ())
+        roles = {"time", "pulse", "bearing"}
+        if len(layout.cells) == 1:
+            roles.add("cell")
         wanted = [c for c in layout.others if c.role in roles and sheet.kinds[c.place] != "empty"]
         rows = _parse(sheet, layout, wanted)
     if layout.is_guess:
@@ -212,20 +260,10 @@ def read(path: Path, source: Source) -> Contents:
             yield Block(int(pulse[row]), np.array(rows.samples[row:end]))
             row = end
 
-    pulses, cells = int(pulse[-1]) + 1, rows.samples.shape[1]
+    pulses = int(pulse[-1]) + 1
+    cells = rows.samples.shape[1]
     lost = pulses - len(pulse)
-    pairs = ["/".join(column.name for column in cell) for cell in layout.cells]
-    how = [
-        f"separated by {SEPARATORS[sheet.separator]}",
-        "decimal comma" if "," in sheet.marks.values() else "decimal point",
-        f"{'I and Q taken in turn' if layout.is_guess else 'samples'} from {listing(pairs, 2)}",
-        *(f"{column.role} from {column.name}" for column in wanted),
-    ]
-    if unused := [column.name for column in layout.others if column not in wanted]:
-        how.append(f"not used: {listing(unused, 8)}")
-    if lost:
-        how.append(f"{lost:,} pulses missing")
-    notes = (f"{path}: {'; '.join(how + sheet.notes()).removesuffix('.')}.",)
+    notes = (_how_read(sheet, layout, wanted, lost),)
     return Contents(
         "text", pulses, cells, blocks, facts, {"lost_pulses": lost}, notes, changes=changes
     )

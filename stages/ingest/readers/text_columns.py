@@ -1,4 +1,4 @@
-"""What each column of a text recording means, and which pulse each row is."""
+"""What each column of a text recording means."""
 
 import re
 import unicodedata
@@ -6,11 +6,10 @@ from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ....pipeline.errors import InputError
 from ...tables.delimited import Sheet, listing
-from ...tables.numerals import readings
+from ...tables.numerals import value_of
 from ..source import POLS, Source
 
 # By the words in a column's name. An earlier role wins.
@@ -62,7 +61,7 @@ def _tells_time(sheet: Sheet, place: int) -> bool:
     cells = [cells[place] for _, cells in sheet.top if any(cells[place : place + 1])]
     if sheet.kinds[place] == "words":
         return any(map(CLOCK.search, cells))
-    values = [value.real for cell in cells for value in [*readings(cell).values()][:1]]
+    values = [value.real for value in map(value_of, cells) if value is not None]
     steps = np.diff(values)
     if len(steps) < 8 or not (steps > 0).all():
         return False
@@ -162,31 +161,3 @@ def layout_of(sheet: Sheet, source: Source) -> Layout:
         cells = [unknown[k : k + 2] for k in range(0, len(unknown), 2)]
     used = {column.place for cell in cells for column in cell}
     return Layout(cells, [column for column in columns if column.place not in used], not named)
-
-
-def pulse_steps(
-    sheet: Sheet, column: Column, values: NDArray[np.float64], lines: NDArray[np.int64]
-) -> tuple[NDArray[np.float64], float | None]:
-    """From a time or pulse column: the pulses from each row to the next, and one pulse's step.
-
-    Times with too few digits step unevenly, but in a steady pattern that lost pulses do not have.
-    The step is None where they are too coarse to give it to a part in a thousand.
-    """
-    steps = np.diff(values)
-    if not (steps > 0).any() and not (steps < 0).any():
-        return np.ones(len(steps)), None
-    tick = np.median(np.abs(steps[np.abs(steps) > 0]))
-    ticks = np.rint(steps / tick)
-    spacing = np.diff(np.flatnonzero((ticks == 0) | (ticks == 2)))
-    is_rounded = column.role == "time" and len(spacing) > 4
-    is_rounded = is_rounded and np.mean(np.abs(spacing - np.median(spacing)) <= 2) > 0.9
-    if (bad := ~((ticks >= (0 if is_rounded else 1)) & (ticks < 1 << 40))).any():
-        raise sheet.error(
-            int(lines[bad.argmax() + 1]),
-            f"{column.name!r} does not advance by whole pulses."
-            " To take the rows as evenly spaced, call it skip in --columns",
-        )
-    is_gap = ticks > (2 if is_rounded else 1)
-    step = float(steps[~is_gap].mean())
-    is_coarse = is_rounded and tick > 1e-3 * np.ptp(values)
-    return np.where(is_gap, np.rint(steps / step), 1), None if is_coarse else step

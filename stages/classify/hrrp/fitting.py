@@ -1,7 +1,7 @@
 """The training loop: diffGrad on a cost-sensitive cross-entropy, resumable after any epoch."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -24,7 +24,7 @@ class Examples(NamedTuple):
     inputs: Tensor
     classes: Tensor
 
-    def part(self, rows: NDArray[np.intp] | NDArray[np.bool_]) -> "Examples":
+    def part(self, rows: NDArray[Any]) -> "Examples":
         return Examples(self.inputs[rows], self.classes[rows])
 
 

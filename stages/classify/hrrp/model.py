@@ -98,7 +98,7 @@ class Classifier:
         calibrated = logits * arrays["sharpness"] + arrays["offsets"]
         is_far = (strangeness(inputs, embedding, arrays) > arrays["limits"]).any(1)
         is_flat = ~inputs.any(1)
-        return Answers(logits.argmax(1), softmax(calibrated, 1), is_far | is_flat)
+        return Answers(logits.argmax(1), softmax(calibrated, 1), np.asarray(is_far | is_flat))
 
 
 def save_classifier(model: Classifier, path: Path) -> None:

@@ -69,7 +69,7 @@ def _decisions(
 
     def tally(chosen: NDArray[np.intp]) -> Decisions:
         pairs = truth * (unknown + 1) + chosen
-        confusion = np.bincount(pairs, minlength=costs.size).reshape(costs.shape)
+        confusion = np.bincount(pairs, minlength=costs.size).reshape(unknown, unknown + 1)
         accuracy = float(np.mean(chosen == truth))
         return Decisions(accuracy, float(np.sum(confusion * costs)), confusion.tolist())
 

@@ -189,6 +189,18 @@ def test_ufser_finds_planted_columns_and_not_their_copies(rows, apart):
     assert selector.ranking_[-1] == values.shape[1] - 1
 
 
+def test_select_leaves_out_a_numeric_label(tmp_path):
+    rng = np.random.default_rng(0)
+    labels = np.arange(200) % 2
+    values = rng.normal(size=(200, 3)) + labels[:, None] * [0, 3, 0]
+    path = tmp_path / "t.csv"
+    np.savetxt(path, np.c_[labels, values], delimiter=",", header="Class,a,b,c", comments="")
+    found = seastare("select", path, "--keep", 3, "--json")
+    assert "column Class is left out" in found.stderr
+    assert sorted(json.loads(found.stdout)["selected"]) == [1, 2, 3]
+    assert found.stdout == seastare("select", path, "--keep", 3, "--json", "--drop", 0).stdout
+
+
 def test_select_gives_the_files_own_column_indices(tmp_path):
     values = planted(400, informative=3, apart=6)
     np.savetxt(tmp_path / "t.csv", np.column_stack([np.arange(400), values]), delimiter=";")

@@ -1,13 +1,19 @@
 import argparse
+from pathlib import Path
 
 import msgspec
 
 from ....pipeline.errors import InputError
+from ....stages.assess.table import Table
+from ....stages.tables.delimited import folded
+from ...notices import say
 from ...table_options import add_table_options, table_from
 from ...tables import text_table
 
 # The neighbour search grows as rows squared.
 MAX_ROWS = 500_000
+# Classes written as numbers would be ranked as the best feature.
+LABEL_NAMES = {"class", "classes", "label", "labels", "target"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,8 +24,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--components", type=int, default=25, metavar="N", help="eigenvectors to regress (25)")
 
 
+def _without_labels(table: Table, path: Path) -> Table:
+    kept = []
+    for index, name in enumerate(table.names):
+        if folded(name) in LABEL_NAMES:
+            say(f"{path}: column {name} is left out: it is named as a label.")
+        else:
+            kept.append(index)
+    if not kept:
+        raise InputError(f"{path}: no column of numbers is left")
+    if len(kept) == len(table.names):
+        return table
+    return table._replace(
+        values=table.values[:, kept],
+        names=[table.names[index] for index in kept],
+        columns=[table.columns[index] for index in kept],
+    )
+
+
 def main(arguments: argparse.Namespace) -> None:
-    table = table_from(arguments)
+    table = _without_labels(table_from(arguments), arguments.table)
     keep = arguments.keep
     rows, columns = table.values.shape
     if not 1 <= keep <= columns or min(arguments.neighbours, arguments.components) < 1:

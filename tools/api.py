@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ..pipeline.errors import InputError, RunError
 from ..pipeline.wire import Fields
 from ..stages.assembly.settings import Settings, load_settings
-from ..stages.ingest.formats import open_source
+from ..stages.ingest.formats import compression_for, open_source
 from ..stages.ingest.readers.arrays import in_memory
 from ..stages.ingest.readers.variables import contents_of
 from ..stages.ingest.recording import Recording
@@ -77,7 +77,8 @@ def from_array(samples: NDArray[Any], prf_hz: float, **options: Any) -> Recordin
     """Complex samples (pulses, cells) that are already in memory."""
     source = make_source("the array", prf_hz=prf_hz, **options)
     variable = in_memory(np.asarray(samples))
-    return Recording(source, contents_of("array", {"array": variable}, source, by_convention=True))
+    contents = contents_of("array", {"array": variable}, source, by_convention=True)
+    return Recording(source, contents, compression_for(source))
 
 
 def features(recording: Recording, settings: Settings | None = None) -> FeatureTable:
@@ -97,7 +98,9 @@ def train(
     settings: Settings | None = None,
     target_cells: Sequence[int] | None = None,
 ) -> Model:
-    return train_model(recordings, settings or Settings(), target_cells, say)
+    settings = settings or Settings()
+    cleaned = [recording.cleaned(settings.front_end) for recording in recordings]
+    return train_model(cleaned, settings, target_cells, say)
 
 
 def detect(

@@ -10,12 +10,13 @@ from ..stages.assembly.settings import Settings
 from ..stages.detect.detector import Detector
 from ..stages.features.devices import choose_device, device_for
 from ..stages.features.worker import Described, FeatureWorker
+from ..stages.ingest.front_end.chain import FrontEnd
 from ..stages.ingest.recording import Recording
 from ..stages.model.model import Model
 from ..stages.model.pretrained import starting_model
 from ..stages.records.events import AnyEvent
 from ..stages.records.results import Detection, TrackReport
-from ..stages.records.stream import Stream
+from ..stages.records.stream import FrontEndNote, Stream
 from ..stages.retrain.job import InlineRetrainer
 from .notices import say
 
@@ -43,12 +44,14 @@ def describe(
     settings: Settings,
     advance: Advance = lambda pulses: None,
     follow: Callable[[Stream, int], object] = lambda header, pulse: None,
+    hear: Callable[[list[FrontEndNote]], object] = lambda notes: None,
 ) -> Iterator[Described]:
-    """Each window's features. `follow` hears each block's header before the block's windows."""
+    """Each window's features, after `follow` has its block's header and `hear` its notes."""
     header = recording.stream
     recording.require_window(settings.for_stream(header).features.window)
     device = choose_device(settings.run.device, settings.features, say)
     device = device_for(settings.run.device, device, header.cells)
+    front_end = FrontEnd(settings.front_end)
     worker = None
     for block in recording.blocks(settings.run.block):
         before, header = header, recording.header_at(block.pulse)
@@ -58,7 +61,9 @@ def describe(
                 windowing, header, device, origin=origin, patches=settings.retraining
             )
         follow(header, block.pulse)
-        yield from worker.push(block)
+        cleaned, notes = front_end.clean(block, header)
+        hear(notes)
+        yield from worker.push(cleaned)
         advance(len(block.samples))
 
 
@@ -70,7 +75,7 @@ def run_detector(
     own = settings.for_stream(stream)
     detector = Detector(own, stream, starting_model(own, stream.prf_hz, say), InlineRetrainer(own))
     pulses, scores, thresholds = [], [], []
-    for window in describe(recording, settings, advance, detector.follow):
+    for window in describe(recording, settings, advance, detector.follow, detector.hear):
         pulses.append(window.pulse)
         scores.append(detector.step(*window))
         thresholds.append(detector.applied_threshold)

@@ -14,7 +14,7 @@ from ..pipeline.wire import Fields
 from ..stages.assembly.settings import Settings
 from ..stages.assembly.task import EXTRA_ENDPOINTS, SPARE_STAGES, Task
 from ..stages.features.workload import useful_workers
-from ..stages.ingest.formats import open_source
+from ..stages.ingest.formats import compression_for, open_source
 from ..stages.ingest.recording import Recording
 from ..stages.ingest.source import Source
 from ..stages.publish.files.contents import STATE
@@ -146,9 +146,12 @@ class Pipeline(Stages):
 
                 check_models(settings.classify, recording.stream)
             cells, pulses = recording.stream.cells, recording.pulses
-        elif source.raw:
-            settings.output.check(source.raw_stream())
-            cells = source.cells
+        else:
+            compression = compression_for(source)
+            if source.raw:
+                stream = compression.header(source.raw_stream())
+                settings.output.check(stream)
+                cells = stream.cells
         task = msgspec.structs.replace(task, workers=useful_workers(settings.run.workers, cells))
         super().__init__(task, task.stage_names, pulses)
 
@@ -187,4 +190,5 @@ def summary_text(summary: Summary) -> str:
         )
     if summary.provisional:
         lines.append("The threshold is provisional: it was not calibrated on this clutter.")
+    lines += [f"Fault {name}: {reason}." for name, reason in summary.faults.items()]
     return "\n".join(lines)

@@ -23,6 +23,13 @@ def add_feature_options(parser: Parser) -> Any:
     )
     add("--window", type=int, metavar="N", help="pulses in a window, 128 to 2048 (512)")
     add("--hop", type=int, metavar="N", help="pulses between windows (half a window)")
+    add(
+        "--no-front-end",
+        dest="front_end",
+        action="store_false",
+        default=None,
+        help="leave DC, hum, spurs, leakage and range sidelobes in the signal",
+    )
     return group
 
 
@@ -115,7 +122,7 @@ def settings_from(arguments: argparse.Namespace) -> Settings:
     given = vars(arguments).get
     return load_settings(
         given("config", "default"),
-        **{name: given(name) for name in ("pfa", "hop", "frozen", "model")},
+        **{name: given(name) for name in ("pfa", "hop", "frozen", "model", "front_end")},
         features={"window": given("window")},
         track={
             "false_tracks_per_hour": given("false_tracks_per_hour"),

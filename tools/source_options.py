@@ -40,6 +40,29 @@ def add_stream_options(parser: Parser) -> None:
     add("--dtype", metavar="TYPE", help="bare samples of another type: ci16_le, ci16_be, cu8, ...")
     add("--cells", type=int, metavar="N", help="samples in a pulse, where the source does not say")
     add("--correct-iq", action="store_true", help="correct the receiver's offset and imbalance")
+    _add_compression_options(parser)
+
+
+def _add_compression_options(parser: Parser) -> None:
+    add = parser.add_argument_group(
+        "rows that are raw samples, and not yet range cells"
+    ).add_argument
+    sweep = typed(lambda text: pair(text, ","), "20e6,10e-6")
+    add(
+        "--chirp",
+        type=sweep,
+        metavar="HZ,SECONDS",
+        help="compress linear chirps of this bandwidth (negative sweeps down) and length",
+    )
+    add("--replica", metavar="FILE", help="compress with the transmitted pulse in this file")
+    add("--fmcw", type=sweep, metavar="HZ,SECONDS", help="rows are the beats of such sweeps")
+    add(
+        "--sample-rate",
+        dest="sample_rate_hz",
+        type=float,
+        metavar="HZ",
+        help="of the samples within a row; it also replaces a raw feed's rx_rate tag",
+    )
 
 
 def add_feed_options(parser: Parser) -> None:
@@ -49,13 +72,6 @@ def add_feed_options(parser: Parser) -> None:
         "--aligned",
         action="store_true",
         help="vouch that its first sample is cell 0, and that no part of a pulse is ever lost",
-    )
-    add(
-        "--sample-rate",
-        dest="sample_rate_hz",
-        type=float,
-        metavar="HZ",
-        help="of the samples within a pulse, in place of its rx_rate tag",
     )
 
 
@@ -98,6 +114,8 @@ def make_source(location: str | Path, **options: Any) -> Source:
     options = {name: value for name, value in options.items() if value is not None}
     if options.get("live") and "dtype" in options:
         options["raw"] = True
+    if "replica" in options:
+        options["replica"] = str(options["replica"])
     overrides = {name: options.pop(name) for name in _HEADER_FIELDS if name in options}
     return convert(options | {"location": str(location), "overrides": overrides}, Source, "options")
 

@@ -51,6 +51,7 @@ def _ingest(wiring: Wiring, task: Task) -> Stage:
     own = IngestTask(
         source=task.source,
         windowing=settings,
+        front_end=settings.front_end,
         workers=task.worker_names,
         wanted_workers=settings.run.workers,
         block_pulses=settings.run.block,

@@ -36,6 +36,8 @@ class Network(Section, frozen=True):
 
 
 class Settings(DetectorSettings, frozen=True):
+    # Whether DC, hum, spurs, leakage and range sidelobes are removed.
+    front_end: bool = True
     classify: ClassifySettings = msgspec.field(default_factory=ClassifySettings)
     output: OutputSettings = msgspec.field(default_factory=OutputSettings)
     network: Network | None = None

@@ -17,7 +17,7 @@ from ..records.commands import Command
 from ..records.events import AnyEvent
 from ..records.results import Detection, TrackReport
 from ..records.status import Status
-from ..records.stream import Samples, Stream
+from ..records.stream import FrontEndNote, Samples, Stream
 from ..track.tracker import SavedTracks
 from ..track.zones import Guard
 from .beam import Beam
@@ -151,6 +151,10 @@ class Detector:
         self._beam = Beam(self.settings, stream, self.model, self.orders.here.pfa)
         self._beam.follow_on(earlier)
         self.orders.move_to(stream)
+
+    def hear(self, notes: list[FrontEndNote]) -> None:
+        """Take the front end's notes on a block, before its windows."""
+        self._signal.hear(notes)
 
     def obey(self, command: Command) -> str:
         """Carry out a command from the next window on. Returns what was done, which is logged."""

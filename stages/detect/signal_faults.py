@@ -1,6 +1,7 @@
 """What is wrong with the signal itself, judged over the whole swath."""
 
 import math
+from collections import deque
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,7 @@ from ..features.signal_checks import (
 )
 from ..numerics.jit import kernel
 from ..records.events import AnyEvent, SignalFault, SignalRestored
+from ..records.stream import FrontEndNote
 
 Mask = NDArray[np.bool_]
 # What is wrong, in words; or the words to go before a list of cells, and those cells.
@@ -32,6 +34,10 @@ NOISE_COHERENCE, NOISE_S = 2.2, 3.0
 # A cell passes anew until it has done so in about three windows running.
 FLOOD_CELLS, FLOOD_FACTOR, HABIT_GAIN, HABIT = 2, 10, 0.15, 0.35
 LISTED_RUNS = 6
+# More than any block has. They pile up only while no window is completed.
+MAX_NOTES = 1 << 16
+# While the front end cleans, it sends a note more often than this.
+NOTE_S = 3.0
 # A model must not learn from a window with any of these.
 _UNTYPICAL = {"zero_pulses", "interference", "gain_step", "noise_only"}
 
@@ -81,18 +87,31 @@ class SignalFaults:
         self._read_s, self._shift_db, self._noise_s = -math.inf, 0.0, 0.0
         self.disturbed = self.untypical = False
         self._habit = np.zeros(cells, np.float32)
+        self._window, self._prf_hz = window, prf_hz
+        self._notes: deque[FrontEndNote] = deque(maxlen=MAX_NOTES)
+        self._adjusted_pulse = -1
+        self._last_note: FrontEndNote | None = None
+
+    def hear(self, notes: list[FrontEndNote]) -> None:
+        """Each takes effect with the first window that reaches its pulse."""
+        self._notes += notes
 
     def observe(
         self, time_s: float, checks: SignalChecks, live: Mask, steady: Mask
     ) -> list[AnyEvent]:
         """Returns the events: a fault's start, and its end."""
-        found: dict[str, Finding] = {}
+        pulse = round(time_s * self._prf_hz)
+        found = self._from_front_end(pulse + self._window)
         self.disturbed = self.untypical = False
         if self._wide:
             jumps, zeros, noise = _in_common(checks.probes, self._noise)
             noise = noise and live.any() and not jumps.any()
             self._noise_s = self._noise_s + self._step_s if noise else 0.0
-            if not zeros:
+            if pulse <= self._adjusted_pulse:
+                # A step in level here is the front end's doing.
+                self._jumped_s, self._shift_db = None, 0.0
+                self.disturbed = bool(jumps.any())
+            elif not zeros:
                 found |= self._follow_level(time_s, jumps)
             elif 2 * np.count_nonzero(checks.flags & NOT_FINITE) < len(live):
                 found["zero_pulses"] = "some pulses are zero in every cell"
@@ -100,8 +119,9 @@ class SignalFaults:
                 found["noise_only"] = "no cell shows any sea: is the transmitter on?"
             self.disturbed |= zeros
             self.untypical = self.disturbed or noise or not _UNTYPICAL.isdisjoint(found)
-        if checks.flags.any() or not live.all():
-            found |= self._of_cells(checks.flags, live, "zero_pulses" in found)
+        flags = self._with_clipping_as_received(checks.flags, pulse)
+        if flags.any() or not live.all():
+            found |= self._of_cells(flags, live, "zero_pulses" in found)
         if steady.any():
             found["steady_echo"] = "a steady echo, such as land, in", steady
         return self._update(time_s, found) if found or self.faults else []
@@ -115,6 +135,24 @@ class SignalFaults:
         anew = self.disturbed and np.count_nonzero(alarms & ~tracked & (self._habit < HABIT))
         self._habit += np.float32(HABIT_GAIN) * (alarms - self._habit)
         return bool(anew > FLOOD_CELLS + FLOOD_FACTOR * pfa * len(alarms))
+
+    def _from_front_end(self, stop: int) -> dict[str, Finding]:
+        found: dict[str, Finding] = {}
+        while self._notes and self._notes[0].pulse < stop:
+            note = self._notes.popleft()
+            found |= note.faults
+            self._last_note = note
+            if note.adjusted:
+                self._adjusted_pulse = note.pulse
+        return found
+
+    def _with_clipping_as_received(self, flags: NDArray[np.uint8], pulse: int) -> NDArray[np.uint8]:
+        note = self._last_note
+        if note is None or note.clipped is None or pulse - note.pulse > NOTE_S * self._prf_hz:
+            return flags
+        flags = flags & ~np.uint8(CLIPPED)
+        flags[note.clipped] |= CLIPPED
+        return flags
 
     def _of_cells(self, flags: NDArray[np.uint8], live: Mask, zeros: bool) -> dict[str, Finding]:
         not_finite, clipped = flags & NOT_FINITE > 0, (flags & CLIPPED > 0) & live
@@ -151,7 +189,9 @@ class SignalFaults:
         events: list[AnyEvent] = []
         for fault, what in found.items():
             self._seen_s[fault] = time_s
-            if fault not in self.faults or int(time_s) != int(time_s - self._step_s):
+            # A list of cells is put into words only once a second.
+            new_second = int(time_s) != int(time_s - self._step_s)
+            if fault not in self.faults or new_second or isinstance(what, str):
                 reason = what if isinstance(what, str) else f"{what[0]} {_listed(what[1])}"
                 if fault not in self.faults:
                     events.append(SignalFault(reason=reason, fault=fault))

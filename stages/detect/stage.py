@@ -145,6 +145,7 @@ class DetectStage(Stage):
         self._enter(body, message.pulse, body.length)
         if body.header != detector.stream:
             self._follow(detector, body.header, message.pulse)
+        detector.hear(body.notes)
         block = Joined(parts, self._account.unbroken_since)
         if self._classifier and "samples" in message.arrays:
             self._classifier.hear(message.pulse, [part.arrays["samples"] for part in block.parts])

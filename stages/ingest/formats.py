@@ -6,10 +6,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from ...pipeline.config import preset_names
 from ...pipeline.errors import InputError, describe
-from ..records.stream import Block, Facts
+from ..records.stream import MAX_CELLS, Block, Facts, Samples
 from ..simulator.scenario import SCENARIOS
+from .front_end.compression import Compression, MatchedFilter, RangeTransform, linear_chirp
 from .readers.sigmf.metadata import DATA, META, open_recording
 from .recording import Recording
 from .source import Source
@@ -69,7 +72,33 @@ def open_source(source: Source) -> Recording:
         with _reading(path):
             yield from contents.read(start, stop, size)
 
-    return Recording(source, replace(contents, read=read))
+    return Recording(source, replace(contents, read=read), compression_for(source))
+
+
+def compression_for(source: Source) -> Compression:
+    rate_hz = source.sample_rate_hz or 0.0
+    if source.fmcw:
+        return RangeTransform(*source.fmcw, rate_hz)
+    if source.chirp:
+        return MatchedFilter(linear_chirp(*source.chirp, rate_hz), rate_hz)
+    if source.replica:
+        return MatchedFilter(_read_replica(source.replica).astype(complex), rate_hz)
+    return Compression()
+
+
+def _read_replica(path: str) -> Samples:
+    """It is read as a recording, which must have some PRF."""
+    recording = open_source(Source(path, overrides={"prf_hz": 1000.0}))
+    shape = recording.pulses, recording.stream.cells
+    if min(shape) != 1 or not 2 <= max(shape) <= MAX_CELLS:
+        raise InputError(
+            f"{path}: a replica is one row or column of 2 to {MAX_CELLS:,} complex samples, and"
+            f" this is {shape[0]:,} by {shape[1]:,}"
+        )
+    replica = recording.read().ravel()
+    if not (np.isfinite(replica).all() and replica.any()):
+        raise InputError(f"{path}: the replica is all zeros, or has NaN or infinite samples")
+    return replica
 
 
 def recorded_run(location: str) -> Facts:

@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 
 from ...pipeline.errors import InputError
 from ..records.stream import SAME_BEARING_DEG, Block, Facts, Samples, Stream, degrees_apart
+from .front_end.chain import FrontEnd
+from .front_end.compression import Compression
 from .source import Source
 from .truth import Presence
 
@@ -89,7 +91,7 @@ def iq_correction(cells: int, wanted: bool) -> Callable[[Samples], Samples]:
     """Imported only if wanted, since it takes Numba."""
     if not wanted:
         return lambda samples: samples
-    from .iq import IqCorrection
+    from .front_end.iq import IqCorrection
 
     return IqCorrection(cells)
 
@@ -107,10 +109,20 @@ def chosen_pulses(source: Source, pulses: int, prf_hz: float) -> range:
 
 
 class Recording:
-    """The chosen part of a file, as corrected complex64 whose pulses count from `origin`."""
+    """The chosen part of a file, as corrected complex64 whose pulses count from `origin`.
 
-    def __init__(self, source: Source, contents: Contents) -> None:
+    Raw rows are compressed to range cells, if it is given a `compression`.
+    """
+
+    def __init__(
+        self, source: Source, contents: Contents, compression: Compression | None = None
+    ) -> None:
         self.source, self.contents = source, contents
+        self.compression = compression or Compression()
+
+    def cleaned(self, front_end: bool = True) -> "Recording":
+        """As the detector sees it, with the setting `front_end`."""
+        return _Cleaned(self.source, self.contents, self.compression) if front_end else self
 
     @cached_property
     def _whole(self) -> Stream:
@@ -153,7 +165,8 @@ class Recording:
         return headers
 
     def _renumbered(self, said: Stream) -> Stream:
-        """With its clock set for pulses that count from `origin`."""
+        """That of its cells, with its clock set for pulses that count from `origin`."""
+        said = self.compression.header(said)
         if self.source.overrides.get("start_time") == "now":
             return said.timed(self.origin, self._whole.start_time)
         skipped = self._chosen.start + self.contents.origin - self.origin
@@ -182,8 +195,8 @@ class Recording:
         size = min(size, MAX_BLOCK_BYTES // (8 * cells))
         correct = iq_correction(cells, self.contents.raw_counts or self.source.correct_iq)
         for pulse, samples in self.contents.read(chosen.start, chosen.stop, size):
-            samples = _row_by_row(samples)
-            yield from self._split(Block(pulse - chosen.start + self.origin, correct(samples)))
+            samples = self.compression(correct(_row_by_row(samples)))
+            yield from self._split(Block(pulse - chosen.start + self.origin, samples))
 
     def _split(self, block: Block) -> Iterator[Block]:
         first = bisect_right(self._headers, block.pulse, key=itemgetter(0))
@@ -194,7 +207,14 @@ class Recording:
 
     def read(self) -> Samples:
         """All of it in memory, (pulses, cells), with zeros in any gap."""
-        whole = np.zeros((self.pulses, self.contents.cells), np.complex64)
+        whole = np.zeros((self.pulses, self.stream.cells), np.complex64)
         for block in self.blocks():
             whole[block.pulse - self.origin : block.stop - self.origin] = block.samples
         return whole
+
+
+class _Cleaned(Recording):
+    def blocks(self, size: int = 0) -> Iterator[Block]:
+        front_end = FrontEnd()
+        for block in super().blocks(size):
+            yield front_end.clean(block, self.header_at(block.pulse))[0]

@@ -5,12 +5,14 @@ from typing import Annotated, Literal, get_args
 
 import msgspec
 
-from ...pipeline.config import NonNegative, Positive, Section, convert
+from ...pipeline.config import Finite, NonNegative, Positive, Section, convert
 from ...pipeline.errors import InputError
 from ..records.stream import Cells, Facts, Stream
 from .datatypes import component_type
 
 Pol = Literal["hh", "hv", "vh", "vv"]
+# A bandwidth in hertz, which is negative if the frequency falls, and a length in seconds.
+Sweep = tuple[Finite, Positive]
 POLS = get_args(Pol)
 # A start outside these years is a slip, and near the calendar's ends its times would overflow.
 YEARS = range(1900, 2200)
@@ -34,8 +36,12 @@ class Source(Section, frozen=True):
     raw: bool = False
     cells: Cells | None = None
     dtype: str | None = None
-    # Of fast time, where a raw feed's `rx_rate` is missing or is not the rate at the sink.
+    # Of fast time: for compression, or in place of a raw feed's `rx_rate`.
     sample_rate_hz: Positive | None = None
+    # Rows are raw: echoes of a linear chirp or of the pulse in a file, or the beats of FMCW sweeps.
+    chirp: Sweep | None = None
+    replica: str | None = None
+    fmcw: Sweep | None = None
     # The user vouches that counting a raw feed's samples gives the cell.
     aligned: bool = False
     pol: Pol | None = None
@@ -68,6 +74,23 @@ class Source(Section, frozen=True):
             )
         if (start_time := self.overrides.get("start_time", "now")) != "now":
             _check_year(convert(start_time, datetime, "--start-time"), "the start time")
+        self._check_compression()
+
+    def _check_compression(self) -> None:
+        given = [name for name in ("chirp", "replica", "fmcw") if getattr(self, name)]
+        if not given:
+            return
+        option = f"--{given[0]}"
+        if len(given) > 1:
+            raise InputError(f"give either {option} or --{given[1]}, and not both")
+        if self.sample_rate_hz is None:
+            raise InputError(f"{option} needs --sample-rate HZ, the rate of the samples in a row")
+        if (sweep := self.chirp or self.fmcw) and not sweep[0]:
+            raise InputError(f"{option} HZ,SECONDS needs a bandwidth that is not zero")
+        if "cell_spacing_m" in self.overrides:
+            raise InputError(f"{option} sets the cells' spacing, so leave out --cell-spacing-m")
+        if self.as_run:
+            raise InputError(f"a recorded run is already compressed, so leave out {option}")
 
     def raw_stream(self) -> Stream:
         if self.cells is None or "prf_hz" not in self.overrides:

@@ -13,6 +13,7 @@ from ..features.windowing import WindowSettings
 from ..features.workload import useful_workers
 from ..records.messages import End, Hello, News, PartEnd, Pulses, Ready, RecordedPulses, Watch
 from ..records.stream import Block, Stream
+from .front_end.chain import FrontEnd
 from .source import Source
 from .watched_cells import WatchedCells
 
@@ -28,6 +29,7 @@ class IngestTask:
 
     source: Source
     windowing: WindowSettings
+    front_end: bool
     workers: list[str]
     wanted_workers: int
     block_pulses: int
@@ -43,6 +45,7 @@ class IngestStage(Stage):
         self._recorder = self.outbox("publish", 16) if task.records else None
         self._console = self.outbox("publish", 64)
         self._console.socket.linger = 0
+        self._front_end = FrontEnd(task.front_end)
         self._watched = WatchedCells()
         self._header: Stream | None = None
         self._shards: list[Shard] = []
@@ -78,19 +81,22 @@ class IngestStage(Stage):
         return all(link.has_room for link in self.workers[: len(self._shards) or None])
 
     def forward(self, block: Block, header: Stream, received_s: float, news: News) -> None:
+        """A recording gets the pulses as they came, and its replay cleans them again."""
         if header is not self._header:
             self._cut_shards(header)
+        cleaned, notes = self._front_end.clean(block, header)
         count = len(self._shards)
         for worker, shard in zip(self.workers, self._shards, strict=False):
             body = Pulses(
                 **asdict(news), header=header, received_s=received_s, shards=count, shard=shard
             )
-            samples = block.samples[:, shard.low : shard.high]
+            body.notes = notes
+            samples = cleaned.samples[:, shard.low : shard.high]
             worker.send(Message.of(body, block.pulse, {"samples": samples}))
         if self._recorder:
             whole = Message.of(RecordedPulses(header), block.pulse, {"samples": block.samples})
             (self._recorder.offer if self.live else self._recorder.send)(whole)
-        self._show(self._watched.add(block))
+        self._show(self._watched.add(cleaned))
         self.note_delay(received_s)
         self.pulses += len(block.samples)
         self.serial += 1

@@ -9,7 +9,7 @@ from ...pipeline.wire import Body
 from .events import AnyEvent, FeedEvent
 from .results import Classification, Detection, TrackReport
 from .status import Status
-from .stream import Stream
+from .stream import FrontEndNote, Stream
 
 
 class Tally(msgspec.Struct):
@@ -79,6 +79,7 @@ class Pulses(News, kw_only=True):
     received_s: float
     shards: int
     shard: tuple[int, int, int, int]
+    notes: list[FrontEndNote] = []
 
 
 class FeatureBlock(Pulses, kw_only=True):

@@ -123,6 +123,19 @@ def _is_same(name: str, ours: Any, theirs: Any) -> bool:
             return math.isclose(ours, theirs, rel_tol=SAME_SHARE)
 
 
+class FrontEndNote(msgspec.Struct, frozen=True):
+    """What the front end knew at `pulse`: the `faults` that stand, by name, in an operator's words.
+
+    It has `adjusted` if it began to remove something there, so that the signal's level may step.
+    Cleaned samples no longer show clipping, so while it cleans it lists the `clipped` cells.
+    """
+
+    pulse: int
+    faults: dict[str, str]
+    adjusted: bool
+    clipped: list[int] | None
+
+
 class Block(NamedTuple):
     """Consecutive pulses: the index of the first, and samples of shape (pulses, cells)."""
 

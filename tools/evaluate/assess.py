@@ -129,7 +129,8 @@ def assess(trial: Trial, advance: Callable[[int], object] = lambda pulses: None)
     if FILTER_BANK in trial.rivals:
         for protocol, (fit, _, _) in splits.items():
             fitting = labels.clutter & fit[:, None]
-            levels[protocol] = bank_levels(recording, bank, run.pulse, fitting, settings.pfa)
+            cleaned = recording.cleaned(settings.front_end)
+            levels[protocol] = bank_levels(cleaned, bank, run.pulse, fitting, settings.pfa)
     found = Survey(np.empty(0, "f4"), np.empty(0, "f4"), [], [], [])
     if splits or trial.scrs_db:
         training = np.any([fit | control for fit, control, _ in splits.values()] or [~warm], 0)

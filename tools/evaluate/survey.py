@@ -43,7 +43,8 @@ class Survey(NamedTuple):
 
 def _windows(recording: Recording, settings: Settings, extractor: Extractor) -> Iterator[Samples]:
     cutter = Windows(settings.features.window, settings.hop_pulses, extractor.layout)
-    return (samples for block in recording.blocks() for _, samples in cutter.push(block))
+    blocks = recording.cleaned(settings.front_end).blocks()
+    return (samples for block in blocks for _, samples in cutter.push(block))
 
 
 def bank_levels(

@@ -80,7 +80,7 @@ def receiver_noise(path: Path) -> Outcome:
 def compressed_echoes(path: Path) -> Outcome:
     """Against a plain correlation with the chirp, over the cells that the whole chirp covers."""
     chirp = RADARSAT_CHIRP
-    radar = {"prf_hz": RADARSAT_PRF_HZ, "rf_ghz": RADARSAT_RF_GHZ}
+    radar = {"prf_hz": RADARSAT_PRF_HZ, "rf_ghz": RADARSAT_RF_GHZ, "axes": "pulses,cells"}
     ours = api.open_recording(path, **radar, **compression_options(chirp)).read()
     time_s = np.arange(0, chirp.duration_s, 1 / chirp.sample_rate_hz) - chirp.duration_s / 2
     replica = np.exp(1j * np.pi * chirp.bandwidth_hz / chirp.duration_s * time_s**2)

@@ -53,7 +53,7 @@ def send_feed(
         link = links.bind(zmq.PUSH, endpoint, FEED_DEPTH if speed else 2)
         link.socket.poll(None, zmq.POLLOUT)
         # Opened afresh, since a start time of `now` is when the first pulse goes.
-        recording = Recording(recording.source, recording.contents)
+        recording = Recording(recording.source, recording.contents, recording.compression)
         pace = Pace(recording.stream.prf_hz, speed)
         dropped = stop = 0
         try:

@@ -12,6 +12,7 @@ from ....pipeline.wire import MAX_PULSE, MalformedError, Message
 from ...records.events import FeedEvent, PulsesRejected, SourceRestarted
 from ...records.messages import Tally
 from ...records.stream import Block, Facts, Stream
+from ..formats import compression_for
 from ..source import Source
 from .clock import ArrivalClock
 
@@ -29,7 +30,10 @@ class FeedBody(msgspec.Struct):
 
 
 class Accepted(NamedTuple):
-    """A block with its own header, and the tally as it stood when the block came."""
+    """A block with its own header, and the tally as it stood when the block came.
+
+    Raw rows are not yet compressed, but the header is already that of their cells.
+    """
 
     block: Block
     header: Stream
@@ -54,6 +58,7 @@ class Sequencer:
         self, source: Source, tally: Tally | None = None, header: Stream | None = None
     ) -> None:
         self._source = source
+        self.compression = compression_for(source)
         self.stream = header
         self.tally = tally or Tally()
         self.events: list[FeedEvent] = []
@@ -108,7 +113,7 @@ class Sequencer:
     def _header_of(self, facts: Facts) -> Stream:
         if self._last_said is None or facts != self._last_said[0]:
             try:
-                said = self._source.stream(facts)
+                said = self.compression.header(self._source.stream(facts))
             except InputError as error:
                 self.refusal = "" if self.stream else str(error)
                 raise MalformedError(str(error)) from None

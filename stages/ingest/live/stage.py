@@ -32,15 +32,19 @@ class LiveStage(IngestStage):
         self._queue: PulseQueue | None = None
         self._receiver: NativeReceiver | RawReceiver | None = None
         self._correct = iq_correction(0, False)
+        self._columns = 0
         self._closed = False
         self._lost_since: float | None = None
         self._first_complaint = ""
         self._heard_s = self._told_s = self._acceptable_s = time.monotonic()
         self._last_told: tuple[int, ...] = ()
-        if task.source.correct_iq:
+        if task.source.correct_iq or task.front_end:
             from ...numerics.jit import first_compile
+            from ..front_end import kernels
 
             first_compile.tell(self.say, self.expect_long_work)
+            kernels.load()
+        self._sequencer.compression.load()
 
     def begin(self, earlier: Ready) -> None:
         source = self.task.source
@@ -159,8 +163,11 @@ class LiveStage(IngestStage):
         block, header, tally = accepted
         if self._queue is None:
             self._queue = PulseQueue(header, self.task.queue_s)
-            self._correct = iq_correction(header.cells, self.task.source.correct_iq)
-        size = MAX_BLOCK_BYTES // (8 * header.cells)
+        if (columns := block.samples.shape[1]) != self._columns:
+            self._columns = columns
+            self._correct = iq_correction(columns, self.task.source.correct_iq)
+        size = MAX_BLOCK_BYTES // (8 * columns)
         for row in range(0, len(block.samples), size):
-            part = Block(block.pulse + row, self._correct(block.samples[row : row + size]))
+            cells = self._sequencer.compression(self._correct(block.samples[row : row + size]))
+            part = Block(block.pulse + row, cells)
             self._queue.put(Queued(part, header, tally, time.time()))

@@ -37,7 +37,9 @@ def _as_run(arguments: argparse.Namespace, given: Settings) -> Settings:
         raise InputError(
             "--as-run takes the detector's options from the recording, and starts at its start"
         )
-    recorded = convert(recorded_run(arguments.file)["settings"], Settings, arguments.file)
+    # A run that does not mention the front end was made without one.
+    table = {"front_end": False} | recorded_run(arguments.file)["settings"]
+    recorded = convert(table, Settings, arguments.file)
     return replace(recorded, model=None, **local)
 
 

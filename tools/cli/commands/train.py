@@ -29,7 +29,9 @@ def main(arguments: argparse.Namespace) -> None:
         raise InputError("give either recordings to train on, or --simulated")
     settings = settings_from(arguments)
     sources = [source_from(arguments, file) for file in arguments.files]
-    recordings = [checked_recording(source, settings) for source in sources]
+    recordings = [
+        checked_recording(source, settings).cleaned(settings.front_end) for source in sources
+    ]
     from ....stages.model.model import save_model
     from ....stages.model.pretrained import general_name, train_general
     from ....stages.retrain.offline import train_model

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..numerics.jit import kernel
-from ..records.stream import Samples
+from ...numerics.jit import kernel
+from ...records.stream import Samples
 
 # The receiver counts as perfect with the weight of this many pulses, which calms the first ones.
 PRIOR_PULSES = 32

@@ -1,0 +1,1 @@
+"""What is done to a receiver's pulses before they are cut into windows."""

@@ -35,7 +35,9 @@ bench: .venv/has-base
 
 model: .venv/has-base
 	rm -f configs/models/detector-*.json
-	$(BIN)/seastare train --simulated --out configs/models
+	for ghz in 1.3 3 5.6 9.39 22; do \
+		$(BIN)/seastare train --simulated --rf-ghz $$ghz --out configs/models || exit; \
+	done
 
 hrrp-model: .venv/has-train
 	$(BIN)/seastare hrrp simulate --count 3000 --out build/vessels.npz --overwrite

@@ -84,7 +84,7 @@ def from_array(samples: NDArray[Any], prf_hz: float, **options: Any) -> Recordin
 def features(recording: Recording, settings: Settings | None = None) -> FeatureTable:
     settings, cells = settings or Settings(), recording.stream.cells
     windows = [each[:2] for each in describe(recording, settings)]
-    names = settings.features.names
+    names = settings.for_stream(recording.stream).features.names
     return FeatureTable(
         stacked([pulse for pulse, _ in windows], (), np.int64),
         stacked([found.values for _, found in windows], (cells, len(names)), np.float32),

@@ -73,7 +73,7 @@ def run_detector(
     stream = recording.stream
     settings.track.check(stream)
     own = settings.for_stream(stream)
-    detector = Detector(own, stream, starting_model(own, stream.prf_hz, say), InlineRetrainer(own))
+    detector = Detector(own, stream, starting_model(own, stream, say), InlineRetrainer(own))
     pulses, scores, thresholds = [], [], []
     for window in describe(recording, settings, advance, detector.follow, detector.hear):
         pulses.append(window.pulse)

@@ -21,7 +21,9 @@ def add_feature_options(parser: Parser) -> Any:
         metavar="PRESET_OR_PATH",
         help="default, paper or a TOML file",
     )
-    add("--window", type=int, metavar="N", help="pulses in a window, 128 to 2048 (512)")
+    length = group.add_mutually_exclusive_group().add_argument
+    length("--window-s", type=float, metavar="S", help="seconds in a window (0.512)")
+    length("--window", type=int, metavar="N", help="the same in pulses, from 128")
     add("--hop", type=int, metavar="N", help="pulses between windows (half a window)")
     add(
         "--no-front-end",
@@ -120,10 +122,12 @@ def add_pipeline_options(parser: Parser) -> None:
 
 def settings_from(arguments: argparse.Namespace) -> Settings:
     given = vars(arguments).get
+    # Seconds given here also beat the pulses of a config file.
+    window = 0 if given("window_s") and not given("window") else given("window")
     return load_settings(
         given("config", "default"),
         **{name: given(name) for name in ("pfa", "hop", "frozen", "model", "front_end")},
-        features={"window": given("window")},
+        features={"window": window, "window_s": given("window_s")},
         track={
             "false_tracks_per_hour": given("false_tracks_per_hour"),
             "mask_m": given("mask"),

@@ -11,6 +11,7 @@ from ..features.layout import guard_cells
 from ..features.patches import patch_cells
 from ..features.signal_checks import SignalChecks
 from ..model.model import Model, encode_model
+from ..model.pretrained import general_model
 from ..model.retraining import OutcomeBody, Retrainer
 from ..records import commands, events
 from ..records.commands import Command
@@ -55,7 +56,7 @@ class Detector:
         retrainer: Retrainer | None = None,
         keeps_journal: bool = False,
     ) -> None:
-        self.settings = settings
+        self.settings = settings = settings.for_stream(stream)
         self.stream = stream
         self.orders = StandingOrders(Orders.configured(settings), stream)
         self._beam = Beam(settings, stream, model, settings.pfa)
@@ -147,10 +148,19 @@ class Detector:
                 self.note(event)
         self.note(self._retraining.abandon("the geometry changed while it was being trained"))
         self._retraining.move_to(stream)
+        self._follow_carrier()
         earlier = self._beam
         self._beam = Beam(self.settings, stream, self.model, self.orders.here.pfa)
         self._beam.follow_on(earlier)
         self.orders.move_to(stream)
+
+    def _follow_carrier(self) -> None:
+        """The features follow the carrier, so a model for another gives way to the bundled one."""
+        settings, stream = self.settings, self.stream
+        if faults := self.model.mismatches(settings.features, stream):
+            model = general_model(settings, stream.prf_hz, rf_ghz=stream.rf_ghz)
+            self.note(self._retraining.start_again(model, self.pulse, "; ".join(faults)))
+            self.findings.models.append(model)
 
     def hear(self, notes: list[FrontEndNote]) -> None:
         """Take the front end's notes on a block, before its windows."""

@@ -136,6 +136,13 @@ class RetrainPolicy:
         reason = "rolled back by the operator"
         return ModelSwapped(reason=reason, model=self.current.model.id, previous=previous.id)
 
+    def start_again(self, model: Model, pulse: int, reason: str) -> ModelSwapped:
+        """Take a model for another radar. The earlier ones can no longer be rolled back to."""
+        previous = self.current.model
+        self._earlier.clear()
+        self._use(InUse(model, range(0)), pulse)
+        return ModelSwapped(reason=reason, model=model.id, previous=previous.id)
+
     def abandon(self, reason: str) -> ModelRejected | None:
         """Give up the job in flight, if there is one."""
         if self._retrainer is None or self._job is None or not self._retrainer.abandon():

@@ -227,9 +227,11 @@ class DetectStage(Stage):
             model = earlier.model
             self._basis = earlier.checkpoint.basis
         else:
-            model = starting_model(settings, stream.prf_hz, self.say)
+            model = starting_model(settings, stream, self.say)
             self._basis = f"{model.id}-frozen" if settings.frozen else model.id
-            model = (earlier and earlier.model_for(stream, self._basis)) or model
+            saved = earlier.model_for(stream, self._basis) if earlier else None
+            if saved and not saved.mismatches(settings.features, stream):
+                model = saved
         if not (self._playback or (earlier and earlier.same_run)):
             settings.track.check(stream)
         retrainer = self._playback or self._retrainer

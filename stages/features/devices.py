@@ -13,24 +13,25 @@ from .extractor import Device, Extractor, Features
 from .settings import FeatureSettings
 from .signal_checks import check_signal, probe_cells
 
-TRIAL_CELLS = 2048
+TRIAL_CELLS, TRIAL_PRF_HZ = 2048, 1000.0
 # Rounding can tip a near tie between two peaks, so a few cells may differ outright.
 AGREEING_SHARE, TOLERANCE = 0.97, 1e-2
 
 
 def trial_window(settings: FeatureSettings, cells: int) -> Samples:
     """Noise of unequal powers, with a chirp in every eighth cell."""
-    rng = np.random.default_rng(0)
-    noise = rng.standard_normal((settings.window, cells, 2)) @ [1, 1j] * rng.uniform(1, 3, cells)
-    pulse = np.arange(settings.window)[:, None]
+    rng, window = np.random.default_rng(0), settings.at_prf(TRIAL_PRF_HZ).window
+    noise = rng.standard_normal((window, cells, 2)) @ [1, 1j] * rng.uniform(1, 3, cells)
+    pulse = np.arange(window)[:, None]
     chirps = np.exp(2j * np.pi * (pulse * rng.random(cells) + 1e-5 * pulse**2))
     return (noise + chirps * (np.arange(cells) % 8 == 0)).astype(np.complex64)
 
 
-def warm_up(settings: FeatureSettings) -> None:
+def warm_up() -> None:
     """Load or compile the kernels now, and not in the middle of a stream."""
+    settings = FeatureSettings()  # these use every kernel
     window = trial_window(settings, 16)
-    Extractor(settings, Stream(16, 1000.0))(window)
+    Extractor(settings, Stream(16, TRIAL_PRF_HZ))(window)
     check_signal(window, slice(None), probe_cells(16))
 
 
@@ -40,7 +41,7 @@ def agreement(one: Features, other: Features) -> float:
 
 
 def _trial(settings: FeatureSettings, device: Device) -> tuple[Features, float]:
-    extractor = Extractor(settings, Stream(TRIAL_CELLS, 1000.0), device)
+    extractor = Extractor(settings, Stream(TRIAL_CELLS, TRIAL_PRF_HZ), device)
     window = trial_window(settings, TRIAL_CELLS)
     extractor(window)
     start = time.perf_counter()

@@ -2,15 +2,21 @@
 
 from typing import Literal, NamedTuple
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from ..records.stream import Samples, Stream
 from .backends.compiled import CompiledBackend
 from .backends.interface import Backend, Profile
+from .bands import carrier_ghz
+from .kernels.bank import add_bank_features
+from .kernels.columns import LEVELS, PEAK
+from .kernels.constants import MIN_REFERENCES
 from .kernels.plan import Plan, make_plan
-from .kernels.references import DEAD, MIN_REFERENCES, choose_references
+from .kernels.references import DEAD, choose_references
 from .kernels.relative import grade_cells, relate
+from .kernels.scales import scales_for
 from .layout import make_layout, shards
 from .settings import FeatureSettings
 
@@ -65,9 +71,11 @@ class Extractor:
     """Not safe to share between threads: it keeps its working memory."""
 
     def __init__(self, settings: FeatureSettings, stream: Stream, device: Device = "cpu") -> None:
-        self.settings, self.prf_hz = settings, float(stream.prf_hz)
+        self.settings = settings = settings.at_prf(stream.prf_hz)
+        self.prf_hz, self.rf_ghz = float(stream.prf_hz), carrier_ghz(stream)
+        self.scales = scales_for(settings, msgspec.structs.replace(stream, prf_hz=self.prf_hz))
         self.layout = make_layout(settings, stream.cells, stream.cell_spacing_m)
-        self._backend = make_backend(make_plan(settings, stream.prf_hz), device)
+        self._backend = make_backend(make_plan(settings, self.scales, self.prf_hz), device)
 
     def __call__(self, window: Samples, first: int = 0, stop: int | None = None) -> Features:
         """The features of cells `first` to `stop` of `window` (pulses, cells), from `Windows`."""
@@ -89,6 +97,11 @@ class Extractor:
             raise ValueError(f"a window is ({self.settings.window}, cells), not {window.shape}")
         return self._backend.profile(window.astype(np.complex64, copy=False), slot)
 
+    def noise(self, profile: Profile, tested: NDArray[np.int64]) -> NDArray[np.float32]:
+        """The amplitude of a tone that is level with the floor of each tested cell's spectrum."""
+        columns = profile.columns[tested]
+        return columns[:, PEAK] * np.exp(columns[:, LEVELS : LEVELS + self.scales.levels].min(1))
+
     def references(
         self, clutter: Profile, tested: NDArray[np.int64], barred: NDArray[np.bool_] | None = None
     ) -> NDArray[np.int64]:
@@ -100,8 +113,8 @@ class Extractor:
         wanted, least = self.settings.references, MIN_REFERENCES
         if barred is not None:
             grade[barred], least = DEAD, wanted
-        censor = self.settings.censor
-        return choose_references(tested, grade, amplitude, self.layout, wanted, least, censor)
+        censoring = self.settings.censor, self.settings.version > 1
+        return choose_references(tested, grade, amplitude, self.layout, wanted, least, *censoring)
 
     def compare(
         self,
@@ -115,6 +128,20 @@ class Extractor:
         references = self.references(others, tested, barred)
         values = np.zeros((len(tested), len(settings.names)), np.float32)
         echo = np.zeros((len(tested), 3), np.float32)
-        gains = relate(own.columns, tested, others.columns, references, self.prf_hz, values, echo)
+        gains = relate(
+            own.columns, tested, others.columns, references, self.scales, self.prf_hz, values, echo
+        )
+        if settings.has_bank:
+            add_bank_features(
+                own.columns,
+                tested,
+                others.columns,
+                references,
+                gains,
+                self.scales,
+                self.prf_hz,
+                values,
+                echo,
+            )
         values[:, 4:7] = self._backend.ridges(own, tested, others, references, gains)
         return Features(values, echo)

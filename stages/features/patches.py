@@ -2,7 +2,8 @@
 
 from .layout import Layout
 
-PATCH_CELLS = 256
+# A patch has this many cells, or fewer where that would be over this many samples.
+PATCH_CELLS, LEAST_PATCH_CELLS, PATCH_SAMPLES = 256, 32, 1 << 19
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -14,7 +15,8 @@ def patch_cells(pulse: int, window: int, hop: int, cells: int) -> range:
     turn, skipped = divmod(pulse // hop, -(-window // hop))
     if skipped:
         return range(0)
-    strips = -(-cells // PATCH_CELLS)
+    widest = min(max(PATCH_SAMPLES // window, LEAST_PATCH_CELLS), PATCH_CELLS)
+    strips = -(-cells // widest)
     strip = int(turn * _GOLDEN % 1 * strips)
     return range(strip * cells // strips, (strip + 1) * cells // strips)
 

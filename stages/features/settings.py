@@ -1,10 +1,11 @@
 """Which features are computed, and how. A model records these."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 import msgspec
 
 from ...pipeline.config import NonNegative, Section
+from ...pipeline.errors import InputError
 
 PAPER_NAMES = ("HE", "RAA", "RDPH", "RVE", "RI", "NR", "MS")
 LINE_NAMES = (
@@ -30,11 +31,31 @@ CHIRP_NAMES = (
     *SEA_NAMES,
     *(f"{line}_{name}" for line in ("slow", "fast") for name in LINE_NAMES),
 )
+# Version 2 adds these: whether a line lasts the window, and what a Doppler filter bank sees.
+LASTING_NAMES = (
+    "ends",
+    "depth",
+    "duration",
+    "weakest_power",
+    "downwind",
+    "contrast",
+    "around_level",
+)
+PEAK_NAMES = ("contrast", "downwind", "around_level", "over_high_side", "over_low_side", "gain")
+BANK_NAMES = (
+    *(f"{line}_{name}" for line in ("slow", "fast") for name in LASTING_NAMES),
+    *(f"{peak}_{name}" for peak in ("clear", "peak") for name in PEAK_NAMES),
+)
+
+WINDOW_S = 0.512
+MIN_WINDOW, MAX_WINDOW = 128, 1 << 18
 
 
 class FeatureSettings(Section, frozen=True):
-    window: Annotated[int, msgspec.Meta(ge=128, le=2048)] = 512
-    # The time-frequency grid: pulses between slices, bins in a slice, and points marked in each.
+    # Pulses in a window. With 0, `at_prf` works it out from `window_s`.
+    window: Annotated[int, msgspec.Meta(ge=0, le=MAX_WINDOW)] = 0
+    window_s: Annotated[float, msgspec.Meta(ge=0.01, le=10)] = WINDOW_S
+    # The time-frequency grid: samples between slices, bins in a slice, and points marked in each.
     slice_step: Annotated[int, msgspec.Meta(ge=1, le=32)] = 16
     frequencies: Literal[64, 128, 256, 512] = 64
     points: Annotated[int, msgspec.Meta(ge=1, le=8)] = 1
@@ -43,7 +64,28 @@ class FeatureSettings(Section, frozen=True):
     guard_m: NonNegative = 30.0
     # Leave cells that look like targets out of the references.
     censor: bool = True
+    # 1 works in pulses and hertz at any carrier, as the paper does; 2 in metres and seconds.
+    version: Literal[1, 2] = 2
+
+    def __post_init__(self) -> None:
+        if 0 < self.window < MIN_WINDOW:
+            raise ValueError(f"features.window is {self.window}, and the least is {MIN_WINDOW}")
+
+    @property
+    def has_bank(self) -> bool:
+        return self.chirps and self.version > 1
 
     @property
     def names(self) -> tuple[str, ...]:
-        return PAPER_NAMES + (CHIRP_NAMES if self.chirps else ())
+        lines = CHIRP_NAMES if self.chirps else ()
+        return PAPER_NAMES + lines + (BANK_NAMES if self.has_bank else ())
+
+    def at_prf(self, prf_hz: float) -> Self:
+        """These settings, with the window's length in pulses worked out."""
+        window = self.window or max(round(self.window_s * prf_hz), MIN_WINDOW)
+        if window > MAX_WINDOW:
+            raise InputError(
+                f"a window of {self.window_s:g} s at {prf_hz:g} Hz is {window:,} pulses,"
+                f" and the most is {MAX_WINDOW:,}"
+            )
+        return msgspec.structs.replace(self, window=window)

@@ -42,7 +42,7 @@ class FeaturesStage(Stage):
         for kind in (Hello, News, End):
             self.handle(kind, self._pass_on)
         self.handle(Pulses, self._on_pulses)
-        warm_up(task.windowing.features)
+        warm_up()
         self._device: Device = choose_device(task.device, task.windowing.features, self.say)
 
     def health(self, load: StageLoad) -> Health:

@@ -6,11 +6,11 @@ import msgspec
 
 from ...pipeline.config import Section
 from ..records.stream import Stream
-from .settings import FeatureSettings
+from .settings import MAX_WINDOW, FeatureSettings
 
 
 class WindowSettings(Section, frozen=True):
-    hop: Annotated[int, msgspec.Meta(ge=16, le=65_536)] | None = None
+    hop: Annotated[int, msgspec.Meta(ge=16, le=MAX_WINDOW)] | None = None
     features: FeatureSettings = msgspec.field(default_factory=FeatureSettings)
 
     @property
@@ -19,4 +19,4 @@ class WindowSettings(Section, frozen=True):
 
     def for_stream(self, stream: Stream) -> Self:
         """These settings, with all that depends on the stream's header worked out."""
-        return self
+        return msgspec.structs.replace(self, features=self.features.at_prf(stream.prf_hz))

@@ -40,7 +40,8 @@ class FeatureWorker:
         patches: bool = False,
         range_profiles: bool = False,
     ) -> None:
-        self._settings, self._cells = settings, stream.cells
+        self._settings = settings = settings.for_stream(stream)
+        self._cells = stream.cells
         self._keeps_patches, self._keeps_profiles = patches, range_profiles
         self._shard = shard or Shard(0, 0, stream.cells, stream.cells)
         self._extractor = Extractor(settings.features, stream, device)

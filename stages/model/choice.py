@@ -1,9 +1,17 @@
 """Which model a run starts from, and how one is trained."""
 
-import msgspec
+import contextlib
+from typing import Self
 
+import msgspec
+from msgspec.structs import replace
+
+from ...pipeline.errors import InputError
+from ..features.settings import WINDOW_S, FeatureSettings
 from ..features.windowing import WindowSettings
 from ..records.commands import Pfa
+from ..records.stream import Stream
+from .model import Model, load_model
 from .settings import TrainingSettings
 
 
@@ -11,3 +19,22 @@ class ModelSettings(WindowSettings, frozen=True):
     pfa: Pfa = 1e-3
     model: str | None = None
     training: TrainingSettings = msgspec.field(default_factory=TrainingSettings)
+
+    def for_stream(self, stream: Stream) -> Self:
+        """The features' version, and the window unless it is set, are those of `model`."""
+        settings = self
+        # A host that only computes features may lack the file. The detector reports a bad one.
+        with contextlib.suppress(InputError):
+            if self.model:
+                settings = self.for_model(load_model(self.model))
+        return replace(settings, features=settings.features.at_prf(stream.prf_hz))
+
+    def for_model(self, model: Model) -> Self:
+        """These settings, with the version of the features that `model` was trained on.
+
+        They take its window too, if they leave that unset.
+        """
+        features: FeatureSettings = replace(self.features, version=model.features.version)
+        if not features.window and features.window_s == WINDOW_S and not model.coverage.whole_band:
+            features = replace(features, window=model.features.window)
+        return replace(self, features=features)

@@ -6,12 +6,20 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..features.backends.interface import Profile
+from ..features.bands import ASSUMED_GHZ
 from ..features.extractor import Extractor
 from ..records.stream import Samples
-from .targets import draw_scr_db, echoes
+from .strong import is_strong
+from .targets import draw_scr_db, echoes, hull_echoes
 
 # A target's SCR is taken against the mean power of this many cells either side.
 SCR_CELLS = 16
+# This share of the targets has only the noise to beat, and is this far over it in one bin.
+FAINT_SHARE, FAINT_DB = 0.25, (11.0, 22.0)
+# A ship's power over the sea, that of its range sidelobes over itself, and the share of a patch
+# that it may fill.
+SHIP_DB, SIDELOBE_DB, SHIP_SHARE = (20.0, 60.0), (-50.0, -25.0), 0.3
 
 
 class Patch(NamedTuple):
@@ -58,10 +66,35 @@ def with_targets(
     prf_hz: float,
     group: int,
     rng: np.random.Generator,
+    rf_ghz: float = ASSUMED_GHZ,
 ) -> Samples:
     """The patch's samples, with a simulated target in each tested column."""
     amplitude = _local_amplitude(patch, tested, group) * 10 ** (scr_db / 20)
-    added = echoes(kind, amplitude, len(patch.samples), prf_hz, rng)
+    return _added(patch, tested, echoes(kind, amplitude, len(patch.samples), prf_hz, rng, rf_ghz))
+
+
+def _with_training_targets(
+    patch: Patch,
+    clean: Profile,
+    tested: NDArray[np.int64],
+    extractor: Extractor,
+    kind: str,
+    rng: np.random.Generator,
+) -> Samples:
+    """The same, at levels that are drawn around the limit of detection."""
+    count, window = len(tested), len(patch.samples)
+    amplitude = _local_amplitude(patch, tested, extractor.layout.group)
+    amplitude *= 10 ** (draw_scr_db(count, rng) / 20)
+    faint = None
+    if kind == "riding" and extractor.settings.has_bank:
+        faint = rng.random(count) < FAINT_SHARE
+        over_noise = 10 ** (rng.uniform(*FAINT_DB, count) / 20)
+        amplitude = np.where(faint, extractor.noise(clean, tested) * over_noise, amplitude)
+    added = echoes(kind, amplitude, window, extractor.prf_hz, rng, extractor.rf_ghz, faint)
+    return _added(patch, tested, added)
+
+
+def _added(patch: Patch, tested: NDArray[np.int64], added: Samples) -> Samples:
     if len(tested) == patch.samples.shape[1]:
         return patch.samples + added
     mixed = patch.samples.copy()
@@ -82,13 +115,40 @@ def make_examples(
     for patch in patches:
         tested, clean = np.flatnonzero(patch.clutter), extractor.profile(patch.samples)
         found = extractor.compare(clean, tested, barred=patch.barred)
-        tested = tested[found.live]
+        # A ship that was taken for sea must not be learnt as sea.
+        usable = found.live & ~is_strong(found.values, extractor.settings)
+        tested = tested[usable]
         if not len(tested):
             continue
-        clutter.append(found.values[found.live])
+        clutter.append(found.values[usable])
         for _ in range(draws):
-            scr_db, group = draw_scr_db(len(tested), rng), extractor.layout.group
-            mixed = with_targets(patch, tested, scr_db, kind, extractor.prf_hz, group, rng)
+            mixed = _with_training_targets(patch, clean, tested, extractor, kind, rng)
             own = extractor.profile(mixed, slot=1)
             targets.append(extractor.compare(own, tested, clean, patch.barred).values)
     return Examples(np.concatenate(clutter), np.concatenate(targets))
+
+
+def ship_examples(
+    patch: Patch, extractor: Extractor, rng: np.random.Generator
+) -> NDArray[np.float32]:
+    """Features of the cells of one strong ship, whose references hold its own range sidelobes."""
+    (window, columns), group = patch.samples.shape, extractor.layout.group
+    clutter = np.flatnonzero(patch.clutter)
+    if not len(clutter):
+        return np.empty((0, len(extractor.settings.names)), np.float32)
+    length = 1 if group else rng.integers(1, max(SHIP_SHARE * columns, 2))
+    length = min(length, extractor.layout.reach // 2)
+    bow = rng.choice(clutter)
+    hull = np.arange(bow, min(bow + length, columns))
+    response = rng.standard_normal((len(hull), columns, 2)) @ [1, 1j] / 2**0.5
+    response *= 0 if group else 10 ** (rng.uniform(*SIDELOBE_DB) / 20)
+    response[np.arange(len(hull)), hull] = 1
+    response *= _local_amplitude(patch, hull[:1], group) * 10 ** (rng.uniform(*SHIP_DB) / 20)
+    body = hull_echoes(len(hull), window, extractor.prf_hz, extractor.rf_ghz, rng)
+    mixed = (patch.samples + body @ response).astype(np.complex64)
+    found = extractor.compare(extractor.profile(mixed), hull, barred=patch.barred)
+    return found.values[found.live]
+
+
+def joined(parts: list[Examples]) -> Examples:
+    return Examples(*map(np.concatenate, zip(*parts, strict=True)))

@@ -11,17 +11,22 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from ...pipeline.config import Finite
+from ...pipeline.config import Finite, Positive
 from ...pipeline.errors import InputError, describe
 from ...pipeline.files import replacing
-from ..features.settings import FeatureSettings
+from ..features.bands import band_of
+from ..features.kernels.constants import Constants, kernel_constants
+from ..features.settings import MIN_WINDOW, FeatureSettings
 from ..records.commands import Pfa
-from ..records.stream import Prf
+from ..records.stream import Prf, Stream
+from .coverage import Coverage, difference
 from .forest import Forest
 from .settings import MAX_DEPTH
+from .strong import LEAST_EVIDENCE, MOST_EVIDENCE, STRONG_DB, is_strong, least_evidence
 from .tail import RATES, Tail
 
-FORMAT, VERSION = "seastare-detector", 1
+# A file's version is that of its features.
+FORMAT, VERSIONS = "seastare-detector", (1, 2)
 MAX_FILE_BYTES = 64 << 20
 Origin = Literal["simulator", "recordings", "stream"]
 
@@ -34,7 +39,7 @@ class Model:
     """
 
     features: FeatureSettings
-    prf_hz: float
+    coverage: Coverage
     forest: Forest
     base_trees: int
     false_alarm_cost: float
@@ -47,6 +52,11 @@ class Model:
         return hashlib.sha256(encode_model(self)).hexdigest()[:10]
 
     @property
+    def prf_hz(self) -> float:
+        """The PRF at which `features.window` is counted."""
+        return self.coverage.prf_hz
+
+    @property
     def neutral(self) -> float:
         """The score of a window that is as likely with a target as without."""
         return -math.log(self.false_alarm_cost)
@@ -57,19 +67,26 @@ class Model:
             raise InputError(
                 f"the model takes {len(self.features.names)} features, not {values.shape[-1]}"
             )
-        return self.forest(values)
+        scores = self.forest(values)
+        if not self.features.has_bank:
+            return scores
+        return np.maximum(scores, least_evidence(values, self.features) + self.neutral)
+
+    def is_strong(self, values: NDArray[np.float32]) -> NDArray[np.bool_]:
+        """Which windows hold a strong, lasting echo. They score high, and are never clutter."""
+        return is_strong(values, self.features)
 
     def threshold(self, pfa: float | None = None) -> float:
         return self.tail.threshold(pfa or self.pfa)
 
-    def mismatches(self, features: FeatureSettings, prf_hz: float) -> list[str]:
+    def mismatches(self, features: FeatureSettings, stream: Stream) -> list[str]:
+        """Why this model cannot score those features of that stream; nothing if it can."""
         ours, theirs = (msgspec.structs.asdict(each) for each in (self.features, features))
-        if not math.isclose(self.prf_hz, prf_hz, rel_tol=1e-3):
-            ours["PRF"], theirs["PRF"] = f"{self.prf_hz:g} Hz", f"{prf_hz:g} Hz"
-        return [
-            f"{key} is {ours[key]} in the model and {theirs[key]} in this run"
+        window = features.at_prf(stream.prf_hz).window
+        return self.coverage.mismatches(self.features.window, window, stream) + [
+            difference(key, ours[key], theirs[key])
             for key in ours
-            if ours[key] != theirs[key]
+            if ours[key] != theirs[key] and key not in ("window", "window_s")
         ]
 
 
@@ -78,8 +95,21 @@ class _Label(msgspec.Struct):
     version: int
 
 
-class _Document(_Label):
-    features: FeatureSettings
+class _Features(msgspec.Struct, forbid_unknown_fields=True):
+    """`FeatureSettings`, as far as a file holds them."""
+
+    window: Annotated[int, msgspec.Meta(ge=MIN_WINDOW)]
+    slice_step: int
+    frequencies: int
+    points: int
+    chirps: bool
+    references: int
+    guard_m: float
+    censor: bool
+
+
+class _Document(_Label, omit_defaults=True):
+    features: _Features
     names: tuple[str, ...]
     prf_hz: Prf
     origin: Origin
@@ -91,6 +121,16 @@ class _Document(_Label):
     feature: list[list[Annotated[int, msgspec.Meta(ge=0, le=10_000)]]]
     split: list[list[float]]
     leaf: list[list[Finite]]
+    # From version 2:
+    rf_ghz: Positive | None = None
+    whole_band: bool = False
+    constants: Constants | None = None
+
+
+def _constants(rf_ghz: float) -> Constants:
+    """All that a score depends on, besides the trees and the settings."""
+    floor = {"strong_db": STRONG_DB, "strong_evidence": (LEAST_EVIDENCE, MOST_EVIDENCE)}
+    return kernel_constants() | floor | {"usual_ghz": band_of(rf_ghz).usual_ghz}
 
 
 def _shortest(values: NDArray[np.float32]) -> list[list[float]]:
@@ -99,11 +139,11 @@ def _shortest(values: NDArray[np.float32]) -> list[list[float]]:
 
 
 def encode_model(model: Model) -> bytes:
-    forest = model.forest
+    forest, rf_ghz = model.forest, model.coverage.rf_ghz
     document = _Document(
         format=FORMAT,
-        version=VERSION,
-        features=model.features,
+        version=model.features.version,
+        features=msgspec.convert(model.features, _Features, from_attributes=True),
         names=model.features.names,
         prf_hz=float(model.prf_hz),
         origin=model.origin,
@@ -115,11 +155,25 @@ def encode_model(model: Model) -> bytes:
         feature=forest.feature.tolist(),
         split=_shortest(forest.split),
         leaf=_shortest(forest.leaf),
+        rf_ghz=rf_ghz,
+        whole_band=model.coverage.whole_band,
+        constants=_constants(rf_ghz) if rf_ghz else None,
     )
     return msgspec.json.encode(document)
 
 
-def _forest_of(document: _Document) -> Forest:
+def _features_of(document: _Document) -> FeatureSettings:
+    if (document.rf_ghz is None) != (document.version == 1):
+        raise ValueError("its carrier is missing or out of place")
+    if document.rf_ghz:
+        ours, theirs = _constants(document.rf_ghz), document.constants or {}
+        if changed := sorted(key for key in ours | theirs if ours.get(key) != theirs.get(key)):
+            raise ValueError(f"it was trained with another {changed[0]}")
+    settings = msgspec.structs.asdict(document.features) | {"version": document.version}
+    return msgspec.convert(settings, FeatureSettings)
+
+
+def _forest_of(document: _Document, features: FeatureSettings) -> Forest:
     """Checked in full, because the scoring kernel trusts it."""
     feature = np.array(document.feature, np.int32, ndmin=2)
     split, leaf = (np.array(part, np.float32, ndmin=2) for part in (document.split, document.leaf))
@@ -128,7 +182,7 @@ def _forest_of(document: _Document) -> Forest:
         feature.shape == split.shape == (trees, leaves - 1)
     ):
         raise ValueError("its trees are not complete")
-    if document.names != document.features.names or feature.max() >= len(document.names):
+    if document.names != features.names or feature.max() >= len(document.names):
         raise ValueError("its trees use features that its settings do not give")
     tail = document.tail
     if len(tail.scores) != len(RATES) or tail.windows <= 0 or tail.scale <= 0:
@@ -139,20 +193,21 @@ def _forest_of(document: _Document) -> Forest:
 def decode_model(data: bytes, origin: str = "model") -> Model:
     try:
         label = msgspec.json.decode(data, type=_Label)
-        if (label.format, label.version) != (FORMAT, VERSION):
+        if label.format != FORMAT or label.version not in VERSIONS:
             raise InputError(
                 f"{origin}: its format is {label.format} version {label.version},"
-                f" and this release reads {FORMAT} version {VERSION}"
+                f" and this release reads {FORMAT} up to version {max(VERSIONS)}"
             )
         document = msgspec.json.decode(data, type=_Document)
-        forest = _forest_of(document)
+        features = _features_of(document)
+        forest = _forest_of(document, features)
     except (msgspec.DecodeError, ValueError) as error:
         raise InputError(
             f"{origin}: not a detector model, or damaged ({error}); `seastare train` makes one"
         ) from None
     return Model(
-        document.features,
-        document.prf_hz,
+        features,
+        Coverage(document.prf_hz, document.rf_ghz, document.whole_band),
         forest,
         document.base_trees,
         document.false_alarm_cost,

@@ -6,77 +6,150 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from ...configs import FOLDER
 from ...pipeline.errors import InputError
 from ...pipeline.files import cache_folder
 from ...pipeline.machine import cores
+from ..features.bands import ASSUMED_GHZ, band_of, carrier_ghz
 from ..features.extractor import Extractor
+from ..features.settings import WINDOW_S, FeatureSettings
+from ..records.stream import Stream
 from .choice import ModelSettings
-from .examples import Patch, make_examples
-from .model import VERSION, Model, load_model, save_model
+from .coverage import Coverage, same_seconds
+from .examples import Examples, joined, make_examples, ship_examples
+from .model import Model, load_model, save_model
 from .training import Trainer
 
 BUNDLED = FOLDER / "models"
 # The general model's own first control; its tail gives the threshold for any other rate. A lower
 # one spends the trees on the few simulated seas that are all but coherent, and finds less.
 GENERAL_PFA = 1e-2
+# A model for a whole band draws another radar after this many windows.
+WINDOWS_PER_RADAR = 512
+# This share of the patches is seen again with a ship in it.
+SHIP_SHARE = 0.15
+# A whole band's model gives its window at this PRF.
+NOMINAL_PRF_HZ = 1000.0
 Say = Callable[[str], object]
+Advance = Callable[[float], object]
+
+
+def _scope(
+    features: FeatureSettings, prf_hz: float, rf_ghz: float
+) -> tuple[FeatureSettings, Coverage]:
+    """What the general model for a radar is trained for: its whole band, at the usual window."""
+    window = features.at_prf(prf_hz).window
+    features, prf_hz = replace(features, window=window, window_s=WINDOW_S), float(f"{prf_hz:.4g}")
+    if features.version == 1:
+        return features, Coverage(prf_hz)
+    if not same_seconds(window / prf_hz, WINDOW_S):
+        return features, Coverage(prf_hz, float(f"{rf_ghz:.3g}"))
+    features = replace(features, window=round(WINDOW_S * NOMINAL_PRF_HZ))
+    return features, Coverage(NOMINAL_PRF_HZ, band_of(rf_ghz).usual_ghz, whole_band=True)
+
+
+def _extractors(
+    features: FeatureSettings, coverage: Coverage, windows: int, rng: np.random.Generator
+) -> Iterator[tuple[Extractor, int]]:
+    """The radars to simulate, and how many windows of each."""
+    from .scenes import random_stream, scene_stream
+
+    rf_ghz = coverage.rf_ghz or ASSUMED_GHZ
+    if not coverage.whole_band:
+        yield Extractor(features, scene_stream(coverage.prf_hz, rf_ghz)), windows
+        return
+    for _ in range(-(-windows // WINDOWS_PER_RADAR)):
+        stream = random_stream(band_of(rf_ghz), rng)
+        yield Extractor(replace(features, window=0), stream), WINDOWS_PER_RADAR
+
+
+def simulated_examples(
+    settings: ModelSettings, coverage: Coverage, advance: Advance
+) -> tuple[Examples, Examples]:
+    """Examples to fit the trees to, and clutter of other seas to set the controls on."""
+    from .scenes import simulated_patches
+
+    training, rng = settings.training, np.random.default_rng(settings.training.seed)
+    total = training.simulated_windows
+
+    def examples(windows: int, to_fit: bool) -> Iterator[Examples]:
+        # What cannot always be told from a target would inflate the thresholds.
+        impaired = to_fit and training.held_out
+        for extractor, count in _extractors(settings.features, coverage, windows, rng):
+            for patch in simulated_patches(extractor, count, rng, impaired):
+                advance(len(patch.clutter) / total / 2)
+                found = make_examples([patch], extractor, training.targets, rng, int(to_fit))
+                yield found
+                if to_fit and settings.features.has_bank and rng.random() < SHIP_SHARE:
+                    yield Examples(found.clutter[:0], ship_examples(patch, extractor, rng))
+
+    fit = joined(list(examples(total, to_fit=True)))
+    if not training.held_out:
+        return fit, fit
+    return fit, joined(list(examples(round(total / 2), to_fit=False)))
 
 
 def train_general(
-    settings: ModelSettings, prf_hz: float, advance: Callable[[float], object] = lambda share: None
+    settings: ModelSettings,
+    prf_hz: float,
+    advance: Advance = lambda share: None,
+    rf_ghz: float | None = None,
 ) -> Model:
     """Train on random seas, and set the controls on others. `advance` hears shares of the work."""
-    from .scenes import scene_stream, simulated_patches
-
-    training, rng = settings.training, np.random.default_rng(settings.training.seed)
-    extractor = Extractor(settings.features, scene_stream(prf_hz))
-
-    def patches(share: float, impaired: bool) -> Iterator[Patch]:
-        windows = round(share * training.simulated_windows)
-        for patch in simulated_patches(extractor, windows, rng, impaired):
-            advance(len(patch.clutter) / training.simulated_windows / 2)
-            yield patch
-
-    # A spur cannot always be told from a target, so it would inflate the thresholds.
-    fit = make_examples(patches(1, training.held_out), extractor, training.targets, rng)
-    control = make_examples(patches(training.held_out / 2, False), extractor, "", rng, draws=0)
-    trainer = Trainer(settings.features, training, prf_hz, GENERAL_PFA, cores())
+    features, coverage = _scope(settings.features, prf_hz, rf_ghz or ASSUMED_GHZ)
+    fit, control = simulated_examples(replace(settings, features=features), coverage, advance)
+    trainer = Trainer(features, settings.training, coverage, GENERAL_PFA, cores())
     return trainer.train(fit, control.clutter, "simulator")
 
 
-def general_name(settings: ModelSettings, prf_hz: float) -> str:
-    """A file name that stands for everything the general model depends on."""
-    training = msgspec.structs.replace(settings.training, local_trees=0)
-    recipe = msgspec.json.encode(
-        [VERSION, settings.features, settings.features.names, training, f"{prf_hz:.4g}"]
-    )
-    return f"detector-{hashlib.sha256(recipe).hexdigest()[:12]}.json"
+def general_name(settings: ModelSettings, prf_hz: float, rf_ghz: float | None = None) -> str:
+    """A file name that stands for every setting that the general model depends on."""
+    features, coverage = _scope(settings.features, prf_hz, rf_ghz or ASSUMED_GHZ)
+    training = replace(settings.training, local_trees=0)
+    recipe = msgspec.json.encode([features, features.names, training, coverage])
+    carrier = f"{coverage.rf_ghz:g}ghz-" if coverage.rf_ghz else ""
+    return f"detector-{carrier}{hashlib.sha256(recipe).hexdigest()[:12]}.json"
 
 
-def general_model(settings: ModelSettings, prf_hz: float, say: Say = lambda text: None) -> Model:
-    """The bundled model if it fits the settings; else one that is trained once and cached."""
-    name = general_name(settings, prf_hz)
+def general_model(
+    settings: ModelSettings,
+    prf_hz: float,
+    say: Say = lambda text: None,
+    rf_ghz: float | None = None,
+) -> Model:
+    """The band's bundled model if it fits the settings; else one trained once and cached."""
+    name = general_name(settings, prf_hz, rf_ghz)
     cached = cache_folder() / "models" / name
     for path in (BUNDLED / name, cached):
         if path.exists():
             return load_model(path)
+    window = settings.features.at_prf(prf_hz).window
     say(
-        f"Training a model on simulated seas for {settings.features.window} pulses at"
-        f" {prf_hz:g} Hz. This happens once and takes about a minute."
+        f"No bundled model fits these settings: {window} pulses at {prf_hz:g} Hz and"
+        f" {rf_ghz or ASSUMED_GHZ:g} GHz. Training one on simulated seas, which happens once and"
+        " takes about a minute."
     )
-    save_model(train_general(settings, float(f"{prf_hz:.4g}")), cached)
+    save_model(train_general(settings, prf_hz, rf_ghz=rf_ghz), cached)
     return load_model(cached)
 
 
-def starting_model(settings: ModelSettings, prf_hz: float, say: Say = lambda text: None) -> Model:
-    if settings.model is None:
-        return general_model(settings, prf_hz, say)
-    model = load_model(Path(settings.model))
-    if faults := model.mismatches(settings.features, prf_hz):
+def say_if_carrier_is_assumed(settings: ModelSettings, stream: Stream, say: Say) -> None:
+    if stream.rf_ghz is None and settings.features.version > 1:
+        say(
+            f"No carrier is given, so the detector assumes X band, {ASSUMED_GHZ:g} GHz."
+            " For any other radar, give --rf-ghz."
+        )
+
+
+def starting_model(settings: ModelSettings, stream: Stream, say: Say = lambda text: None) -> Model:
+    settings = settings.for_stream(stream)
+    model = load_model(Path(settings.model)) if settings.model else None
+    if model and (faults := model.mismatches(settings.features, stream)):
         raise InputError(
             f"{settings.model} does not match: {'; '.join(faults)}."
             " Use the options it was trained with, or train another"
         )
-    return model
+    say_if_carrier_is_assumed(settings, stream, say)
+    return model or general_model(settings, stream.prf_hz, say, carrier_ghz(stream))

@@ -3,24 +3,32 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from ..features.bands import ASSUMED_GHZ, hz_per_mps
 from ..records.stream import Samples
 
 Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
 
 SCR_DB = (-20.0, 10.0)
 # A few are ships, far above the clutter, so that the trees know those too.
 STRONG_SHARE, STRONG_SCR_DB = 0.08, (10.0, 45.0)
-UNDER_WAY_SHARE = 0.4
-# A floater drifts with wind and current at some tenths of a metre a second.
-DRIFT_HZ = 10.0
-# Peak Doppler from riding waves in each span of periods, in seconds: swell, wind sea and chop.
+# Shares of floaters; of slow craft, among the sea's own speeds; of boats; and of anything at all.
+KINDS = (0.58, 0.3, 0.1, 0.02)
+# The same for faint echoes, which stand a chance only where they are clear of the sea's Doppler.
+FAINT_KINDS = (0.0, 0.45, 0.47, 0.08)
+# A floater drifts with wind and current.
+DRIFT_MPS, SLOW_MPS, BOAT_MPS = 0.16, 3.0, 20.0
+# Peak speed from riding waves in each span of periods, in seconds: swell, wind sea and chop.
 # The faint line in IPIX's recording 17 sways by about this much.
-WAVES = ((35.0, (4.0, 11.0)), (25.0, (1.2, 4.0)), (3.0, (0.4, 1.2)))
+WAVES = ((0.56, (4.0, 11.0)), (0.4, (1.2, 4.0)), (0.05, (0.4, 1.2)))
 # A hull under way is moved less, down to this share.
 LEAST_RESPONSE = 0.1
 FADING_NEPERS, FADING_PERIODS_S = 0.6, (0.6, 4.0)
 # A hull shows a second scatterer, a little off in Doppler.
-HULL_SHARE, HULL_SPREAD_HZ = 0.2, 8.0
+HULL_SHARE, HULL_SPREAD_MPS = 0.2, 0.13
+# A ship has up to this many scatterers in a cell, whose speeds spread by up to this much.
+SHIP_SCATTERERS, SHIP_SWAY_MPS = 5, 0.15
+# The paper's own targets, at any carrier.
 MAX_ACCELERATION_HZ_PER_S = 60.0
 
 
@@ -38,21 +46,27 @@ def _phasors(turns: Floats) -> Samples:
     return np.stack([np.cos(angle), np.sin(angle)], -1).view(np.complex64)[..., 0]
 
 
-def _riding(time_s: Floats, count: int, prf_hz: float, rng: np.random.Generator) -> Samples:
-    under_way = rng.random(count) < UNDER_WAY_SHARE
-    mean_hz = np.where(
-        under_way, prf_hz * (rng.random(count) - 0.5), rng.normal(0, DRIFT_HZ, count)
-    )
-    turns = np.outer(time_s, mean_hz)
-    response = np.where(under_way, _log_uniform(rng, (LEAST_RESPONSE, 1), count), 1)
+def _riding(
+    time_s: Floats, faint: Mask, prf_hz: float, to_hz: float, rng: np.random.Generator
+) -> Samples:
+    count = len(faint)
+    usual, clear = (rng.choice(len(KINDS), count, p=shares) for shares in (KINDS, FAINT_KINDS))
+    kind = np.where(faint, clear, usual)
+    fastest_mps = np.array([0, SLOW_MPS, BOAT_MPS, prf_hz / to_hz / 2])[kind]
+    mean_mps = fastest_mps * rng.uniform(-1, 1, count) + rng.normal(0, DRIFT_MPS, count)
+    turns = np.outer(time_s, mean_mps * to_hz)
+    response = np.where(kind > 0, _log_uniform(rng, (LEAST_RESPONSE, 1), count), 1)
     response *= rng.random(count) ** 0.25  # calm days
-    for most_hz, periods_s in WAVES:
-        period_s, peak_hz = _log_uniform(rng, periods_s, count), most_hz * rng.random(count)
+    for most_mps, periods_s in WAVES:
+        period_s, peak_hz = (
+            _log_uniform(rng, periods_s, count),
+            most_mps * to_hz * rng.random(count),
+        )
         turns += _tones(time_s, period_s, rng) * (response * peak_hz * period_s / (2 * np.pi))
     fading = _tones(time_s, _log_uniform(rng, FADING_PERIODS_S, count), rng)
     echo = _phasors(turns) * np.exp(fading * rng.normal(0, FADING_NEPERS, count).astype("f4"))
     hulls = np.flatnonzero(rng.random(count) < HULL_SHARE)
-    beat = _phasors(np.outer(time_s, rng.normal(0, HULL_SPREAD_HZ, len(hulls))))
+    beat = _phasors(np.outer(time_s, rng.normal(0, HULL_SPREAD_MPS * to_hz, len(hulls))))
     echo[:, hulls] *= 1 + beat * (rng.random(len(hulls)) * _phasors(rng.random(len(hulls))))
     return echo
 
@@ -69,10 +83,37 @@ def draw_scr_db(count: int, rng: np.random.Generator) -> Floats:
 
 
 def echoes(
-    kind: str, amplitude: Floats, window: int, prf_hz: float, rng: np.random.Generator
+    kind: str,
+    amplitude: Floats,
+    window: int,
+    prf_hz: float,
+    rng: np.random.Generator,
+    rf_ghz: float = ASSUMED_GHZ,
+    faint: Mask | None = None,
 ) -> Samples:
-    """(window, len(amplitude)): targets that ride the waves, or that accelerate steadily."""
+    """(window, len(amplitude)): targets that ride the waves, or that accelerate steadily.
+
+    Those that are `faint` are all under way.
+    """
     time_s = np.linspace(-0.5, 0.5, window, endpoint=False) * (window / prf_hz)
-    echo = (_riding if kind == "riding" else _accelerating)(time_s, len(amplitude), prf_hz, rng)
+    if kind == "riding":
+        faint = np.zeros(len(amplitude), bool) if faint is None else faint
+        echo = _riding(time_s, faint, prf_hz, hz_per_mps(rf_ghz), rng)
+    else:
+        echo = _accelerating(time_s, len(amplitude), prf_hz, rng)
     scale = amplitude / np.sqrt(np.mean(echo.real**2 + echo.imag**2, 0))
     return echo * (scale * _phasors(rng.random(len(amplitude)))).astype(np.complex64)
+
+
+def hull_echoes(
+    cells: int, window: int, prf_hz: float, rf_ghz: float, rng: np.random.Generator
+) -> Samples:
+    """(window, cells), each of unit power: a ship's scatterers, which share its speed but sway."""
+    time_s = np.linspace(-0.5, 0.5, window, endpoint=False) * (window / prf_hz)
+    sway_hz = SHIP_SWAY_MPS * rng.random() * hz_per_mps(rf_ghz)
+    body = np.zeros((window, cells), np.complex64)
+    for _ in range(rng.integers(1, SHIP_SCATTERERS + 1)):
+        turns = np.outer(time_s, rng.normal(0, sway_hz, cells)) + rng.random(cells)
+        body += _phasors(turns) * rng.rayleigh(1, cells).astype(np.float32)
+    body *= echoes("riding", np.ones(1), window, prf_hz, rng, rf_ghz)
+    return body / np.sqrt(np.mean(np.abs(body) ** 2, 0))

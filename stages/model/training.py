@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ..assess.scene import ranked_features
 from ..features.settings import FeatureSettings
+from .coverage import Coverage
 from .examples import Examples
 from .forest import Forest, from_booster
 from .model import Model, Origin
@@ -17,6 +18,8 @@ from .tail import fit_tail
 # The first control is searched at a rate that at least this many clutter windows pass.
 SEARCH_COUNT = 20
 MAX_SEARCH_STEPS = 8
+# Many of the full set of features are alike, so each tree is given only this share of them.
+COLUMN_SHARE = 0.4
 # Local trees take small steps. They have little clutter to fill a leaf with, so their penalties are
 # this share of the general model's.
 LOCAL_LEARNING_RATE, LOCAL_CAUTION = 0.1, 0.05
@@ -26,7 +29,7 @@ LOCAL_LEARNING_RATE, LOCAL_CAUTION = 0.1, 0.05
 class Trainer:
     features: FeatureSettings
     training: TrainingSettings
-    prf_hz: float
+    coverage: Coverage
     pfa: float
     threads: int = 1
 
@@ -68,7 +71,7 @@ class Trainer:
         _, log_cost, forest = min(tried, key=lambda attempt: attempt[0])
         return Model(
             features=self.features,
-            prf_hz=self.prf_hz,
+            coverage=self.coverage,
             forest=forest,
             base_trees=len(forest.leaf) if base is None else base.base_trees,
             false_alarm_cost=math.exp(log_cost),
@@ -112,7 +115,10 @@ class Trainer:
             "gamma": 0,
             "max_delta_step": 4,  # unequal costs make Newton's first steps overshoot
             "nthread": self.threads,
+            "max_bin": 256 if start is None else 32,
         }
+        if self.features.has_bank and start is None:
+            parameters |= {"colsample_bytree": COLUMN_SHARE, "max_bin": 128}
         data = xgboost.DMatrix(
             values[:, columns],
             is_target,
@@ -121,7 +127,7 @@ class Trainer:
             nthread=self.threads,
         )
         trees = settings.trees if start is None else settings.local_trees
-        booster = xgboost.train(parameters | {"max_bin": 256 if start is None else 32}, data, trees)
+        booster = xgboost.train(parameters, data, trees)
         forest = from_booster(booster, depth, -log_cost)
         forest = forest._replace(feature=columns[forest.feature])
         return forest if start is None else start.followed_by(forest)

@@ -21,8 +21,8 @@ _OF_A_LINE = {
     "steadiness": "steadiness",
     "weakest": "weakest moment",
     "raw_steadiness": "steadiness in the raw signal",
-    "over_high_side": "height over the Doppler above",
-    "over_low_side": "height over the Doppler below",
+    "over_high_side": "height over its louder side",
+    "over_low_side": "height over its quieter side",
     "level": "clutter over the noise",
     "share": "share of the energy",
     "sweep": "acceleration",
@@ -33,11 +33,29 @@ _OF_A_LINE = {
     "common": "presence in nearby cells",
     "over_references": "height over nearby sea",
     "level_over_references": "clutter against nearby sea",
+    "ends": "strength at the window's ends",
+    "depth": "deepest fade",
+    "duration": "duration",
+    "weakest_power": "least strength against nearby sea",
+    "downwind": "speed along the sea's",
+    "contrast": "Doppler filter against nearby sea",
+    "around_level": "nearby sea over the noise",
+}
+# So do the Doppler filter that stands out most where the sea has no clutter, and that of them all.
+_PEAKS = {"clear": "clear filter's", "peak": "best filter's"}
+_OF_A_PEAK = {
+    "contrast": "height over nearby sea",
+    "downwind": "speed along the sea's",
+    "around_level": "nearby sea over the noise",
+    "over_high_side": "height over its louder side",
+    "over_low_side": "height over its quieter side",
+    "gain": "coherence",
 }
 FEATURE_WORDS = _WHOLE_CELL | {
     f"{line}_{name}": f"{whose} {words}"
-    for line, whose in _LINES.items()
-    for name, words in _OF_A_LINE.items()
+    for owners, names in ((_LINES, _OF_A_LINE), (_PEAKS, _OF_A_PEAK))
+    for line, whose in owners.items()
+    for name, words in names.items()
 }
 
 

@@ -1,23 +1,32 @@
 """Retraining: a seeded function from raw clutter to a model, or to a reason for keeping the old."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
+from msgspec.structs import replace
+from numpy.typing import NDArray
 
 from ..assess.scene import difficulty, ranked_features
 from ..features.extractor import Extractor
 from ..model.choice import ModelSettings
-from ..model.examples import Examples, Patch, make_examples
+from ..model.coverage import Coverage
+from ..model.examples import Examples, Patch, joined, make_examples, ship_examples
 from ..model.model import Model
 from ..model.retraining import Measures, RetrainJob, RetrainOutcome
-from ..model.tail import CLUSTER
+from ..model.tail import CLUSTER, fit_tail
 from ..model.training import SEARCH_COUNT, Trainer
 from ..numerics.statistics import poisson_interval
+
+Floats = NDArray[np.float32]
 
 # Scarce clutter gets several targets a window, until there are about this many.
 TARGETS, MAX_DRAWS = 4000, 8
 # A candidate is rejected if its false alarms on the check are surely this many times too many.
 RATE_TOLERANCE = 2.0
+# It is fitted to this many ships among their range sidelobes, and checked on as many others. It
+# must find this share of their cells, or else as many as the model in use does.
+SHIPS, SHIP_PD = 40, 0.99
 
 
 def draws_for(windows: float) -> int:
@@ -32,8 +41,21 @@ def _found(model: Model, check: Examples, rate: float) -> np.ndarray:
     return model.score(check.targets) > np.quantile(model.score(check.clutter), 1 - rate)
 
 
+def _ships(patches: Sequence[Patch], extractor: Extractor, rng: np.random.Generator) -> Floats:
+    chosen = rng.integers(len(patches), size=SHIPS)
+    return np.concatenate([ship_examples(patches[index], extractor, rng) for index in chosen])
+
+
+def _ship_pd(model: Model, ships: Floats, clutter: Floats, pfa: float) -> float:
+    """At the threshold that `clutter` sets, since a model's own may be for another sea."""
+    threshold = fit_tail(model.score(clutter)).threshold(pfa)
+    return float(np.mean(model.score(ships) > threshold))
+
+
 def retrain(job: RetrainJob, settings: ModelSettings) -> RetrainOutcome:
     """Split in time: half to fit the trees, a quarter to set the controls, a quarter to check."""
+    settings = settings.for_model(job.model)
+    settings = replace(settings, features=settings.features.at_prf(job.stream.prf_hz))
     extractor, kind = Extractor(settings.features, job.stream), settings.training.targets
     rng = np.random.default_rng([settings.training.seed, job.pulse])
     half, three_quarters = len(job.patches) // 2, 3 * len(job.patches) // 4
@@ -51,9 +73,11 @@ def retrain(job: RetrainJob, settings: ModelSettings) -> RetrainOutcome:
         return RetrainOutcome(
             job.pulse, None, half, "too little usable clutter to train and check", {}
         )
-    trainer = Trainer(settings.features, settings.training, job.model.prf_hz, job.pfa)
+    coverage = Coverage.of(settings.features, job.stream)
+    trainer = Trainer(settings.features, settings.training, coverage, job.pfa)
     base = job.model if settings.training.local_trees else None
-    candidate = trainer.train(fit, control.clutter, "stream", base)
+    ships = Examples(fit.clutter[:0], _ships(job.patches[:half], extractor, rng))
+    candidate = trainer.train(joined([fit, ships]), control.clutter, "stream", base)
 
     rate = min(max(job.pfa, SEARCH_COUNT / len(check.clutter)), 0.1)
     new, old = _found(candidate, check, rate), _found(job.model, check, rate)
@@ -77,6 +101,13 @@ def retrain(job: RetrainJob, settings: ModelSettings) -> RetrainOutcome:
     if poisson_interval(alarms, CLUSTER)[0] > RATE_TOLERANCE * rate * len(check.clutter):
         reason = f"the candidate's threshold for {rate:.2g} passed {measures['check_pfa']:.2g}"
         return RetrainOutcome(job.pulse, None, half, f"{reason} of unseen clutter", measures)
+    unseen = _ships(job.patches[three_quarters:], extractor, rng)
+    new_pd, old_pd = (
+        _ship_pd(model, unseen, control.clutter, job.pfa) for model in (candidate, job.model)
+    )
+    if new_pd < min(SHIP_PD, old_pd):
+        reason = f"the candidate misses strong targets: it finds {new_pd:.1%} of ships' cells"
+        return RetrainOutcome(job.pulse, None, half, f"{reason} against {old_pd:.1%}", measures)
     return RetrainOutcome(job.pulse, candidate, half, f"the candidate {scores}", measures)
 
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from ...pipeline.errors import InputError
@@ -14,9 +15,10 @@ from ..features.layout import guard_cells
 from ..features.windows import Windows
 from ..ingest.recording import Recording
 from ..model.choice import ModelSettings
-from ..model.examples import Examples, Patch, clutter_columns, make_examples
+from ..model.coverage import Coverage
+from ..model.examples import Patch, clutter_columns, joined, make_examples
 from ..model.model import Model
-from ..model.pretrained import general_model
+from ..model.pretrained import general_model, say_if_carrier_is_assumed
 from ..model.training import Trainer
 from .job import draws_for
 
@@ -77,12 +79,22 @@ def train_model(
     `target_cells` are never clutter or references. Unless they are given, cells that persistently
     look like a target are left out.
     """
-    training, prf_hz = settings.training, recordings[0].stream.prf_hz
+    stream = recordings[0].stream
+    settings = replace(settings, model=None).for_stream(stream)
+    training, prf_hz = settings.training, stream.prf_hz
     if others := {each.stream.prf_hz for each in recordings} - {prf_hz}:
         raise InputError(
             f"one model serves one PRF, but these have {prf_hz:g} and {min(others):g} Hz"
         )
-    base = general_model(settings, prf_hz, say) if training.local_trees else None
+    coverage, window = Coverage.of(settings.features, stream), settings.features.window
+    for recording in recordings:
+        if faults := coverage.mismatches(window, window, recording.stream):
+            raise InputError(
+                f"one model serves one carrier, but {recording.source.location} differs from"
+                f" {recordings[0].source.location}: {faults[0]}"
+            )
+    say_if_carrier_is_assumed(settings, stream, say)
+    base = general_model(settings, prf_hz, say, stream.rf_ghz) if training.local_trees else None
     rng, split = np.random.default_rng(training.seed), 0.5 if training.held_out else 1.0
     fits, controls, repeats = [], [], 1.0
     for recording in recordings:
@@ -96,13 +108,13 @@ def train_model(
         late = study.patches(split, 1, advance) if training.held_out else ()
         controls.append(make_examples(late, extractor, kind, rng, draws=0).clutter)
         repeats = max(repeats, study.repeats * training.held_out)
-    fit, control = Examples(*map(np.concatenate, zip(*fits, strict=True))), np.concatenate(controls)
+    fit, control = joined(fits), np.concatenate(controls)
     if (fewest := len(control) if training.held_out else len(fit.clutter)) < MIN_WINDOWS:
         raise InputError(
             f"too little clutter to train on: {fewest} windows could set the threshold,"
             f" and {MIN_WINDOWS} are needed"
         )
-    trainer = Trainer(settings.features, training, prf_hz, settings.pfa, cores())
+    trainer = Trainer(settings.features, training, coverage, settings.pfa, cores())
     return trainer.train(fit, control, "recordings", base, repeats)
 
 

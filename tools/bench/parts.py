@@ -16,7 +16,7 @@ from ...stages.features.devices import choose_device, device_for, trial_window
 from ...stages.features.extractor import Device, Extractor
 from ...stages.features.worker import FeatureWorker
 from ...stages.ingest.recording import Recording
-from ...stages.model.pretrained import general_model
+from ...stages.model.pretrained import starting_model
 from ...stages.records.stream import Stream
 from .report import KernelRates, StageRates
 
@@ -72,9 +72,9 @@ def kernel_rates(cells: int, wanted: str) -> KernelRates:
 def stage_rates(recording: Recording) -> StageRates:
     """Reading, features and detection with tracking, timed apart in one pass."""
     stream = recording.stream
-    settings = Settings()
+    settings = Settings().for_stream(recording.stream)
     worker = FeatureWorker(settings, stream, patches=settings.retraining)
-    detector = Detector(settings, stream, general_model(settings, stream.prf_hz))
+    detector = Detector(settings, stream, starting_model(settings, stream))
     blocks = recording.blocks()
     seconds = np.zeros(3)
     windows = 0

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 from scipy.io import netcdf_file, savemat
 
-from ...stages.assembly.settings import Settings
+from ...stages.features.settings import WINDOW_S
 from ...stages.records.stream import Samples
 from ..api import open_recording
 from .parts import best_seconds
@@ -74,5 +74,5 @@ def reader_rates(cells: int, seconds: float) -> dict[str, float]:
                 blocks = open_recording(path, prf_hz=1000).blocks()
                 return sum(block.samples.copy().size for block in blocks)
 
-            rates[name] = read() / Settings().hop_pulses / best_seconds(read, 0.2)
+            rates[name] = read() / (1000 * WINDOW_S / 2) / best_seconds(read, 0.2)
     return rates

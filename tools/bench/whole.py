@@ -94,7 +94,7 @@ def live_figures(recording: Recording, folder: Path, *options: object) -> LiveFi
     feed, monitor = endpoint_in(folder, "feed"), endpoint_in(folder, "watch")
     out = folder / "live"
     stream = recording.stream
-    window = Settings().features.window
+    window = Settings().for_stream(recording.stream).features.window
     size = paced_block_pulses(stream.prf_hz, 1)
     sent_s: dict[int, float] = {}
     delays: list[float] = []

@@ -42,6 +42,7 @@ def truth_report(
     tracks: list[TrackReport],
     classifications: list[Classification],
 ) -> str:
+    settings = settings.for_stream(recording.stream)
     stream, window, hop = recording.stream, settings.features.window, settings.hop_pulses
     truth = recording.contents.truth() if recording.contents.truth else []
     guard = guard_cells(settings.features, stream.cell_spacing_m)

@@ -14,6 +14,7 @@ from ...stages.features.layout import guard_cells
 from ...stages.ingest.formats import open_source
 from ...stages.ingest.source import Source
 from ...stages.ingest.truth import Presence
+from ...stages.model.coverage import Coverage
 from ...stages.model.examples import Examples
 from ...stages.model.training import Trainer
 from ...stages.track.settings import masked_cells
@@ -73,7 +74,7 @@ def _fitted(
     """A rival's score and threshold; None if the recording lacks what it needs."""
     if name == PAPER:  # it keeps no clutter back, whatever the protocol
         examples = Examples(*(_rows(each[..., :7], fit | control) for each in found[:2]))
-        trainer = Trainer(paper.features, paper.training, prf_hz, paper.pfa)
+        trainer = Trainer(paper.features, paper.training, Coverage(prf_hz), paper.pfa)
         model = trainer.train(examples, examples.clutter, "recordings")
         return lambda table: model.score(table[:, :7]), model.threshold()
     rival = rival_for(name, protocol)
@@ -102,7 +103,8 @@ def _swept(scrs_db: tuple[float, ...], scores: list[NDArray[Any]], threshold: fl
 
 def assess(trial: Trial, advance: Callable[[int], object] = lambda pulses: None) -> Evaluation:
     """seastare starts cold and is told nothing; rivals are told where the targets are."""
-    recording, settings = open_source(trial.source), trial.settings
+    recording = open_source(trial.source)
+    settings = trial.settings.for_stream(recording.stream)
     stream, window = recording.stream, settings.features.window
     if (
         trial.rivals

@@ -94,7 +94,10 @@ def survey(
         columns = clutter_columns(clutter[index], group)
         patch, tested = Patch(samples, columns), np.flatnonzero(columns)
         levels = scrs_db if testing[index] and index % stride == 0 and len(tested) else ()
-        mixed = [with_targets(patch, tested, scr, "riding", prf_hz, group, rng) for scr in levels]
+        mixed = [
+            with_targets(patch, tested, scr, "riding", prf_hz, group, rng, own.rf_ghz)
+            for scr in levels
+        ]
         if mixed:
             clean = own.profile(samples)
             found = own.compare(clean, tested)

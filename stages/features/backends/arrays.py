@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels import plan as p
-from ..kernels.plan import BAND, CORE, FLOOR, LAGS, PIECES, TIME_TAPS, Plan
+from ..kernels import columns as col
+from ..kernels import constants as c
+from ..kernels.constants import BAND, CORE, FLOOR, LAGS, PIECES, TIME_TAPS
+from ..kernels.plan import Plan
 from .interface import WORKING_BYTES, Profile
 
 Array = Any  # of NumPy or of CuPy
@@ -30,7 +32,7 @@ class ArrayBackend:
         )
         self._offsets = xp.asarray(np.fft.fftfreq(BAND, 1 / BAND).round().astype(np.int64))
         # Smoothing in time is a matrix product, with a row for each slice.
-        taps = np.arange(plan.window) - plan.centres[:, None] + TIME_TAPS // 2
+        taps = np.arange(plan.samples) - plan.centres[:, None] + TIME_TAPS // 2
         inside = (taps >= 0) & (taps < TIME_TAPS)
         self._smoother = xp.asarray(plan.time_taper[taps.clip(0, TIME_TAPS - 1)] * inside)
         bytes_per_cell = 384 * plan.window + 24 * len(plan.centres) * plan.frequencies
@@ -74,12 +76,14 @@ class ArrayBackend:
     def _profile(self, samples: Array) -> tuple[Array, Array]:
         xp = self.xp
         series, peak = self._normalise(xp.ascontiguousarray(samples.T))
-        columns = xp.zeros((len(series), p.PROFILE_COLUMNS), xp.float32)
-        columns[:, p.PEAK] = peak
+        columns = xp.zeros((len(series), self._plan.columns), xp.float32)
+        columns[:, col.PEAK] = peak
         self._amplitude_features(xp.abs(series), columns)
-        self._doppler_features(series, columns)
         if len(self._plan.segments):
             self._lines(series, columns)
+        samples, presum = self._plan.samples, self._plan.presum
+        series = series[:, : samples * presum].reshape(len(series), samples, presum).mean(2)
+        self._doppler_features(series, columns)
         # Alternating signs put zero Doppler in the middle.
         taper = self._tables.lag_taper * (1 - 2 * (xp.arange(LAGS) % 2)).astype(xp.float32)
         return columns, self._fft.hfft(self._lag_products(series) * taper, self._plan.frequencies)
@@ -111,15 +115,15 @@ class ArrayBackend:
     def _normalise(self, series: Array) -> tuple[Array, Array]:
         xp = self.xp
         peak = xp.abs(series.view(xp.float32)).max(1)
-        live = xp.isfinite(peak) & (peak > p.SMALLEST_PEAK) & (series != series[:, :1]).any(1)
+        live = xp.isfinite(peak) & (peak > c.SMALLEST_PEAK) & (series != series[:, :1]).any(1)
         series = xp.where(live[:, None], series, 0) * (1 / xp.where(live, peak, 1))[:, None]
         return series, xp.where(live, peak, 0)
 
     def _amplitude_features(self, amplitude: Array, columns: Array) -> None:
-        columns[:, p.AMPLITUDE] = amplitude.mean(1)
+        columns[:, col.AMPLITUDE] = amplitude.mean(1)
         for lag, weight in zip(self._plan.hurst_lags, self._plan.hurst_weights, strict=True):
             squares = ((amplitude[:, lag:] - amplitude[:, :-lag]) ** 2).mean(1)
-            columns[:, p.HURST] += self.xp.log(squares + FLOOR) * weight
+            columns[:, col.HURST] += self.xp.log(squares + FLOOR) * weight
 
     def _doppler_features(self, series: Array, columns: Array) -> None:
         xp, size, tables = self.xp, self._plan.size, self._tables
@@ -129,10 +133,10 @@ class ArrayBackend:
         share = spectrum / (spectrum.sum(1, keepdims=True) + FLOOR)
         circle = tables.twiddles[:: len(tables.twiddles) // size].conj()
         centroid = (spectrum**2 * circle).sum(1) / ((spectrum**2).sum(1) + FLOOR)
-        columns[:, p.PEAK_HEIGHT] = spectrum.max(1) / (surround.mean(1) + 1e-9)
-        columns[:, p.ENTROPY] = -(share * xp.log(share + FLOOR)).sum(1)
-        columns[:, p.PEAK_TURNS] = (peak_bin / size + 0.5) % 1 - 0.5
-        columns[:, p.CENTROID_RE], columns[:, p.CENTROID_IM] = centroid.real, centroid.imag
+        columns[:, col.PEAK_HEIGHT] = spectrum.max(1) / (surround.mean(1) + 1e-9)
+        columns[:, col.ENTROPY] = -(share * xp.log(share + FLOOR)).sum(1)
+        columns[:, col.PEAK_TURNS] = (peak_bin / size + 0.5) % 1 - 0.5
+        columns[:, col.CENTROID_RE], columns[:, col.CENTROID_IM] = centroid.real, centroid.imag
 
     def _lag_products(self, series: Array) -> Array:
         """x(t + lag) x*(t - lag), smoothed in time: (cells, slices, lags)."""
@@ -141,8 +145,8 @@ class ArrayBackend:
         conjugates = pulses.conj()
         smoothed = xp.empty((len(series), len(plan.centres), LAGS), xp.complex64)
         for lag in range(LAGS):
-            products = (pulses[2 * lag :] * conjugates[: plan.window - 2 * lag]).view(xp.float32)
-            sums = self._smoother[:, lag : plan.window - lag] @ products
+            products = (pulses[2 * lag :] * conjugates[: plan.samples - 2 * lag]).view(xp.float32)
+            sums = self._smoother[:, lag : plan.samples - lag] @ products
             smoothed[:, :, lag] = sums.view(xp.complex64).T
         return smoothed
 
@@ -155,56 +159,70 @@ class ArrayBackend:
         xp = self.xp
         samples = self._fft.ifft(bins, norm="forward")
         total = _power(samples).sum(-1, keepdims=True) + FLOOR
-        local = self._smooth(_power(samples), p.SMOOTH_SAMPLES)
-        samples *= total / (local + total * (p.LULL_SHARE / BAND))
+        local = self._smooth(_power(samples), c.SMOOTH_SAMPLES)
+        samples *= total / (local + total * (c.LULL_SHARE / BAND))
         return samples * (1 / xp.sqrt(_power(samples).sum(-1, keepdims=True) + FLOOR))
 
     def _lines(self, series: Array, columns: Array) -> None:
         xp, plan, tables = self.xp, self._plan, self._tables
         cuts = [series[:, start : start + len(plan.taper)] for start in plan.segments]
         spectrum = self._fft.fft(xp.concatenate(cuts) * tables.taper, plan.segment_size)
-        level = self._smooth(xp.abs(spectrum), p.SMOOTH_BINS) + 1e-9
+        level = self._smooth(xp.abs(spectrum), plan.smooth_bins) + 1e-9
         bins = (tables.bands[:, None] + self._offsets) % plan.segment_size
         bands = self._level_in_time((spectrum * (1 / level))[:, bins])
-        coarse = xp.log(level[:, :: plan.segment_size // p.LEVEL_BINS] / len(plan.taper))
-        columns[:, p.LEVELS :] = coarse.reshape(len(cuts), len(series), -1).mean(0)
+        kept = [xp.log(level[:, tables.levels] / len(plan.taper)), self._filters(spectrum)]
+        columns[:, col.LEVELS :] = (
+            xp.concatenate(kept, 1).reshape(len(cuts), len(series), -1).mean(0)
+        )
         rows = xp.arange(len(spectrum))
-        for line, first, stop in ((p.SLOW_LINE, 0, 1), (p.FAST_LINE, 1, len(plan.bands))):
+        for line, first, stop in ((col.SLOW_LINE, 0, 1), (col.FAST_LINE, 1, len(plan.bands))):
             chirps = plan.fast_chirps if first else len(plan.chirps)
-            heights, offsets = self._search(bands[:, first:stop], tables.dechirps[:chirps])
+            heights, offsets = self._search(
+                bands[:, first:stop], tables.cores[first:stop], tables.dechirps[:chirps]
+            )
             best = heights.argmax(1)
             band, offset = first + best // chirps, offsets[rows, best]
             raw = self._fft.ifft(xp.take_along_axis(spectrum, bins[band], 1))
             shape = xp.concatenate([offset[:, None], tables.chirps[best % chirps]], 1)
             found = self._describe(bands[rows, band], raw, shape)
-            found[:, p.RIDGE] = self._ridge(bands[rows, band])
+            found[:, col.RIDGE] = self._ridge(bands[rows, band])
             at = tables.bands[band] + offset
             here = level[rows, xp.floor(at).astype(xp.int64) % plan.segment_size]
-            found[:, p.LEVEL] = xp.log(here / level.min(1))
-            found[:, p.SHARE] = found[:, p.POWER] - xp.log(_power(spectrum).sum(1) + FLOOR)
-            found[:, p.POWER] -= 2 * np.log(len(plan.taper))
-            found[:, p.TURNS] = (at / plan.segment_size + 0.5) % 1 - 0.5
+            found[:, col.LEVEL] = xp.log(here / level.min(1))
+            found[:, col.SHARE] = found[:, col.POWER] - xp.log(_power(spectrum).sum(1) + FLOOR)
+            found[:, [col.POWER, col.WEAKEST_POWER]] -= 2 * np.log(len(plan.taper))
+            found[:, col.TURNS] = (at / plan.segment_size + 0.5) % 1 - 0.5
             found = found.reshape(len(cuts), len(series), -1)
-            columns[:, line : line + p.LINE_COLUMNS] = found.mean(0)
-            strongest = found[:, :, p.GAIN].argmax(0)
-            columns[:, line + p.TURNS] = found[strongest, rows[: len(series)], p.TURNS]
+            columns[:, line : line + col.LINE_COLUMNS] = found.mean(0)
+            columns[:, line + col.ENDS : line + col.LINE_COLUMNS] = found[:, :, col.ENDS :].min(0)
+            strongest = found[:, :, col.GAIN].argmax(0)
+            columns[:, line + col.TURNS] = found[strongest, rows[: len(series)], col.TURNS]
 
-    def _search(self, bands: Array, dechirps: Array) -> tuple[Array, Array]:
+    def _filters(self, spectrum: Array) -> Array:
+        xp, plan, half = self.xp, self._plan, self._plan.filter_half_bins
+        tapered = spectrum - plan.hann * (xp.roll(spectrum, 1, 1) + xp.roll(spectrum, -1, 1))
+        bins = (self._tables.filters[:, None] + xp.arange(-half, half + 1)) % plan.segment_size
+        return _power(tapered)[:, bins].sum(2) / len(plan.taper) ** 2
+
+    def _search(self, bands: Array, cores: Array, dechirps: Array) -> tuple[Array, Array]:
         """The highest power of each band with each chirp in turn, and its offset in bins."""
         xp = self.xp
         core = xp.arange(-CORE, CORE + 1) % BAND
         bins = self._fft.fft(bands[:, :, None] * dechirps)[..., core]
-        halves = p.INTERBIN * _power(bins[..., :-1] - bins[..., 1:])
+        halves = c.INTERBIN * _power(bins[..., :-1] - bins[..., 1:])
         both = xp.concatenate([_power(bins[..., :-1]), halves], -1)
+        whole = xp.arange(2 * 2 * CORE) % (2 * CORE) - CORE
+        searched = (cores[:, :1] <= whole) & (whole < cores[:, 1:])
+        both = xp.where(searched[:, None], both, -1)
         place = both.argmax(-1).reshape(len(bands), -1)
         offsets = place % (2 * CORE) - CORE + 0.5 * (place >= 2 * CORE)
         return both.max(-1).reshape(place.shape), offsets.astype(xp.float32)
 
     def _ridge(self, band: Array) -> Array:
         xp = self.xp
-        frames = xp.arange(0, BAND - p.FRAME + 1, p.FRAME // 4)[:, None] + xp.arange(p.FRAME)
-        spectra = self._fft.fft(band[:, frames] * self._tables.frame_taper, 2 * p.FRAME)
-        gains = xp.log1p(_power(spectra) * p.RIDGE_GAIN)
+        frames = xp.arange(0, BAND - c.FRAME + 1, c.FRAME // 4)[:, None] + xp.arange(c.FRAME)
+        spectra = self._fft.fft(band[:, frames] * self._tables.frame_taper, 2 * c.FRAME)
+        gains = xp.log1p(_power(spectra) * c.RIDGE_GAIN)
         paths = gains[:, 0]
         for frame in range(1, len(frames)):
             beside = xp.maximum(xp.roll(paths, 1, 1), xp.roll(paths, -1, 1))
@@ -222,16 +240,27 @@ class ArrayBackend:
         total = pieces.sum(1)
         gain, strength = _power(total) + FLOOR, _power(raw_pieces.sum(1)) + FLOOR
         quarters = pieces.reshape(len(raw), 4, -1).sum(2)
-        around, (near, far) = _power(self._fft.fft(raw * turn)), p.SIDE_BINS
+        around, (near, far) = _power(self._fft.fft(raw * turn)), c.SIDE_BINS
         above = around[:, near : far + 1].mean(1) + FLOOR
         below = around[:, BAND - far : BAND - near + 1].mean(1) + FLOOR
-        found = xp.zeros((len(raw), p.LINE_COLUMNS), xp.float32)
-        found[:, p.GAIN] = gain
-        found[:, p.STEADINESS] = gain / ((_power(pieces).sum(1) + FLOOR) * PIECES)
-        found[:, p.WEAKEST] = (quarters * total.conj()[:, None]).real.min(1) / gain
-        found[:, p.RAW_STEADINESS] = strength / ((_power(raw_pieces).sum(1) + FLOOR) * PIECES)
-        found[:, p.OVER_HIGH] = xp.log(strength / xp.maximum(above, below))
-        found[:, p.OVER_LOW] = xp.log(strength / xp.minimum(above, below))
-        found[:, p.SWEEP] = xp.abs(shape[:, 1])
-        found[:, p.POWER] = xp.log(strength)
+        found = xp.zeros((len(raw), col.LINE_COLUMNS), xp.float32)
+        found[:, col.GAIN] = gain
+        found[:, col.STEADINESS] = gain / ((_power(pieces).sum(1) + FLOOR) * PIECES)
+        found[:, col.WEAKEST] = (quarters * total.conj()[:, None]).real.min(1) / gain
+        found[:, col.RAW_STEADINESS] = strength / ((_power(raw_pieces).sum(1) + FLOOR) * PIECES)
+        found[:, col.OVER_HIGH] = xp.log(strength / xp.maximum(above, below))
+        found[:, col.OVER_LOW] = xp.log(strength / xp.minimum(above, below))
+        found[:, col.SWEEP] = xp.abs(shape[:, 1])
+        found[:, col.POWER] = xp.log(strength)
+        self._describe_envelope(raw_pieces, found)
         return found
+
+    def _describe_envelope(self, pieces: Array, found: Array) -> None:
+        xp = self.xp
+        eighths = _power(pieces.reshape(len(pieces), 8, -1).sum(2)) + FLOOR
+        quarters = _power(pieces.reshape(len(pieces), 4, -1).sum(2)) + FLOOR
+        shares = _power(pieces) / (_power(pieces).sum(1, keepdims=True) + FLOOR)
+        found[:, col.ENDS] = xp.log(xp.minimum(eighths[:, 0], eighths[:, -1]) / eighths.max(1))
+        found[:, col.DEPTH] = xp.log(eighths.min(1) / eighths.max(1))
+        found[:, col.DURATION] = xp.minimum(1 / (((shares**2).sum(1) + FLOOR) * PIECES), 1)
+        found[:, col.WEAKEST_POWER] = xp.log(16 * quarters.min(1))

@@ -3,7 +3,7 @@
 Each thread writes one value and shares nothing, so the source also builds as plain C++ for tests.
 """
 
-from ..kernels.plan import FLOOR, LAGS, TIME_TAPS
+from ..kernels.constants import FLOOR, LAGS, TIME_TAPS
 
 SOURCE = f"""
 #define LAGS {LAGS}

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels.plan import LAGS, Plan
+from ..kernels.constants import LAGS
+from ..kernels.plan import Plan
 from .arrays import Array, ArrayBackend
 from .cuda_source import SOURCE
 from .interface import Profile
@@ -61,7 +62,7 @@ class GpuBackend(ArrayBackend):
     def _lag_products(self, series: Array) -> Array:
         tables, slices = self._tables, len(self._plan.centres)
         out = self.xp.empty((len(series), slices, LAGS), np.complex64)
-        arguments = series, tables.centres, tables.time_taper, self._plan.window, slices
+        arguments = series, tables.centres, tables.time_taper, self._plan.samples, slices
         return self._launch("lag_products", out, *arguments)
 
     def _z_scores(

@@ -10,7 +10,7 @@ WORKING_BYTES = 160 << 20
 
 
 class Profile(NamedTuple):
-    """`columns` (cells, PROFILE_COLUMNS) on the host; `images` in the back end's own form."""
+    """`columns` (cells, `Plan.columns`) on the host; `images` in the back end's own form."""
 
     columns: NDArray[np.float32]
     images: Any

@@ -1,10 +1,27 @@
 """A fast Fourier transform with a cell in each lane."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
 from ...numerics.jit import helper
-from ...numerics.lanes import Rows, get, put, times_i
+from ...numerics.lanes import Rows, get, put, spread, times_i
+
+ODD_RADICES = (3, 5, 7)
+
+
+def power_of_two(count: int) -> int:
+    return 1 << (count - 1).bit_length()
+
+
+def fast_size(count: int) -> int:
+    """The first even size from `count` up whose only odd factors are `ODD_RADICES`."""
+    size = count + count % 2
+    # A product of small factors, and nothing else, divides a high power of their product.
+    while pow(2 * math.prod(ODD_RADICES), size.bit_length(), size):
+        size += 2
+    return size
 
 
 @helper
@@ -29,9 +46,34 @@ def _radix_4(source: Rows, out: Rows, span: int, stride: int, twiddles: NDArray)
 
 
 @helper
-def fft(data: Rows, spare: Rows, size: int, twiddles: NDArray[np.complex64]) -> None:
-    """Transform the first `size` rows of `data`, a power of two, in place by Stockham's method."""
-    span, stride, result = size, 1, data
+def _odd_radix(
+    source: Rows, out: Rows, radix: int, span: int, stride: int, twiddles: NDArray
+) -> None:
+    """A plain Fourier sum, with each input paired with its mirror to halve the products."""
+    part, turn, root = span * stride, len(twiddles) // (radix * span), len(twiddles) // radix
+    for group in range(span):
+        for row in range(group * stride, (group + 1) * stride):
+            to, total = row + (radix - 1) * group * stride, get(source, row)
+            for term in range(1, radix):
+                total += get(source, row + term * part)
+            put(out, to, total)
+            for output in range(1, radix // 2 + 1):
+                even, odd, at = get(source, row), spread(0j), 0
+                for term in range(1, radix // 2 + 1):
+                    at = at + output - radix if at + output >= radix else at + output
+                    a, b = get(source, row + term * part), get(source, row + (radix - term) * part)
+                    even += (a + b) * twiddles[np.uintp(at * root)].real
+                    odd += (a - b) * twiddles[np.uintp(at * root)].imag
+                mirror = radix - output
+                up, down = np.uintp(group * turn * output), np.uintp(group * turn * mirror)
+                put(out, to + output * stride, (even + times_i(odd)) * twiddles[up])
+                put(out, to + mirror * stride, (even - times_i(odd)) * twiddles[down])
+
+
+@helper
+def _even_passes(
+    data: Rows, spare: Rows, result: Rows, span: int, stride: int, twiddles: NDArray
+) -> None:
     while span >= 4:
         span //= 4
         # The last pass keeps rows where they are, so it can write over its own input.
@@ -42,3 +84,21 @@ def fft(data: Rows, spare: Rows, size: int, twiddles: NDArray[np.complex64]) -> 
             a, b = get(data, row), get(data, row + stride)
             put(result, row, a + b)
             put(result, row + stride, a - b)
+
+
+@helper
+def fft(data: Rows, spare: Rows, size: int, twiddles: NDArray[np.complex64]) -> None:
+    """Transform the first `size` rows of `data`, a power of two, in place by Stockham's method."""
+    _even_passes(data, spare, data, size, 1, twiddles)
+
+
+@helper
+def mixed_fft(data: Rows, spare: Rows, twiddles: NDArray[np.complex64]) -> None:
+    """The same for as many rows as there are `twiddles`, which is a `fast_size`."""
+    span, stride, result = len(twiddles), 1, data
+    for radix in ODD_RADICES:
+        while span % radix == 0:
+            span //= radix
+            _odd_radix(data, spare, radix, span, stride, twiddles)
+            data, spare, stride = spare, data, stride * radix
+    _even_passes(data, spare, result, span, stride, twiddles)

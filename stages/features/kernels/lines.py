@@ -23,54 +23,14 @@ from ...numerics.lanes import (
     put,
     real,
     spread,
-    sqrt,
 )
-from . import plan as p
+from . import columns as col
+from . import constants as c
+from .constants import BAND, FLOOR, PIECES
 from .fft import fft
-from .plan import BAND, CORE, FLOOR, PIECES, Plan
-from .scratch import MARGIN, Scratch
-
-
-@helper
-def _box(values: Rows, out: Rows, size: int, half: int) -> None:
-    """A circular moving average. Summed afresh each time: a running sum would lose weak bins."""
-    for row in range(0, size, 2):
-        shared = get(values, row)
-        for step in range(1, half):
-            shared += get(values, (row + step) & (size - 1)) + get(
-                values, (row - step) & (size - 1)
-            )
-        shared += get(values, (row + half) & (size - 1))
-        before, after = get(values, (row - half) & (size - 1)), (row + half + 1) & (size - 1)
-        put(out, row, (shared + before) * (1 / (2 * half + 1)))
-        put(out, row + 1, (shared + get(values, after)) * (1 / (2 * half + 1)))
-
-
-@helper
-def _whiten(start: int, plan: Plan, work: Scratch) -> tuple[Real, Real]:
-    """Fill `spectrum` with the segment's spectrum over its own smooth `level`.
-
-    Returns the energy, and the lowest level, which is that of the receiver's noise.
-    """
-    size = plan.segment_size
-    for row in range(size):
-        put(work.fft_data, row, 0j)
-    for row in range(len(plan.taper)):
-        put(work.fft_data, row, get(work.series, MARGIN + start + row) * plan.taper[row])
-    fft(work.fft_data, work.fft_spare, size, plan.twiddles)
-    spectrum = work.fft_data
-    energy, noise = spread(FLOOR), spread(1e30)
-    for row in range(size):
-        energy += power(get(spectrum, row))
-        put(work.magnitude, row, sqrt(power(get(spectrum, row))))
-    _box(work.magnitude, work.smoothed, size, p.SMOOTH_BINS)
-    _box(work.smoothed, work.level, size, p.SMOOTH_BINS)
-    for row in range(size):
-        level = get(work.level, row) + 1e-9
-        noise = minimum(noise, level)
-        put(work.level, row, level)
-        put(work.spectrum, row, get(spectrum, row) * (1 / level))
-    return energy, noise
+from .plan import Plan
+from .scratch import Scratch
+from .whitening import add_to_profile, around, keep_spectra, level_in_time, whiten
 
 
 @helper
@@ -79,41 +39,24 @@ def _signed(row: int) -> int:
 
 
 @helper
-def _level_in_time(plan: Plan, work: Scratch) -> None:
-    """From a band's bins, reversed in `fft_data`, to its samples in `band`, of unit energy.
-
-    Each is weighted by the inverse of the power around it, so that a spike counts for little.
-    """
-    fft(work.fft_data, work.fft_spare, BAND, plan.twiddles)
-    samples = work.fft_data
-    total = spread(FLOOR)
-    for row in range(BAND):
-        put(work.magnitude, row, power(get(samples, row)))
-        total += power(get(samples, row))
-    _box(work.magnitude, work.smoothed, BAND, p.SMOOTH_SAMPLES)
-    _box(work.smoothed, work.magnitude, BAND, p.SMOOTH_SAMPLES)
-    energy = spread(FLOOR)
-    for row in range(BAND):
-        weight = total / (get(work.magnitude, row) + total * (p.LULL_SHARE / BAND))
-        put(work.band, row, get(samples, row) * weight)
-        energy += power(get(work.band, row))
-    scale = 1 / sqrt(energy)
-    for row in range(BAND):
-        put(work.band, row, get(work.band, row) * scale)
+def _bin(row: Real, plan: Plan) -> Real:
+    """As `around`, for a row in each lane."""
+    size = plan.segment_size
+    return if_greater(0, row, row + size, if_greater(row, size - 1, row - size, row))
 
 
 @helper
-def _strongest_bin(spectrum: Rows) -> tuple[Real, Real]:
-    """The highest power in a band's core, at whole and half bins, and where it is."""
+def _strongest_bin(spectrum: Rows, low: int, high: int) -> tuple[Real, Real]:
+    """The highest power from offset `low` to `high`, at whole and half bins, and where it is."""
     whole, half, whole_at, half_at = spread(-1), spread(-1), spread(0), spread(0)
-    offset, value = spread(-CORE), get(spectrum, BAND - CORE)
-    for row in range(1 - CORE, CORE + 1):
+    offset, value = spread(low), get(spectrum, low & (BAND - 1))
+    for row in range(low + 1, high + 1):
         following = get(spectrum, row & (BAND - 1))
         on, between = power(value), power(value - following)
         whole_at, whole = if_greater(on, whole, offset, whole_at), maximum(on, whole)
         half_at, half = if_greater(between, half, offset, half_at), maximum(between, half)
         offset, value = offset + 1, following
-    half *= p.INTERBIN
+    half *= c.INTERBIN
     return maximum(half, whole), if_greater(half, whole, half_at + 0.5, whole_at)
 
 
@@ -121,16 +64,17 @@ def _strongest_bin(spectrum: Rows) -> tuple[Real, Real]:
 def _search(first: int, stop: int, plan: Plan, work: Scratch) -> tuple[Real, Real, Real, Real]:
     """The middle bin, offset, sweep and bend of the strongest chirp in bands `first` to `stop`."""
     best, middle, offset, sweep, bend = spread(-1), spread(0), spread(0), spread(0), spread(0)
-    for band in plan.bands[first:stop]:
+    for index in range(first, stop):
+        band, low, high = plan.bands[index], plan.cores[index, 0], plan.cores[index, 1]
         for row in range(BAND):
-            source = (band + _signed(row)) & (plan.segment_size - 1)
+            source = around(band + _signed(row), plan.segment_size)
             put(work.fft_data, -row & (BAND - 1), get(work.spectrum, source))
-        _level_in_time(plan, work)
+        level_in_time(plan, work)
         for chirp in range(plan.fast_chirps if first else len(plan.chirps)):
             for row in range(BAND):
                 put(work.fft_data, row, get(work.band, row) * plan.dechirps[chirp, row])
             fft(work.fft_data, work.fft_spare, BAND, plan.twiddles)
-            found, at = _strongest_bin(work.fft_data)
+            found, at = _strongest_bin(work.fft_data, low, high)
             middle = if_greater(found, best, band, middle)
             offset = if_greater(found, best, at, offset)
             sweep = if_greater(found, best, plan.chirps[chirp, 0], sweep)
@@ -145,18 +89,18 @@ def _ridge(plan: Plan, work: Scratch) -> Real:
 
     It needs no coherence between frames, so it holds a line that no chirp fits.
     """
-    size, paths, best = 2 * p.FRAME, work.smoothed, spread(0)
+    size, paths, best = 2 * c.FRAME, work.smoothed, spread(0)
     for row in range(size):
         put(paths, row, 0)
-    for start in range(0, BAND - p.FRAME + 1, p.FRAME // 4):
-        for row in range(p.FRAME):
+    for start in range(0, BAND - c.FRAME + 1, c.FRAME // 4):
+        for row in range(c.FRAME):
             put(work.fft_data, row, get(work.band, start + row) * plan.frame_taper[row])
-            put(work.fft_data, p.FRAME + row, 0j)
+            put(work.fft_data, c.FRAME + row, 0j)
         fft(work.fft_data, work.fft_spare, size, plan.twiddles)
         below, first = get(paths, size - 1), get(paths, 0)
         for row in range(size):
             here, above = get(paths, row), get(paths, row + 1) if row + 1 < size else first
-            gain = log(1 + power(get(work.fft_data, row)) * p.RIDGE_GAIN)
+            gain = log(1 + power(get(work.fft_data, row)) * c.RIDGE_GAIN)
             put(paths, row, maximum(maximum(below, here), above) + gain)
             below, best = here, maximum(get(paths, row), best)
     return best
@@ -172,10 +116,14 @@ def _demodulate(
     in `fft_data`.
     """
     for row in range(BAND):
-        put(work.fft_data, -row & (BAND - 1), gather(work.spectrum, middle + _signed(row)))
-    _level_in_time(plan, work)
+        put(
+            work.fft_data,
+            -row & (BAND - 1),
+            gather(work.spectrum, _bin(middle + _signed(row), plan)),
+        )
+    level_in_time(plan, work)
     for row in range(BAND):
-        at = middle + _signed(row)
+        at = _bin(middle + _signed(row), plan)
         put(work.fft_data, -row & (BAND - 1), gather(work.spectrum, at) * gather(work.level, at))
     fft(work.fft_data, work.fft_spare, BAND, plan.twiddles)
     for row in range(2 * PIECES):
@@ -219,7 +167,7 @@ def _piece_sums(pieces: Rows, first: int, count: int) -> tuple[Complex, Real]:
 @helper
 def _sides(spectrum: Rows) -> tuple[Real, Real]:
     """Mean power just above and just below bin 0."""
-    near, far = p.SIDE_BINS
+    near, far = c.SIDE_BINS
     above, below = spread(FLOOR), spread(FLOOR)
     for row in range(near, far + 1):
         above += power(get(spectrum, row)) * (1 / (far + 1 - near))
@@ -228,8 +176,28 @@ def _sides(spectrum: Rows) -> tuple[Real, Real]:
 
 
 @helper
-def _add(profile: Rows, row: int, value: Real, share: float) -> None:
-    put(profile, row, get(profile, row) + value * share)
+def _describe_envelope(line: int, is_first: bool, plan: Plan, work: Scratch) -> None:
+    """Whether the raw line lasts the segment, as a target does and a burst of clutter does not."""
+    pieces, eighth = work.pieces, PIECES // 8
+    total, squares = spread(FLOOR), spread(FLOOR)
+    for piece in range(PIECES, 2 * PIECES):
+        total += power(get(pieces, piece))
+    for piece in range(PIECES, 2 * PIECES):
+        share = power(get(pieces, piece)) / total
+        squares += share * share
+    least, most, ends, weakest = spread(1e30), spread(FLOOR), spread(1e30), spread(1e30)
+    for piece in range(PIECES, 2 * PIECES, eighth):
+        strength = power(_piece_sums(pieces, piece, eighth)[0]) + FLOOR
+        least, most = minimum(least, strength), maximum(most, strength)
+        if piece in (PIECES, 2 * PIECES - eighth):
+            ends = minimum(ends, strength)
+    for piece in range(PIECES, 2 * PIECES, 2 * eighth):
+        weakest = minimum(weakest, power(_piece_sums(pieces, piece, 2 * eighth)[0]) + FLOOR)
+    weakest_power = log(weakest) + 2 * log(spread(4 / len(plan.taper)))
+    duration = minimum(1 / (squares * PIECES), spread(1))
+    found = log(ends / most), log(least / most), duration, weakest_power
+    for column, value in enumerate(found, line + col.ENDS):
+        put(work.profile, column, value if is_first else minimum(value, get(work.profile, column)))
 
 
 @helper
@@ -249,18 +217,21 @@ def _describe(
         weakest = minimum(weakest, real(quarter * conjugate(total)) / gain)
     raw_total, raw_energy = _piece_sums(work.pieces, PIECES, PIECES)
     strength = power(raw_total) + FLOOR
+    level = gather(work.level, _bin(floor(middle + offset), plan))
     out, share = work.profile, 1 / len(plan.segments)
-    _add(out, line + p.GAIN, gain, share)
-    _add(out, line + p.STEADINESS, gain / (_piece_sums(work.pieces, 0, PIECES)[1] * PIECES), share)
-    _add(out, line + p.WEAKEST, weakest, share)
-    _add(out, line + p.RAW_STEADINESS, strength / (raw_energy * PIECES), share)
-    _add(out, line + p.OVER_HIGH, log(strength / maximum(above, below)), share)
-    _add(out, line + p.OVER_LOW, log(strength / minimum(above, below)), share)
-    _add(out, line + p.LEVEL, log(gather(work.level, floor(middle + offset)) / noise), share)
-    _add(out, line + p.SHARE, log(strength / energy), share)
-    _add(out, line + p.SWEEP, absolute(sweep), share)
-    _add(out, line + p.RIDGE, ridge, share)
-    _add(out, line + p.POWER, log(strength) - 2 * log(spread(len(plan.taper))), share)
+    add_to_profile(out, line + col.GAIN, gain, share)
+    add_to_profile(
+        out, line + col.STEADINESS, gain / (_piece_sums(work.pieces, 0, PIECES)[1] * PIECES), share
+    )
+    add_to_profile(out, line + col.WEAKEST, weakest, share)
+    add_to_profile(out, line + col.RAW_STEADINESS, strength / (raw_energy * PIECES), share)
+    add_to_profile(out, line + col.OVER_HIGH, log(strength / maximum(above, below)), share)
+    add_to_profile(out, line + col.OVER_LOW, log(strength / minimum(above, below)), share)
+    add_to_profile(out, line + col.LEVEL, log(level / noise), share)
+    add_to_profile(out, line + col.SHARE, log(strength / energy), share)
+    add_to_profile(out, line + col.SWEEP, absolute(sweep), share)
+    add_to_profile(out, line + col.RIDGE, ridge, share)
+    add_to_profile(out, line + col.POWER, log(strength) - 2 * log(spread(len(plan.taper))), share)
     turns = (middle + offset) * (1 / plan.segment_size)
     return gain, turns - floor(turns + 0.5)
 
@@ -270,16 +241,15 @@ def describe_lines(plan: Plan, work: Scratch) -> None:
     """Both lines' columns, averaged over segments. A frequency is that of the best segment."""
     slow_best, fast_best = spread(-1), spread(-1)
     for start in plan.segments:
-        energy, noise = _whiten(start, plan, work)
-        for row in range(p.LEVEL_BINS):
-            level = get(work.level, row * plan.segment_size // p.LEVEL_BINS) / len(plan.taper)
-            _add(work.profile, p.LEVELS + row, log(level), 1 / len(plan.segments))
+        energy, noise = whiten(start, plan, work)
+        keep_spectra(plan, work)
         for band in range(2):
-            line = p.FAST_LINE if band else p.SLOW_LINE
+            line = col.FAST_LINE if band else col.SLOW_LINE
             stop, best = (len(plan.bands), fast_best) if band else (1, slow_best)
             gain, turns = _describe(line, band, stop, energy, noise, plan, work)
-            kept = if_greater(gain, best, turns, get(work.profile, line + p.TURNS))
-            put(work.profile, line + p.TURNS, kept)
+            _describe_envelope(line, start == 0, plan, work)
+            kept = if_greater(gain, best, turns, get(work.profile, line + col.TURNS))
+            put(work.profile, line + col.TURNS, kept)
             if band:
                 fast_best = maximum(gain, best)
             else:

@@ -5,12 +5,7 @@ from numpy.typing import NDArray
 
 from ...numerics.jit import helper, kernel
 from ..layout import Layout
-
-MIN_REFERENCES = 4
-# A cell is censored if it holds a line this coherent (noise reaches it in under 1 window in 1000),
-CENSOR_GAIN = 18.0
-# or is this much louder in amplitude than the median of PROBES cells spread over the reach.
-CENSOR_LOUDNESS, PROBES = 4.0, 9
+from .constants import CENSOR_LOUDNESS, PROBES
 
 DEAD, CENSORED, CLEAN = range(3)
 
@@ -65,8 +60,13 @@ def choose_references(
     wanted: int,
     least: int,
     censor: bool,
+    by_steps: bool,
 ) -> NDArray[np.int64]:
-    """Columns (tested, wanted), padded with -1. Censoring gives way if it leaves under `least`."""
+    """Columns (tested, wanted), padded with -1. Censoring gives way if it leaves under `least`.
+
+    `by_steps`, it first lets in the cells that hold lines but are not loud. Among a ship's range
+    sidelobes every cell holds a line, and the hull would otherwise be its own reference.
+    """
     table = np.full((len(tested), wanted), -1)
     probes = np.empty(PROBES)
     for cell, out in zip(tested, table):  # noqa: B905 - Numba's zip takes no `strict`
@@ -79,6 +79,10 @@ def choose_references(
             count = _fill(
                 out, cell, low, high, layout.guard, least, grade, CLEAN, amplitude, ceiling
             )
+            if by_steps and count < least:
+                count = _fill(
+                    out, cell, low, high, layout.guard, least, grade, CENSORED, amplitude, ceiling
+                )
         if count < least:
             _fill(out, cell, low, high, layout.guard, least, grade, CENSORED, amplitude, np.inf)
     return table

@@ -5,15 +5,15 @@ from numpy.typing import NDArray
 
 from ...numerics.jit import helper, kernel
 from ..settings import LINE_NAMES, PAPER_NAMES, SEA_NAMES
-from . import plan as p
-from .references import CENSOR_GAIN, CENSORED, CLEAN, DEAD, reference_count
+from . import columns as col
+from . import constants as c
+from .references import CENSORED, CLEAN, DEAD, reference_count
+from .scales import Scales
 
 Columns = NDArray[np.float32]
 _PAPER, _SEA, _PER_LINE = len(PAPER_NAMES), len(SEA_NAMES), len(LINE_NAMES)
 # Squares of images scaled by more than this would overflow float32.
 _MAX_GAIN = 1e12
-# A line within this many turns a pulse of a reference's line is a spur common to both.
-_SAME_LINE = 1.1 / 512
 
 
 @kernel
@@ -21,49 +21,53 @@ def grade_cells(columns: Columns) -> tuple[NDArray[np.int8], NDArray[np.float64]
     """Each cell's fitness as a reference, and its mean amplitude."""
     grade, amplitude = np.empty(len(columns), np.int8), np.empty(len(columns))
     for cell, own in enumerate(columns):
-        amplitude[cell] = np.float64(own[p.PEAK]) * own[p.AMPLITUDE]
-        gain = max(own[p.SLOW_LINE + p.GAIN], own[p.FAST_LINE + p.GAIN])
-        grade[cell] = DEAD if own[p.PEAK] == 0 else CENSORED if gain > CENSOR_GAIN else CLEAN
+        amplitude[cell] = np.float64(own[col.PEAK]) * own[col.AMPLITUDE]
+        gain = max(own[col.SLOW_LINE + col.GAIN], own[col.FAST_LINE + col.GAIN])
+        grade[cell] = DEAD if own[col.PEAK] == 0 else CENSORED if gain > c.CENSOR_GAIN else CLEAN
     return grade, amplitude
 
 
 @helper
-def _wrapped(turns: float) -> float:
+def wrapped(turns: float) -> float:
     return turns - np.floor(turns + 0.5)
 
 
 @helper
 def _line_features(
-    own: Columns, others: Columns, near: NDArray, loudness: float, prf_hz: float, out: Columns
+    own: Columns, others: Columns, near: NDArray, loudness: float, scales: Scales, out: Columns
 ) -> None:
     """`loudness` is the references' mean amplitude, on the cell's own scale."""
-    sea = np.arctan2(own[p.CENTROID_IM], own[p.CENTROID_RE]) / (2 * np.pi)
+    sea = np.arctan2(own[col.CENTROID_IM], own[col.CENTROID_RE]) / (2 * np.pi) / scales.presum
+    unit = scales.speed_per_turn
     centroid, length, gain, log_scale = 0j, 0.0, 0.0, 0.0
     for other in near:
-        theirs = complex(others[other, p.CENTROID_RE], others[other, p.CENTROID_IM])
+        theirs = complex(others[other, col.CENTROID_RE], others[other, col.CENTROID_IM])
         centroid, length = centroid + theirs, length + np.sqrt(theirs.real**2 + theirs.imag**2)
-        gain += others[other, p.SLOW_LINE + p.GAIN]
-        log_scale += np.log(np.float64(others[other, p.PEAK]) / own[p.PEAK])
-    out[_PAPER] = abs(sea) * prf_hz
-    out[_PAPER + 1] = 1 - np.hypot(own[p.CENTROID_RE], own[p.CENTROID_IM])
-    out[_PAPER + 2] = abs(np.angle(centroid)) / (2 * np.pi) * prf_hz
+        gain += others[other, col.SLOW_LINE + col.GAIN]
+        log_scale += np.log(np.float64(others[other, col.PEAK]) / own[col.PEAK])
+    out[_PAPER] = abs(sea) * unit
+    out[_PAPER + 1] = 1 - np.hypot(own[col.CENTROID_RE], own[col.CENTROID_IM])
+    out[_PAPER + 2] = abs(np.angle(centroid)) / (2 * np.pi) * unit / scales.presum
     out[_PAPER + 3] = 1 - length / len(near)
+    if scales.filters:  # version 2 gives the spreads as RMS widths
+        for at in (_PAPER + 1, _PAPER + 3):
+            out[at] = np.sqrt(2 * max(out[at], 0)) / (2 * np.pi) * unit / scales.presum
     out[_PAPER + 4] = gain / len(near)
-    for index, line in enumerate((p.SLOW_LINE, p.FAST_LINE)):
-        at, turns = _PAPER + _SEA + index * _PER_LINE, own[line + p.TURNS]
-        for column in range(p.POWER):
+    for index, line in enumerate((col.SLOW_LINE, col.FAST_LINE)):
+        at, turns = _PAPER + _SEA + index * _PER_LINE, own[line + col.TURNS]
+        for column in range(col.POWER):
             out[at + column] = own[line + column]
-        place = p.LEVELS + int(np.floor(turns * p.LEVEL_BINS + 0.5)) % p.LEVEL_BINS
+        place = col.LEVELS + int(np.floor(turns * scales.levels + c.ROUNDING)) % scales.levels
         common, level = 0, log_scale
         for other in near:
-            common += abs(others[other, line + p.TURNS] - turns) < _SAME_LINE
+            common += abs(others[other, line + col.TURNS] - turns) < scales.same_line_turns
             level += others[other, place]
-        at += p.POWER
-        out[at] = own[line + p.POWER] - 2 * np.log(loudness)
-        out[at + 1] = abs(turns) * prf_hz
-        out[at + 2] = _wrapped(turns - sea) * (prf_hz if sea >= 0 else -prf_hz)
+        at += col.POWER
+        out[at] = own[line + col.POWER] - 2 * np.log(loudness)
+        out[at + 1] = abs(turns) * unit
+        out[at + 2] = wrapped(turns - sea) * (unit if sea >= 0 else -unit)
         out[at + 3] = common / len(near)
-        out[at + 4] = own[line + p.POWER] - 2 * level / len(near)
+        out[at + 4] = own[line + col.POWER] - 2 * level / len(near)
         out[at + 5] = own[place] - level / len(near)
 
 
@@ -73,6 +77,7 @@ def relate(
     tested: NDArray[np.int64],
     others: Columns,
     references: NDArray[np.int64],
+    scales: Scales,
     prf_hz: float,
     values: Columns,
     echo: Columns,
@@ -84,29 +89,29 @@ def relate(
     gains = np.zeros(references.shape, np.float32)
     for index, cell in enumerate(tested):
         own, out, count = columns[cell], values[index], reference_count(references[index])
-        if own[p.PEAK] == 0 or count < 2:
+        if own[col.PEAK] == 0 or count < 2:
             references[index] = -1
             continue
         loudness, height, entropy = 0.0, 0.0, 0.0
         for rank in range(count):
             other = others[references[index, rank]]
-            ratio = min(max(np.float64(other[p.PEAK]) / own[p.PEAK], 1 / _MAX_GAIN), _MAX_GAIN)
+            ratio = min(max(np.float64(other[col.PEAK]) / own[col.PEAK], 1 / _MAX_GAIN), _MAX_GAIN)
             gains[index, rank] = min(ratio**2, _MAX_GAIN)
-            loudness += ratio * other[p.AMPLITUDE] / count
-            height += other[p.PEAK_HEIGHT] / count
-            entropy += other[p.ENTROPY] / count
-        out[0] = own[p.HURST]
-        out[1] = own[p.AMPLITUDE] / loudness
-        out[2] = own[p.PEAK_HEIGHT] / max(height, 1e-6)
-        out[3] = own[p.ENTROPY] / max(entropy, 1e-6)
-        turns = own[p.PEAK_TURNS]
+            loudness += ratio * other[col.AMPLITUDE] / count
+            height += other[col.PEAK_HEIGHT] / count
+            entropy += other[col.ENTROPY] / count
+        out[0] = own[col.HURST]
+        out[1] = own[col.AMPLITUDE] / loudness
+        out[2] = own[col.PEAK_HEIGHT] / max(height, 1e-6)
+        out[3] = own[col.ENTROPY] / max(entropy, 1e-6)
+        turns = own[col.PEAK_TURNS]
         if len(out) > _PAPER:
-            _line_features(own, others, references[index, :count], loudness, prf_hz, out)
-            faster = own[p.FAST_LINE + p.GAIN] > own[p.SLOW_LINE + p.GAIN]
-            line = p.FAST_LINE if faster else p.SLOW_LINE
-            turns = own[line + p.TURNS]
-            echo[index, 2] = own[line + p.POWER] + 2 * np.log(own[p.PEAK])
+            _line_features(own, others, references[index, :count], loudness, scales, out)
+            faster = own[col.FAST_LINE + col.GAIN] > own[col.SLOW_LINE + col.GAIN]
+            line = col.FAST_LINE if faster else col.SLOW_LINE
+            turns = own[line + col.TURNS]
+            echo[index, 2] = own[line + col.POWER] + 2 * np.log(own[col.PEAK])
         else:
-            echo[index, 2] = 2 * np.log(np.float64(own[p.PEAK]) * own[p.AMPLITUDE])
-        echo[index, 0], echo[index, 1] = own[p.PEAK] * own[p.AMPLITUDE], turns * prf_hz
+            echo[index, 2] = 2 * np.log(np.float64(own[col.PEAK]) * own[col.AMPLITUDE])
+        echo[index, 0], echo[index, 1] = own[col.PEAK] * own[col.AMPLITUDE], turns * prf_hz
     return gains

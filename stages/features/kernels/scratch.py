@@ -3,7 +3,9 @@
 from typing import NamedTuple
 
 from ...numerics.lanes import LANES, Rows, rows
-from .plan import BAND, LAGS, PIECES, PROFILE_COLUMNS, TIME_TAPS, Plan
+from .constants import BAND, LAGS, PIECES, TIME_TAPS
+from .fft import power_of_two
+from .plan import Plan
 
 # Zeros either side of the series, as far as the time-frequency image reaches.
 MARGIN = TIME_TAPS // 2 + LAGS
@@ -24,16 +26,18 @@ class Scratch(NamedTuple):
 
 
 def make_scratch(plan: Plan) -> Scratch:
+    # `gather` needs a power of two of rows.
+    longest = power_of_two(max(len(plan.twiddles), plan.window, plan.segment_size))
     return Scratch(
         series=rows(plan.window + 2 * MARGIN, 2),
-        fft_data=rows(len(plan.twiddles), 2),
-        fft_spare=rows(len(plan.twiddles), 2),
-        magnitude=rows(plan.size),
-        smoothed=rows(plan.size),
-        level=rows(plan.segment_size),
-        spectrum=rows(plan.segment_size, 2),
+        fft_data=rows(longest, 2),
+        fft_spare=rows(longest, 2),
+        magnitude=rows(longest),
+        smoothed=rows(longest),
+        level=rows(longest),
+        spectrum=rows(longest, 2),
         band=rows(BAND, 2),
         pieces=rows(2 * PIECES, 2),
         slices=rows(plan.frequencies * LANES),
-        profile=rows(PROFILE_COLUMNS),
+        profile=rows(plan.columns),
     )

@@ -24,10 +24,12 @@ from ...numerics.lanes import (
     transpose,
 )
 from ...records.stream import Samples
-from . import plan as p
+from . import columns as col
+from . import constants as c
+from .constants import FLOOR
 from .fft import fft
 from .lines import describe_lines
-from .plan import FLOOR, Plan
+from .plan import Plan
 from .scratch import MARGIN, Scratch
 from .time_frequency import draw_images
 
@@ -56,7 +58,7 @@ def _normalise(series: Rows, pulses: int) -> Real:
         change += absolute(real(value - start)) + absolute(imag(value - start))
         poison += value * 0
     peak = if_greater(change + real(poison) + imag(poison), 0, peak, 0)
-    peak = if_greater(peak, p.SMALLEST_PEAK, peak, 0)
+    peak = if_greater(peak, c.SMALLEST_PEAK, peak, 0)
     scale = 1 / peak
     for row in range(MARGIN, MARGIN + pulses):
         put(series, row, if_greater(peak, 0, get(series, row) * scale, 0j))
@@ -76,14 +78,29 @@ def _amplitude_features(plan: Plan, work: Scratch) -> None:
             step = get(work.magnitude, row + lag) - get(work.magnitude, row)
             squares += step * step
         slope += log(squares / (plan.window - lag) + FLOOR) * plan.hurst_weights[index]
-    put(work.profile, p.AMPLITUDE, total / plan.window)
-    put(work.profile, p.HURST, slope)
+    put(work.profile, col.AMPLITUDE, total / plan.window)
+    put(work.profile, col.HURST, slope)
+
+
+@helper
+def _presum(plan: Plan, series: Rows) -> None:
+    """Average each `plan.presum` pulses into one sample, in place, and renew the margin."""
+    if plan.presum == 1:
+        return
+    for row in range(plan.samples):
+        total = spread(0j)
+        for pulse in range(row * plan.presum, (row + 1) * plan.presum):
+            total += get(series, MARGIN + pulse)
+        put(series, MARGIN + row, total * (1 / plan.presum))
+    for row in range(plan.samples, plan.samples + MARGIN):
+        put(series, MARGIN + row, 0j)
 
 
 @helper
 def _doppler_features(plan: Plan, work: Scratch) -> None:
     for row in range(plan.size):
-        put(work.fft_data, row, get(work.series, MARGIN + row) if row < plan.window else spread(0j))
+        sample = get(work.series, MARGIN + row) if row < plan.samples else spread(0j)
+        put(work.fft_data, row, sample)
     fft(work.fft_data, work.fft_spare, plan.size, plan.twiddles)
     spectrum = work.fft_data
     total, energy, moment = spread(FLOOR), spread(FLOOR), spread(0j)
@@ -100,27 +117,28 @@ def _doppler_features(plan: Plan, work: Scratch) -> None:
         share = get(work.magnitude, row) * scale
         entropy -= share * log(share + FLOOR)
     for offset in plan.surround:
-        surround += gather(work.magnitude, peak_bin + offset)
+        surround += gather(work.magnitude[: plan.size], peak_bin + offset)
     turns = peak_bin / plan.size
-    put(work.profile, p.PEAK_HEIGHT, peak / (surround / len(plan.surround) + 1e-9))
-    put(work.profile, p.ENTROPY, entropy)
-    put(work.profile, p.PEAK_TURNS, turns - floor(turns + 0.5))
-    put(work.profile, p.CENTROID_RE, real(moment) / energy)
-    put(work.profile, p.CENTROID_IM, imag(moment) / energy)
+    put(work.profile, col.PEAK_HEIGHT, peak / (surround / len(plan.surround) + 1e-9))
+    put(work.profile, col.ENTROPY, entropy)
+    put(work.profile, col.PEAK_TURNS, turns - floor(turns + 0.5))
+    put(work.profile, col.CENTROID_RE, real(moment) / energy)
+    put(work.profile, col.CENTROID_IM, imag(moment) / energy)
 
 
 @kernel
 def profile_cells(samples: Samples, plan: Plan, work: Scratch, out: Rows, images: Rows) -> None:
     """Fill `out` and `images`, both flattened to (rows, LANES), with room for whole tiles."""
-    parts = p.PROFILE_COLUMNS // LANES
+    parts = plan.columns // LANES
     for first in range(0, samples.shape[1], LANES):
-        for row in range(p.PROFILE_COLUMNS):
+        for row in range(plan.columns):
             put(work.profile, row, 0)
         _load(samples, first, work.series)
-        put(work.profile, p.PEAK, _normalise(work.series, plan.window))
+        put(work.profile, col.PEAK, _normalise(work.series, plan.window))
         _amplitude_features(plan, work)
-        _doppler_features(plan, work)
         describe_lines(plan, work)
+        _presum(plan, work.series)
+        _doppler_features(plan, work)
         draw_images(plan, work, images, first)
         for part in range(parts):
             transpose(work.profile, part * LANES, out, first * parts + part, parts)

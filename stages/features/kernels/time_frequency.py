@@ -25,8 +25,9 @@ from ...numerics.lanes import (
     times_i,
     transpose,
 )
+from .constants import FLOOR, LAGS, TIME_TAPS
 from .fft import fft
-from .plan import FLOOR, LAGS, TIME_TAPS, Plan
+from .plan import Plan
 from .references import reference_count
 from .scratch import MARGIN, Scratch
 

@@ -47,7 +47,7 @@ def test_a_job_is_abandoned_when_its_sea_changes():
     recording = simulated(70, 64, [{"state": "calm"}, {"state": "rough", "start_s": 36}], seed=12)
     stream = recording.stream
     own = settings.for_stream(stream)
-    model = api.load_model(ROOT / "tests/stored/detector-v1.json")
+    model = api.general_model(settings, stream.prf_hz)
     detector = Detector(own, stream, model, InlineRetrainer(own))
     for window in api.describe(recording, settings):
         detector.step(*window)

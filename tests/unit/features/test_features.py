@@ -2,6 +2,7 @@ import importlib.util
 import sys
 
 import host_cupy
+import numba
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -12,13 +13,20 @@ from seastare.stages.features import devices
 from seastare.stages.features.backends import gpu
 from seastare.stages.features.devices import agreement, choose_device
 from seastare.stages.features.extractor import Extractor, join
+from seastare.stages.features.kernels.fft import fast_size, mixed_fft
 from seastare.stages.features.layout import Layout, make_layout, shards
 from seastare.stages.features.settings import FeatureSettings
 from seastare.stages.features.windows import Windows
+from seastare.stages.numerics.lanes import LANES, rows
 from seastare.stages.records.stream import Block, Stream
 from support import data, noise, refusal, seastare, simulated
 
-DEFAULT, PAPER = FeatureSettings(), load_settings("paper").features
+DEFAULT, PAPER = FeatureSettings(window=512), load_settings("paper").features
+
+
+@numba.njit
+def transform(data, spare, twiddles):
+    mixed_fft(data, spare, twiddles)
 
 
 @pytest.fixture(scope="module")
@@ -39,8 +47,9 @@ def device(request, monkeypatch, tmp_path_factory):
     return request.param.split()[0]
 
 
-def extract(samples, device="cpu", features=DEFAULT, prf_hz=1000):
-    return Extractor(features, Stream(samples.shape[1], prf_hz), device)(samples[: features.window])
+def extract(samples, device="cpu", features=DEFAULT, prf_hz=1000, rf_ghz=None):
+    extractor = Extractor(features, Stream(samples.shape[1], prf_hz, rf_ghz), device)
+    return extractor(samples[: extractor.settings.window])
 
 
 def column(found, name):
@@ -48,13 +57,26 @@ def column(found, name):
 
 
 @pytest.mark.parametrize(
-    ("window", "prf_hz"),
-    [(512, 1000), (128, 1000), (500, 1000), (777, 300), (2048, 1000), (2048, 5000), (256, 50)],
+    ("window", "prf_hz", "rf_ghz", "version"),
+    [
+        (0, 1000, 9.39, 2),
+        (0, 500, 9.39, 2),
+        (0, 1723, 9.39, 2),
+        (0, 1230, 1.3, 2),
+        (0, 2900, 3, 2),
+        (0, 4000, 24, 2),
+        (128, 1000, 9.39, 2),
+        (777, 300, 5.6, 2),
+        (256, 50, 9.39, 2),
+        (500, 1000, None, 1),
+        (2048, 1000, None, 1),
+        (2048, 5000, None, 1),
+    ],
 )
-def test_back_ends_agree(sea, device, window, prf_hz):
-    features = FeatureSettings(window=window)
-    found = extract(sea, device, features, prf_hz)
-    other = extract(sea, "numpy" if device == "cpu" else "cpu", features, prf_hz)
+def test_back_ends_agree(sea, device, window, prf_hz, rf_ghz, version):
+    radar = FeatureSettings(window=window, version=version), prf_hz, rf_ghz
+    found = extract(sea, device, *radar)
+    other = extract(sea, "numpy" if device == "cpu" else "cpu", *radar)
     # Rounding may tip a tie between two peaks in a cell or two.
     assert np.isclose(found.values, other.values, 2e-3, 2e-3).all(1).mean() >= 0.97
     assert np.isclose(found.echo, other.echo, 1e-3, 1e-3).all(1).mean() >= 0.97
@@ -94,6 +116,51 @@ def test_a_chirp_is_found_at_its_doppler(device, doppler_hz, line):
     assert column(found, f"{line}_gain").argmax() == 7
     assert column(found, f"{line}_sweep")[7] == 12
     assert found.log_power[7] == pytest.approx(np.log(0.49), abs=0.5)
+
+
+@pytest.mark.parametrize(
+    ("rf_ghz", "prf_hz"), [(1.3, 500), (3, 1100), (5.6, 3000), (9.4, 7300), (24, 20_000)]
+)
+@pytest.mark.parametrize("share", [-0.49, 0.004, 0.31])
+def test_any_doppler_that_the_radar_samples_is_found_in_metres_a_second(rf_ghz, prf_hz, share):
+    window = round(0.512 * prf_hz)
+    samples = noise(window, 20)
+    samples[:, 7] += 16 / window**0.5 * np.exp(2j * np.pi * share * np.arange(window))
+    found = extract(samples, "cpu", FeatureSettings(), prf_hz, rf_ghz)
+    speed_mps = abs(share) * prf_hz * 0.299792458 / rf_ghz / 2
+    assert found.doppler_hz[7] == pytest.approx(share * prf_hz, abs=4)
+    assert column(found, "clear_contrast").argmax() == 7
+    assert abs(column(found, "clear_downwind")[7]) == pytest.approx(speed_mps, abs=0.25)
+
+
+@pytest.mark.parametrize("prf_hz", [1000, 5000])
+def test_a_burst_is_told_from_a_line_that_lasts(prf_hz):
+    time_s = np.arange(round(0.512 * prf_hz)) / prf_hz
+    samples, tone = noise(len(time_s), 20), 10 * np.exp(2j * np.pi * 110 * time_s)
+    samples[:, 3] += tone
+    samples[:, 12] += tone * (np.abs(time_s - 0.2) < 0.15)
+    found = extract(samples, "cpu", FeatureSettings(), prf_hz)
+    assert column(found, "fast_ends")[3] > -1 > -4 > column(found, "fast_ends")[12]
+    assert column(found, "fast_duration")[3] > 0.9 > 0.7 > column(found, "fast_duration")[12]
+
+
+@pytest.mark.parametrize("count", [128, 130, 243, 343, 615, 1000, 1470])
+def test_the_transform_of_any_length_is_numpys(count):
+    size = fast_size(count)
+    values = noise(size, LANES)
+    data, spare = rows(size, 2), rows(size, 2)
+    data[:, 0], data[:, 1] = values.real, values.imag
+    transform(data, spare, np.exp(-2j * np.pi * np.arange(size) / size).astype("c8"))
+    assert count <= size < 1.08 * count
+    np.testing.assert_allclose(data[:, 0] + 1j * data[:, 1], np.fft.fft(values, axis=0), atol=2e-4)
+
+
+def test_the_window_is_half_a_second_unless_it_is_set():
+    assert [FeatureSettings().at_prf(prf).window for prf in (50, 500, 20_000)] == [128, 256, 10_240]
+    assert FeatureSettings(window_s=2).at_prf(3000).window == 6000
+    assert FeatureSettings(window=300, window_s=2).at_prf(3000).window == 300
+    with pytest.raises(InputError, match="1,000,000 pulses"):
+        FeatureSettings(window_s=10).at_prf(100_000)
 
 
 def test_a_long_ship_does_not_poison_its_own_references(device):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from seastare.stages.features.extractor import Extractor
-from seastare.stages.features.kernels import plan as p
+from seastare.stages.features.kernels import columns as p
 from seastare.stages.features.settings import FeatureSettings
 from seastare.stages.records.stream import Stream
 from support import floater, simulated
@@ -12,7 +12,7 @@ CELLS, PRF_HZ = 40, 1000.0
 
 
 def expected_features(own, around):
-    """By name, from one cell's profile and its references' (references, columns)."""
+    """Version 1's by name, from one cell's profile and its references' (references, columns)."""
     scale = around[:, p.PEAK] / own[p.PEAK]
     loudness = np.mean(scale * around[:, p.AMPLITUDE])
     centroid = own[p.CENTROID_RE] + 1j * own[p.CENTROID_IM]
@@ -49,7 +49,7 @@ def expected_features(own, around):
 
 def test_each_cell_is_set_against_its_references():
     window = simulated(0.6, CELLS, "spiky", [floater(9, 5)], seed=3).read()[:512]
-    settings = FeatureSettings()
+    settings = FeatureSettings(version=1)
     extractor = Extractor(settings, Stream(CELLS, PRF_HZ))
     found, profile = extractor(window), extractor.profile(window)
     columns = profile.columns.astype(float)
@@ -58,3 +58,55 @@ def test_each_cell_is_set_against_its_references():
         ours = dict(zip(settings.names, found.values[cell], strict=True))
         assert {name: ours[name] for name in expected} == pytest.approx(expected, 1e-4, 1e-4)
     np.testing.assert_allclose(found.amplitude, np.abs(window).mean(0), 1e-4)
+
+
+def expected_bank_features(own, around, mps_per_turn):
+    """Those that version 2 adds, at X band and 1 kHz: 64 levels, and then 256 filters."""
+    filters = own[p.LEVELS + 64 :]
+    scale = around[:, p.PEAK, None] / own[p.PEAK]
+    mean = np.mean(around[:, p.LEVELS + 64 :] * scale**2, 0)
+    noise = 1 / np.mean(1 / mean)
+    contrast = filters / np.maximum(mean, noise)
+    downwind = mps_per_turn * np.sign(around[:, p.CENTROID_IM].sum())
+    loudness = np.mean(scale[:, 0] * around[:, p.AMPLITUDE])
+    lines = {"slow": p.SLOW_LINE, "fast": p.FAST_LINE}
+    found = {}
+    for name, line in lines.items():
+        at = int(np.floor(own[line + p.TURNS] * 256 + 0.51))
+        found |= {
+            f"{name}_doppler": abs(own[line + p.TURNS]) * mps_per_turn,
+            f"{name}_ends": own[line + p.ENDS],
+            f"{name}_depth": own[line + p.DEPTH],
+            f"{name}_duration": own[line + p.DURATION],
+            f"{name}_weakest_power": own[line + p.WEAKEST_POWER] - np.log(loudness**2),
+            f"{name}_downwind": own[line + p.TURNS] * downwind,
+            f"{name}_contrast": np.log(contrast[at]),
+            f"{name}_around_level": np.log(mean[at] / noise),
+        }
+    for name, allowed in (("clear", mean <= 3 * noise), ("peak", mean > 0)):
+        at = np.argmax(contrast * allowed)
+        turns = np.fft.fftfreq(256)[at]
+        sides = [np.roll(filters, -at)[way * np.arange(4, 10)].mean() for way in (1, -1)]
+        apart = {line: (own[line + p.TURNS] - turns + 0.5) % 1 - 0.5 for line in lines.values()}
+        gains = [own[line + p.GAIN] for line in apart if abs(apart[line]) < 4 / 256]
+        found |= {
+            f"{name}_contrast": np.log(contrast[at]),
+            f"{name}_downwind": turns * downwind,
+            f"{name}_around_level": np.log(mean[at] / noise),
+            f"{name}_over_high_side": np.log(filters[at] / max(sides)),
+            f"{name}_over_low_side": np.log(filters[at] / min(sides)),
+            f"{name}_gain": max(gains, default=0),
+        }
+    return found
+
+
+def test_each_filter_is_set_against_the_references_own():
+    window = simulated(0.6, CELLS, "bursty", [floater(9, 5)], seed=3).read()[:512]
+    extractor = Extractor(FeatureSettings(), Stream(CELLS, PRF_HZ, rf_ghz=10))
+    found, profile = extractor(window), extractor.profile(window)
+    columns, mps_per_turn = profile.columns.astype(float), PRF_HZ * 0.0299792458 / 2
+    for cell, references in enumerate(extractor.references(profile, np.arange(CELLS))):
+        around = columns[references[references >= 0]]
+        expected = expected_bank_features(columns[cell], around, mps_per_turn)
+        ours = dict(zip(extractor.settings.names, found.values[cell], strict=True))
+        assert {name: ours[name] for name in expected} == pytest.approx(expected, 1e-4, 1e-4)

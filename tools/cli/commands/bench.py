@@ -8,7 +8,7 @@ import msgspec
 
 from ....pipeline.errors import InputError
 from ....pipeline.machine import cores
-from ....stages.assembly.settings import Settings
+from ....stages.features.settings import WINDOW_S
 from ....stages.ingest.formats import open_source
 from ....stages.ingest.readers.simulated import simulated_recording
 from ....stages.ingest.source import Source
@@ -109,7 +109,7 @@ def _pipeline_report(arguments: argparse.Namespace) -> Report:
         reference=reference,
         ratios_to="yardstick" if arguments.yardstick else "baseline",
         readers=reader_rates,
-        live_cells=int(round(best * Settings().hop_pulses / 1000, -2)),
+        live_cells=int(round(best * WINDOW_S / 2, -2)),
     )
 
 

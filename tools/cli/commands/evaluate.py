@@ -121,6 +121,7 @@ def _trials(arguments: argparse.Namespace, listed: Any, location: str) -> list[A
     trials = []
     for window in arguments.sweep_window or [arguments.window]:
         settings = settings_from(argparse.Namespace(**vars(arguments) | {"window": window}))
+        settings = settings.for_stream(recording.stream)
         recording.require_window(settings.features.window)
         for pol in recording.contents.details["pols"] if every_pol else [arguments.pol]:
             source = msgspec.structs.replace(recording.source, pol=pol)

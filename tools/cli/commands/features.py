@@ -27,6 +27,7 @@ def main(arguments: argparse.Namespace) -> None:
     settings = msgspec.structs.replace(settings_from(arguments), frozen=True)  # keeps no patches
     out = output_for(arguments, "out", FEATURES)
     recording = checked_recording(source_from(arguments, arguments.file), settings)
+    settings = settings.for_stream(recording.stream)
     from ...api import describe
 
     windows = 0

@@ -32,15 +32,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _as_run(arguments: argparse.Namespace, given: Settings) -> Settings:
     """The recorded run's settings, but for where the results go."""
+    from ....stages.detect.recovery.journal import Entry, Playback
+
     local = {"run": given.run, "output": given.output, "classify": given.classify, "network": None}
     if given != replace(Settings(), **local) or arguments.start_s or arguments.first_pulse:
         raise InputError(
             "--as-run takes the detector's options from the recording, and starts at its start"
         )
+    run = recorded_run(arguments.file)
     # A run that does not mention the front end was made without one.
-    table = {"front_end": False} | recorded_run(arguments.file)["settings"]
-    recorded = convert(table, Settings, arguments.file)
-    return replace(recorded, model=None, **local)
+    recorded = convert({"front_end": False} | run["settings"], Settings, arguments.file)
+    journal = convert(run["journal"], list[Entry], f"{arguments.file}: its journal")
+    return replace(recorded, model=None, **local).for_model(Playback(journal).model)
 
 
 def pipeline_for(arguments: argparse.Namespace) -> Pipeline:

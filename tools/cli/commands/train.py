@@ -19,7 +19,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("files", nargs="*", metavar="FILE", help="recordings of clutter")
     add_out_file(parser, "MODEL")
     add("--target-cells", type=cells_option, metavar="CELLS", help="cells to leave out, from 0")
-    add("--simulated", action="store_true", help="train on simulated seas, as the bundled model is")
+    add(
+        "--simulated",
+        action="store_true",
+        help="train on simulated seas, as for the bundled models",
+    )
     add_pfa_option(add_feature_options(parser))
     add_file_options(parser)
 
@@ -37,12 +41,12 @@ def main(arguments: argparse.Namespace) -> None:
     from ....stages.retrain.offline import train_model
 
     if arguments.simulated:
-        prf_hz = source_from(arguments, "simulated").stream({"cells": 1, "prf_hz": 1000}).prf_hz
+        stream = source_from(arguments, "simulated").stream({"cells": 1, "prf_hz": 1000})
         if arguments.out.is_dir():
-            arguments.out /= general_name(settings, prf_hz)
+            arguments.out /= general_name(settings, stream.prf_hz, stream.rf_ghz)
         out = output_for(arguments, "out", DETECTOR)
         with progress("training", 1) as advance:
-            model = train_general(settings, prf_hz, advance)
+            model = train_general(settings, stream.prf_hz, advance, stream.rf_ghz)
     else:
         out = output_for(arguments, "out", DETECTOR)
         with progress("training", sum(each.pulses for each in recordings)) as advance:

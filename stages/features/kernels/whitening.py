@@ -1,0 +1,112 @@
+"""A segment's spectrum: whitened by the cell's own clutter, and summed into Doppler filters."""
+
+from ...numerics.jit import helper
+from ...numerics.lanes import Real, Rows, get, log, minimum, power, put, spread, sqrt
+from . import columns as col
+from . import constants as c
+from .constants import BAND, FLOOR
+from .fft import fft, mixed_fft
+from .plan import Plan
+from .scratch import MARGIN, Scratch
+
+
+@helper
+def around(row: int, size: int) -> int:
+    """A row that lies less than one turn outside a circle of `size` rows, brought onto it."""
+    return row + size if row < 0 else row - size if row >= size else row
+
+
+@helper
+def _box(values: Rows, out: Rows, size: int, half: int) -> None:
+    """A circular moving average. Summed afresh each time: a running sum would lose weak bins."""
+    for row in range(0, size, 2):
+        shared = get(values, row)
+        if half <= row < size - half - 1:  # the usual case, which is quicker without `around`
+            for step in range(1, half):
+                shared += get(values, row + step) + get(values, row - step)
+        else:
+            for step in range(1, half):
+                above, below = around(row + step, size), around(row - step, size)
+                shared += get(values, above) + get(values, below)
+        shared += get(values, around(row + half, size))
+        before, after = around(row - half, size), around(row + half + 1, size)
+        put(out, row, (shared + get(values, before)) * (1 / (2 * half + 1)))
+        put(out, row + 1, (shared + get(values, after)) * (1 / (2 * half + 1)))
+
+
+@helper
+def whiten(start: int, plan: Plan, work: Scratch) -> tuple[Real, Real]:
+    """Fill `spectrum` with the segment's spectrum over its own smooth `level`.
+
+    Leaves the plain spectrum in `fft_data`.
+
+    Returns the energy, and the lowest level, which is that of the receiver's noise.
+    """
+    size = plan.segment_size
+    for row in range(size):
+        put(work.fft_data, row, 0j)
+    for row in range(len(plan.taper)):
+        put(work.fft_data, row, get(work.series, MARGIN + start + row) * plan.taper[row])
+    mixed_fft(work.fft_data, work.fft_spare, plan.segment_twiddles)
+    spectrum = work.fft_data
+    energy, noise = spread(FLOOR), spread(1e30)
+    for row in range(size):
+        energy += power(get(spectrum, row))
+        put(work.magnitude, row, sqrt(power(get(spectrum, row))))
+    _box(work.magnitude, work.smoothed, size, plan.smooth_bins)
+    _box(work.smoothed, work.level, size, plan.smooth_bins)
+    for row in range(size):
+        level = get(work.level, row) + 1e-9
+        noise = minimum(noise, level)
+        put(work.level, row, level)
+        put(work.spectrum, row, get(spectrum, row) * (1 / level))
+    return energy, noise
+
+
+@helper
+def level_in_time(plan: Plan, work: Scratch) -> None:
+    """From a band's bins, reversed in `fft_data`, to its samples in `band`, of unit energy.
+
+    Each is weighted by the inverse of the power around it, so that a spike counts for little.
+    """
+    fft(work.fft_data, work.fft_spare, BAND, plan.twiddles)
+    samples = work.fft_data
+    total = spread(FLOOR)
+    for row in range(BAND):
+        put(work.magnitude, row, power(get(samples, row)))
+        total += power(get(samples, row))
+    _box(work.magnitude, work.smoothed, BAND, c.SMOOTH_SAMPLES)
+    _box(work.smoothed, work.magnitude, BAND, c.SMOOTH_SAMPLES)
+    energy = spread(FLOOR)
+    for row in range(BAND):
+        weight = total / (get(work.magnitude, row) + total * (c.LULL_SHARE / BAND))
+        put(work.band, row, get(samples, row) * weight)
+        energy += power(get(work.band, row))
+    scale = 1 / sqrt(energy)
+    for row in range(BAND):
+        put(work.band, row, get(work.band, row) * scale)
+
+
+@helper
+def add_to_profile(profile: Rows, row: int, value: Real, share: float) -> None:
+    put(profile, row, get(profile, row) + value * share)
+
+
+@helper
+def keep_spectra(plan: Plan, work: Scratch) -> None:
+    """Add one segment's share of the levels and the filters to the profile, just after `whiten`."""
+    size, share, length = plan.segment_size, 1 / len(plan.segments), len(plan.taper)
+    for index, row in enumerate(plan.levels):
+        add_to_profile(work.profile, col.LEVELS + index, log(get(work.level, row) / length), share)
+    for row in range(size if len(plan.filters) else 0):
+        value = get(work.fft_data, row)
+        if plan.hann:
+            below, above = around(row - 1, size), around(row + 1, size)
+            value -= (get(work.fft_data, below) + get(work.fft_data, above)) * plan.hann
+        put(work.magnitude, row, power(value))
+    first, half = col.LEVELS + len(plan.levels), plan.filter_half_bins
+    for index, middle in enumerate(plan.filters):
+        total = spread(0)
+        for row in range(middle - half, middle + half + 1):
+            total += get(work.magnitude, around(row, size))
+        add_to_profile(work.profile, first + index, total, share / length**2)

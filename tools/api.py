@@ -57,7 +57,10 @@ class FeatureTable(NamedTuple):
 
 
 class Detections(NamedTuple):
-    """What a replay would write. `score` is (windows, cells), and `threshold` (windows,)."""
+    """What a replay would write. A detection is a `score` over its `cell_threshold`.
+
+    Both are (windows, cells). `threshold` (windows,) would give the same rate in all cells at once.
+    """
 
     pulse: NDArray[np.int64]
     score: NDArray[np.float32]
@@ -66,6 +69,7 @@ class Detections(NamedTuple):
     tracks: list[Fields]
     events: list[Fields]
     model: Model
+    cell_threshold: NDArray[np.float32]
 
 
 def open_recording(path: str | Path, **options: Any) -> Recording:
@@ -111,7 +115,16 @@ def detect(
     detections, tracks, events = (
         msgspec.to_builtins(each) for each in (run.detections, run.tracks, run.events)
     )
-    return Detections(run.pulse, run.score, run.threshold, detections, tracks, events, run.model)
+    return Detections(
+        run.pulse,
+        run.score,
+        run.threshold,
+        detections,
+        tracks,
+        events,
+        run.model,
+        run.cell_threshold,
+    )
 
 
 def replay(

@@ -24,7 +24,7 @@ Advance = Callable[[int], object]
 
 
 class DetectorRun(NamedTuple):
-    """`score` is (windows, cells). `pulse` and `threshold` have one value for each window."""
+    """`score` and `cell_threshold` are (windows, cells). `pulse` and `threshold` are (windows,)."""
 
     pulse: NDArray[np.int64]
     score: NDArray[np.float32]
@@ -33,6 +33,7 @@ class DetectorRun(NamedTuple):
     tracks: list[TrackReport]
     events: list[AnyEvent]
     model: Model
+    cell_threshold: NDArray[np.float32]
 
 
 def stacked(rows: list[Any], shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
@@ -74,11 +75,12 @@ def run_detector(
     settings.track.check(stream)
     own = settings.for_stream(stream)
     detector = Detector(own, stream, starting_model(own, stream, say), InlineRetrainer(own))
-    pulses, scores, thresholds = [], [], []
+    pulses, scores, thresholds, cell_thresholds = [], [], [], []
     for window in describe(recording, settings, advance, detector.follow, detector.hear):
         pulses.append(window.pulse)
         scores.append(detector.step(*window))
-        thresholds.append(detector.applied_threshold)
+        thresholds.append(detector.swath_threshold)
+        cell_thresholds.append(detector.cell_thresholds)
     detector.finish()
     findings = detector.take_findings()
     return DetectorRun(
@@ -89,4 +91,5 @@ def run_detector(
         findings.tracks,
         findings.events,
         detector.model,
+        stacked(cell_thresholds, (stream.cells,), np.float32),
     )

@@ -35,7 +35,7 @@ def cell_detail(
         names=detector.model.features.names,
         first=first,
         score=float(scores[cell]) if np.isfinite(scores[cell]) else None,
-        threshold=detector.applied_threshold,
+        threshold=float(detector.cell_thresholds[cell]),
         masked=bool(detector.orders.masked[cell]),
     )
     return detail_message(body, detector.pulse, arrays)

@@ -32,6 +32,7 @@ from .settings import DetectorSettings
 from .signal_faults import SignalFaults
 from .threshold.change_detection import Change
 from .threshold.clutter_record import Floats, Mask
+from .threshold.control import Decision
 
 
 @dataclass
@@ -46,7 +47,11 @@ class Findings:
 
 
 class Detector:
-    """What it finds gathers in `findings` until `take_findings`."""
+    """What it finds gathers in `findings` until `take_findings`.
+
+    For the latest window, `cell_thresholds` are those that applied, and `swath_threshold` is the
+    one level that would have given the same rate.
+    """
 
     def __init__(
         self,
@@ -74,7 +79,8 @@ class Detector:
         self._windows_tested = 0
         self._detections = 0
         self._warned: dict[str, str] = {}
-        self.applied_threshold = self._beam.threshold
+        self.swath_threshold = self._beam.threshold
+        self.cell_thresholds = np.full(stream.cells, self.swath_threshold, np.float32)
         if keeps_journal:
             self._journal(Entry(0, model=encode_model(model).decode()))
 
@@ -103,17 +109,16 @@ class Detector:
         if outcome := retraining.outcome(pulse):
             self._journal(Entry(self.steps, outcome=OutcomeBody.of(outcome)))
             self._note_model(retraining.apply(outcome, pulse))
-        self.applied_threshold = beam.threshold
         scores = np.where(features.live, self.model.score(features.values), np.float32(-np.inf))
-        usable = features.live & ~self.orders.masked
-        alarms = usable & (scores > beam.threshold)
-        if checks is not None and self._is_flooded(checks, features.live, alarms):
-            scores[:], usable[:], alarms[:] = -np.inf, False, False
-        self._windows_tested += int(np.count_nonzero(usable))
-        self._report(alarms, scores, features)
+        decision = beam.decide(features, scores, features.live & ~self.orders.masked)
+        if checks is not None and self._is_flooded(checks, features.live, decision.alarms):
+            decision = decision.only_strong()
+        self.swath_threshold, self.cell_thresholds = beam.threshold, decision.thresholds
+        self._windows_tested += int(np.count_nonzero(decision.usable))
+        self._report(decision)
 
         step = beam.steps
-        reports, admitted, change = beam.step(pulse, features, scores, usable, alarms)
+        reports, admitted, change = beam.step(pulse, decision)
         self.findings.tracks += reports
         self._check_zones()
         if patch is not None:
@@ -125,7 +130,7 @@ class Detector:
         if step % beam.timing.second == 0:
             self.note(retraining.trigger(pulse, beam.control.pfa))
         self.steps += 1
-        return scores
+        return decision.scores
 
     def follow(self, stream: Stream, pulse: int) -> None:
         """Take the header of the block that starts at `pulse`, before its windows."""
@@ -210,8 +215,7 @@ class Detector:
         return findings
 
     def status(self) -> Status:
-        beam, control = self._beam, self._beam.control
-        return Status(
+        status = Status(
             header=self.stream,
             pulse=self.pulse,
             time_s=self.stream.time_s(self.pulse),
@@ -220,20 +224,11 @@ class Detector:
             hop=self.settings.hop_pulses,
             windows_tested=self._windows_tested,
             detections=self._detections,
-            tracks_confirmed=beam.tracker.confirmed,
+            tracks_confirmed=self._beam.tracker.confirmed,
             model=self.model.id,
             model_origin=self.model.origin,
             model_age_s=round(self._retraining.model_age_s(self.pulse), 3),
             difficulty=self._retraining.difficulty,
-            pfa=control.pfa,
-            pfa_interval=beam.tail.interval(control.pfa),
-            threshold=round(beam.threshold, 4),
-            threshold_windows=round(beam.tail.windows),
-            provisional=beam.provisional,
-            measured_pfa=control.measured.pfa,
-            measured_pfa_interval=control.measured.interval,
-            measured_windows=control.measured.windows,
-            suspect_cells=int(control.screen.suspects.sum()),
             masked_cells=int(self.orders.masked.sum()),
             masks=self.orders.masks,
             zones=self.orders.zones,
@@ -242,6 +237,7 @@ class Detector:
             alarms=self._guard.alarms,
             faults=self._signal.faults | self.orders.warnings,
         )
+        return self._beam.add_to(status)
 
     def save(self, basis: str, account: PulseAccount) -> Checkpoint:
         tracks = self._beam.tracker.save()
@@ -286,8 +282,7 @@ class Detector:
 
     def _apply_orders(self) -> None:
         self._beam.tracker.end_masked(self.orders.masked)
-        self._beam.control.pfa = self.orders.here.pfa
-        self._beam.set_levels()
+        self._beam.set_pfa(self.orders.here.pfa)
 
     def _check_zones(self) -> None:
         orders, birds_too = self.orders, self.settings.track.alarm_on_birds
@@ -327,13 +322,12 @@ class Detector:
         if isinstance(event, events.ModelRejected):
             self.note(event)
             return
-        self._beam.control.change_model(*self._retraining.current)
-        self._beam.set_levels()
+        self._beam.change_model(*self._retraining.current)
         self.findings.models.append(self.model)
         self.note(event, self._retraining.since)
 
-    def _report(self, alarms: Mask, scores: Floats, features: Features) -> None:
-        if not (cells := np.flatnonzero(alarms).tolist()):
+    def _report(self, decision: Decision) -> None:
+        if not (cells := np.flatnonzero(decision.alarms).tolist()):
             return
         stream = self.stream
         time_s, utc = stream.time_s(self.pulse), stream.utc(self.pulse)
@@ -344,9 +338,9 @@ class Detector:
                 time_s=time_s,
                 cell=cell,
                 range_m=stream.range_m(cell),
-                doppler_hz=round(float(features.doppler_hz[cell]), 1),
-                score=float(scores[cell]),
-                threshold=self.applied_threshold,
+                doppler_hz=round(float(decision.features.doppler_hz[cell]), 1),
+                score=float(decision.scores[cell]),
+                threshold=float(decision.thresholds[cell]),
                 model=self.model.id,
                 provisional=self._beam.provisional,
                 utc=utc,

@@ -200,11 +200,12 @@ class DetectStage(Stage):
                 detector.obey(command)
 
     def _score(self, detector: Detector, block: Joined) -> Arrays:
-        scores = []
+        scores, thresholds = [], []
         for index, pulse in enumerate(block.windows):
             self._repeat_commands(detector)
             earlier = len(detector.findings.tracks)
             scores.append(detector.step(*block.window(index)))
+            thresholds.append(detector.cell_thresholds)
             if self._classifier:
                 window = range(pulse, pulse + detector.settings.features.window)
                 tracks = detector.findings.tracks[earlier:]
@@ -214,6 +215,7 @@ class DetectStage(Stage):
             for cell in cells:
                 self._aside.offer(cell_detail(detector, cell, features, scores[-1]))
         arrays: Arrays = {"pulse": np.array(block.windows, np.int64), "score": np.stack(scores)}
+        arrays["threshold"] = np.stack(thresholds)
         arrays["amplitude"] = block.echo[..., 0]
         return arrays
 
@@ -284,7 +286,7 @@ class DetectStage(Stage):
             results.events = findings.events
             results.journal = findings.journal
             results.models = {model.id: encode_model(model) for model in findings.models}
-            results.threshold = detector.applied_threshold
+            results.threshold = detector.swath_threshold
             if self.live:
                 results.memory = msgspec.json.encode(detector.save(self._basis, self._account))
         if results.events or self._status_age_s > STATUS_S:

@@ -23,6 +23,19 @@ class Alarm(msgspec.Struct, frozen=True):
     utc: str | None = None
 
 
+class RangeZone(msgspec.Struct, frozen=True):
+    """A part of the swath, with a threshold for each Doppler region. See `Status` for the rest."""
+
+    first_cell: int
+    last_cell: int
+    thresholds: dict[str, float]
+    measured_pfa: float | None
+    measured_pfa_interval: Interval | None
+    measured_windows: int
+    measured_set_pfa: float | None
+    left_out_share: float | None
+
+
 class Status(Body, kw_only=True):
     """Until the first pulses have come, `header` is None, and only the counts mean anything.
 
@@ -63,6 +76,11 @@ class Status(Body, kw_only=True):
     measured_pfa: float | None = None
     measured_pfa_interval: Interval | None = None
     measured_windows: int = 0
+    # The span that those cover, the rate that was set over it, and the share not counted in it.
+    measured_span_s: float = 0.0
+    measured_set_pfa: float | None = None
+    left_out_share: float | None = None
+    range_zones: list[RangeZone] = []
     suspect_cells: int = 0
 
     # Masks and zones are spans of cells.

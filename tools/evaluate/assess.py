@@ -22,7 +22,7 @@ from ..in_process import run_detector
 from .against_truth import tracks_by_target
 from .filter_bank import FilterBank
 from .labels import Labels, label
-from .rates import measure
+from .rates import Floats, measure
 from .records import Curve, Evaluation, Performance
 from .rivals import FILTER_BANK, Score, rival_for
 from .statistics import Statistics
@@ -151,23 +151,28 @@ def assess(trial: Trial, advance: Callable[[int], object] = lambda pulses: None)
         )
 
     def row(
-        score: NDArray[Any], threshold: Any, counted: Mask, swept: list[NDArray[Any]]
+        score: Floats, applied: Floats | float, last: float, counted: Mask, swept: list[Floats]
     ) -> Performance:
+        """Added targets are set against the `last` threshold."""
         overlap = max(window / settings.hop_pulses, 1)
-        measured = measure(score, threshold, labels, counted, time_s, overlap, settings.pfa)
-        curve = _swept(trial.scrs_db, swept, float(np.ravel(threshold)[-1]))
-        return msgspec.structs.replace(measured, pd_by_scr=curve)
+        measured = measure(score, applied, labels, counted, time_s, overlap, settings.pfa)
+        return msgspec.structs.replace(measured, pd_by_scr=_swept(trial.scrs_db, swept, last))
 
-    results = {"held-out": {OURS: row(run.score, run.threshold, warm, found.swept_scores)}}
+    def ours(counted: Mask) -> Performance:
+        last = float(run.threshold[-1])
+        return row(run.score, run.cell_threshold, last, counted, found.swept_scores)
+
+    results = {"held-out": {OURS: ours(warm)}}
     for protocol, (fit, control, test) in splits.items():
         assert paper is not None
-        rows = {OURS: row(run.score, run.threshold, test & warm, found.swept_scores)}
+        rows = {OURS: ours(test & warm)}
         for name in trial.rivals:
             fitting, controlling = (labels.clutter & each[:, None] for each in (fit, control))
             if fitted := _fitted(name, protocol, found, fitting, controlling, paper, stream.prf_hz):
                 score, threshold = fitted
                 swept = [score(each) for each in found.swept if name != "hull-pol"]
-                rows[name] = row(_scored(score, found.table, test[:, None]), threshold, test, swept)
+                scores = _scored(score, found.table, test[:, None])
+                rows[name] = row(scores, threshold, threshold, test, swept)
         results[protocol] = rows
     tracks = tracks_by_target(run.tracks, trial.truth, guard)
     return Evaluation(

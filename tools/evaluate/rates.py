@@ -72,15 +72,18 @@ def _pd_at(
 
 def measure(
     score: Floats,
-    threshold: Any,
+    threshold: Floats | float,
     labels: Labels,
     counted: NDArray[np.bool_],
     time_s: NDArray[Any],
     overlap: float,
     pfa: float,
 ) -> Performance:
-    """Over the `counted` windows. `score` is (windows, cells), -inf where nothing was tested."""
-    margin = (score - np.reshape(threshold, (-1, 1))).astype(np.float32)
+    """Over the `counted` windows. `score` is (windows, cells), -inf where nothing was tested.
+
+    `threshold` is one level, or has that shape too.
+    """
+    margin = (score - threshold).astype(np.float32)
     block = np.zeros(len(time_s), np.int64)
     block[counted] = blocks_of(time_s[counted])
     clutter = labels.clutter & counted[:, None] & (score > -np.inf)

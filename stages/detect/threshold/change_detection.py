@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...model.tail import CLUSTER, Tail, to_bins
+from ...model.tail import CLUSTER, to_bins
+from ...records.feature_words import in_words
 from .clutter_record import Admitted
 
 # A rate this many times too high or too low is what the cumulative sums look for.
@@ -101,9 +102,11 @@ class DriftTest:
         worst = int(excess.argmax())
         if excess[worst] < 1:
             return None
+        share, was = now[worst], before[:, worst].mean()
         reason = (
-            f"feature drift: {now[worst]:.0%} of clutter has {self._names[worst]} above a level"
-            f" that {before[:, worst].mean():.0%} had"
+            f"the sea has changed: its {in_words(self._names[worst])} is now"
+            f" {'higher' if share > was else 'lower'}"
+            f" ({share:.0%} of clutter is above a level that {was:.0%} was)"
         )
         return Change("drift", reason, step - 2 * self._block_steps)
 
@@ -115,20 +118,18 @@ class ChangeDetection:
         self.drift = DriftTest(names, second, guard)
         self._repeats = repeats
         self._tests: dict[float, RateTest] = {}
-        self._score_bins: dict[float, int] = {}
+        self._score_bins: dict[float, NDArray[np.int16]] = {}
 
-    def watch(self, tail: Tail | None, pfa: float) -> None:
-        """Count against the thresholds of `tail` from now on; with None, count nothing."""
-        self._score_bins = {
-            rate: int(to_bins(np.array(tail.threshold(rate))))
-            for rate in (pfa, WATCHED_RATE)
-            if tail and rate * tail.windows >= WATCHED_COUNT
-        }
+    def watch(self, thresholds: dict[float, NDArray[np.float32]]) -> None:
+        """From now on, count the clutter that passes each rate's table of thresholds."""
+        self._score_bins = {rate: to_bins(table).ravel() for rate, table in thresholds.items()}
 
     def count(self, admitted: Admitted) -> Change | None:
-        for rate, score_bin in self._score_bins.items():
-            passed = int(np.count_nonzero(admitted.bins >= score_bin))
+        windows = int(np.count_nonzero(admitted.clutter))
+        for rate, score_bins in self._score_bins.items():
+            passes = admitted.bins >= score_bins.take(admitted.regions)
+            passed = int(np.count_nonzero(passes & admitted.clutter))
             test = self._tests.setdefault(rate, RateTest())
-            if change := test.add(admitted.step, passed, len(admitted.bins), rate, self._repeats):
+            if change := test.add(admitted.step, passed, windows, rate, self._repeats):
                 return change
         return None

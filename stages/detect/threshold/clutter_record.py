@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 
 from ...model.tail import BINS, to_bins
 from ...numerics.jit import kernel
+from .regional_tails import JOINED, LEVELS
+from .regions import Regions
 
 Mask = NDArray[np.bool_]
 Floats = NDArray[np.float32]
@@ -21,42 +23,75 @@ Floats = NDArray[np.float32]
 # order to be calibrated at once, for this many windows.
 MAX_WINDOWS, MAX_STEPS, FEATURE_WINDOWS = 2_000_000, 14_000, 200_000
 SCORES, TOTALS = range(2)
+# A record is young until it spans this many quarantines.
+YOUNG_QUARANTINES = 2
 # A step before any quarantine could have begun.
 _NEVER = -(1 << 40)
 
 
+class Entry(NamedTuple):
+    """One step, with a row for each cell. `regions` are from `Regions.of`."""
+
+    values: Floats
+    scores: Floats
+    totals: Floats
+    regions: NDArray[np.int8]
+    usable: Mask
+    alarms: Mask
+
+
 class Admitted(NamedTuple):
-    """The step that has left quarantine: its clutter cells, their score bins and their alarms."""
+    """The step that has left quarantine. `alarms` are those of its `clutter` cells."""
 
     step: int
     clutter: Mask
+    alarms: Mask
     bins: NDArray[np.int16]
-    alarms: int
+    regions: NDArray[np.int8]
+
+
+class Histograms(NamedTuple):
+    """`whole` has the scores' and the totals' bins; `regional`, each region's scores."""
+
+    whole: NDArray[np.int64]
+    regional: NDArray[np.int32]
 
 
 @kernel
-def _tally(counts: NDArray[np.int64], bins: NDArray[np.int16], clutter: Mask, sign: int) -> int:
-    for kind in range(len(counts)):
-        for cell in range(len(clutter)):
-            counts[kind, bins[kind, cell]] += sign * clutter[cell]
-    return int(clutter.sum())
+def _tally(
+    histograms: Histograms, bins: NDArray, regions: NDArray, clutter: NDArray, sign: int
+) -> int:
+    """Add or take away some steps. Returns how many windows that was."""
+    regional, windows = histograms.regional.reshape(-1, LEVELS), 0
+    for step in range(len(clutter)):
+        for cell in range(clutter.shape[1]):
+            if clutter[step, cell]:
+                histograms.whole[SCORES, bins[step, SCORES, cell]] += sign
+                histograms.whole[TOTALS, bins[step, TOTALS, cell]] += sign
+                regional[regions[step, cell], bins[step, SCORES, cell] // JOINED] += sign
+                windows += 1
+    return windows
 
 
 class ClutterRecord:
-    """Histograms `counts` of the scores and the tracker's totals of steps `oldest` onwards."""
+    """`histograms` of the scores and the tracker's totals, from step `oldest` onwards."""
 
-    def __init__(self, cells: int, features: int, quarantine: int) -> None:
+    def __init__(self, regions: Regions, features: int, quarantine: int) -> None:
+        cells = regions.cells
         self._quarantine = quarantine
         steps = max(min(MAX_WINDOWS // cells, MAX_STEPS), 4 * quarantine)
         recent = min(max(FEATURE_WINDOWS // cells, 2 * quarantine), steps)
         self._bins = np.zeros((steps, 2, cells), np.int16)
+        self._regions = np.zeros((steps, cells), np.int8)
         self._clutter = np.zeros((steps, cells), bool)
         # A wide swath keeps only some cells' features, or a swap would hold the stream up.
         self._kept = slice(None, None, -(-recent * cells // FEATURE_WINDOWS))
         self._values = np.zeros((recent, len(range(cells)[self._kept]), features), np.float32)
         self._alarms = np.zeros((quarantine + 1, cells), bool)
         self._barred_until = np.full(cells, _NEVER)
-        self.counts = np.zeros((2, BINS), np.int64)
+        self.histograms = Histograms(
+            np.zeros((2, BINS), np.int64), np.zeros((*regions.shape, LEVELS), np.int32)
+        )
         self.windows = self.oldest = self.steps = 0
 
     @property
@@ -65,7 +100,7 @@ class ClutterRecord:
 
     def bar(self, cells: Mask, steps: int = 0) -> None:
         """Leave `cells` out of all that is in quarantine, the coming step, and `steps` more."""
-        self._barred_until[cells] = np.maximum(self._barred_until[cells], self.steps + steps)
+        np.maximum(self._barred_until, self.steps + steps, out=self._barred_until, where=cells)
 
     def unbar_all(self) -> None:
         self._barred_until[:] = _NEVER
@@ -73,26 +108,39 @@ class ClutterRecord:
     def unbarred(self) -> Mask:
         return self._barred_until < self.steps - self._quarantine
 
-    def push(
-        self, values: Floats, scores: Floats, totals: Floats, usable: Mask, alarms: Mask
-    ) -> Admitted | None:
+    def push(self, entry: Entry) -> Admitted | None:
         step, ring = self.steps, len(self._bins)
         if step - self.oldest >= ring:
             self._drop_oldest()
-        self._bins[step % ring] = to_bins(np.stack([scores, totals]))
-        self._clutter[step % ring] = usable
-        self._values[step % len(self._values)] = values[self._kept]
-        self._alarms[step % len(self._alarms)] = alarms
+        self._bins[step % ring] = to_bins(np.stack([entry.scores, entry.totals]))
+        self._regions[step % ring] = entry.regions
+        self._clutter[step % ring] = entry.usable
+        self._values[step % len(self._values)] = entry.values[self._kept]
+        self._alarms[step % len(self._alarms)] = entry.alarms
         clear = self.unbarred()
         self.steps += 1
         step -= self._quarantine
         if step < self.oldest:
             return None
-        clutter, bins = self._clutter[step % ring], self._bins[step % ring]
+        row = step % ring
+        clutter = self._clutter[row]
         clutter &= clear
-        self.windows += _tally(self.counts, bins, clutter, 1)
-        false_alarms = np.count_nonzero(self._alarms[step % len(self._alarms)] & clutter)
-        return Admitted(step, clutter, bins[SCORES][clutter], int(false_alarms))
+        self._count(slice(row, row + 1), 1)
+        alarms = self._alarms[step % len(self._alarms)] & clutter
+        return Admitted(step, clutter, alarms, self._bins[row, SCORES], self._regions[row])
+
+    @property
+    def is_young(self) -> bool:
+        """Whether what waits in quarantine would add much to what has been admitted."""
+        return self._admitted - self.oldest < YOUNG_QUARANTINES * self._quarantine
+
+    def with_waiting(self, cells: Mask) -> tuple[Histograms, int]:
+        """The histograms and their windows, were `cells` let out of quarantine now."""
+        histograms = Histograms(self.histograms.whole.copy(), self.histograms.regional.copy())
+        rows = np.arange(self._admitted, self.steps) % len(self._bins)
+        clutter = self._clutter[rows] & cells
+        waiting = _tally(histograms, self._bins[rows], self._regions[rows], clutter, 1)
+        return histograms, self.windows + waiting
 
     def trim(self, windows: float, steps: int) -> None:
         """Forget what is beyond both that many windows and that many steps."""
@@ -117,14 +165,17 @@ class ClutterRecord:
             self._bins[part % len(self._bins), SCORES, self._kept] = to_bins(scores)
         self._recount()
 
+    def _count(self, rows: slice | NDArray[np.int64], sign: int) -> None:
+        bins, regions, clutter = self._bins[rows], self._regions[rows], self._clutter[rows]
+        self.windows += sign * _tally(self.histograms, bins, regions, clutter, sign)
+
     def _drop_oldest(self) -> None:
         row = self.oldest % len(self._bins)
-        self.windows -= _tally(self.counts, self._bins[row], self._clutter[row], -1)
+        self._count(slice(row, row + 1), -1)
         self.oldest += 1
 
     def _recount(self) -> None:
-        rows = np.arange(self.oldest, self._admitted) % len(self._bins)
-        clutter = self._clutter[rows]
-        for kind in (SCORES, TOTALS):
-            self.counts[kind] = np.bincount(self._bins[rows, kind][clutter], minlength=BINS)
-        self.windows = int(clutter.sum())
+        for counts in self.histograms:
+            counts[:] = 0
+        self.windows = 0
+        self._count(np.arange(self.oldest, self._admitted) % len(self._bins), 1)

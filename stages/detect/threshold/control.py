@@ -7,15 +7,20 @@ calibration is fitted to the record, and change detection says when the record i
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...features.extractor import Features
 from ...features.layout import FEW_CELLS
 from ...model.model import Model
+from ...model.strong import LEAST_EVIDENCE
 from .calibration import Calibration, CalibrationState
-from .change_detection import Change, ChangeDetection
-from .clutter_record import Admitted, ClutterRecord, Floats, Mask
+from .change_detection import WATCHED_COUNT, WATCHED_RATE, Change, ChangeDetection
+from .clutter_record import Admitted, ClutterRecord, Entry, Floats, Mask
+from .crowding import Crowding
 from .measured_rate import MeasuredRate
+from .regions import Regions
 from .screening import ClutterScreen
+from .strong_echoes import StrongEchoes
 from .timing import Timing
 
 # The record reaches back until this many false alarms are expected in it, and at least this long.
@@ -24,56 +29,87 @@ MEMORY_ALARMS, MEMORY_S = 300.0, 60.0
 HIT_OVER_MEDIAN = 1.5
 
 
-class ScoredWindow(NamedTuple):
-    """One value for each cell. `totals` are the tracker's sums, and `tracked` its cells."""
+class Decision(NamedTuple):
+    """One window, with a value for each cell. `regions` are from `Regions.of`."""
 
     features: Features
     scores: Floats
     usable: Mask
+    strong: Mask
+    regions: NDArray[np.int8]
+    thresholds: Floats
     alarms: Mask
-    evidence: Floats
-    totals: Floats
-    tracked: Mask
+
+    def only_strong(self) -> "Decision":
+        """With every other cell left untested."""
+        scores = np.where(self.strong, self.scores, np.float32(-np.inf))
+        return self._replace(scores=scores, usable=self.strong, alarms=self.alarms & self.strong)
 
 
 class FalseAlarmControl:
-    def __init__(self, model: Model, cells: int, timing: Timing, guard: int, pfa: float) -> None:
-        self.pfa = pfa
+    """`levels` are the thresholds for `pfa`, which change once a second."""
+
+    def __init__(
+        self, model: Model, regions: Regions, timing: Timing, guard: int, pfa: float
+    ) -> None:
+        self.regions = regions
         self._names = model.features.names
         self._timing = timing
         self._guard = guard
-        self._record = ClutterRecord(cells, len(self._names), timing.quarantine)
-        self.screen = ClutterScreen(self._record, cells, guard, timing)
-        self.calibration = Calibration(model, timing)
-        self.measured = MeasuredRate(timing)
+        self._record = ClutterRecord(regions, len(self._names), timing.quarantine)
+        self.screen = ClutterScreen(self._record, regions, guard, timing)
+        self.calibration = Calibration(model, regions, timing)
+        self.measured = MeasuredRate(regions, timing)
+        self.strong = StrongEchoes(regions.cells, timing, guard)
+        self.crowding = Crowding(timing, guard)
         self._changes = self._new_change_detection()
+        self.set_pfa(pfa)
 
     @property
     def clutter_cells(self) -> Mask:
         return self._record.unbarred()
 
-    def evidence(self, scores: Floats, usable: Mask) -> Floats:
+    def set_pfa(self, pfa: float) -> None:
+        """Also call this when the calibration has been restored."""
+        self.pfa = pfa
+        self.levels = self.calibration.levels(pfa)
+        zone = self.regions.zone
+        self._hit_levels = self.calibration.hit_levels.astype(np.float32)[zone]
+        self._evidence_levels = self.calibration.evidence_levels().astype(np.float32)[zone]
+        self._watch()
+
+    def evidence(self, decision: Decision) -> Floats:
         """Log likelihood ratios that clutter seldom makes positive, even under a poor model."""
-        level = self.calibration.hit_level + self.calibration.lift
+        scores, usable = decision.scores, decision.usable
+        levels = self._evidence_levels
         clutter = scores[usable & self._record.unbarred()]
         if len(clutter) >= FEW_CELLS:
             middle = len(clutter) // 2
-            level = max(level, float(np.partition(clutter, middle)[middle]) + HIT_OVER_MEDIAN)
-        return np.where(usable, scores - level, np.float32(-np.inf))
+            levels = np.maximum(levels, np.partition(clutter, middle)[middle] + HIT_OVER_MEDIAN)
+        evidence = np.where(usable, scores - levels, np.float32(-np.inf))
+        return np.maximum(evidence, np.float32(LEAST_EVIDENCE), out=evidence, where=decision.strong)
 
-    def observe(self, window: ScoredWindow) -> tuple[Admitted | None, Change | None]:
-        """Take one step. Returns the step that left quarantine, and any change of sea."""
+    def observe(
+        self, decision: Decision, evidence: Floats, totals: Floats, tracked: Mask
+    ) -> tuple[Admitted | None, Change | None]:
+        """Take one step, with the tracker's sums and its cells.
+
+        Returns the step that left quarantine, and any change of sea.
+        """
         record, screen, calibration = self._record, self.screen, self.calibration
-        step, values, usable = record.steps, window.features.values, window.usable
-        hits = usable & (window.scores > calibration.hit_level)
-        screen.observe(window.evidence, hits, window.features.doppler_hz)
-        change = screen.bar(window.tracked, calibration.state is CalibrationState.LIFTED)
-        calibration.observe(window.scores[usable & ~screen.steady])
-        drift = self._changes.drift.add(step, values[usable & record.unbarred()])
+        features, scores, usable, strong, regions, _, alarms = decision
+        step = record.steps
+        screen.observe(evidence, usable & (scores > self._hit_levels), features.doppler_hz)
+        sea_is_new = calibration.state is CalibrationState.LIFTED
+        change = screen.bar(tracked, self.strong.cells, sea_is_new)
+        calibration.observe(scores[usable & ~(screen.steady | strong)])
+        clutter = usable & record.unbarred()
+        self.crowding.add(evidence[clutter] > 0)
+        drift = self._changes.drift.add(step, features.values[clutter])
         change = change or drift
-        admitted = record.push(values, window.scores, window.totals, usable, window.alarms)
+        admitted = record.push(Entry(features.values, scores, totals, regions, usable, alarms))
+        self.measured.add(self.pfa, admitted)
         if admitted and not change:
-            self.measured.add(admitted.alarms, len(admitted.bins))
             change = self._changes.count(admitted)
         if change:
             record.forget_before(change.since)
@@ -82,7 +118,6 @@ class FalseAlarmControl:
             self._changes = self._new_change_detection()
         if step % self._timing.second == 0:
             self._refit()
-            calibration.set_lift()
             screen.each_second()
         return admitted, change
 
@@ -99,5 +134,15 @@ class FalseAlarmControl:
     def _refit(self) -> None:
         windows = self._timing.repeats * MEMORY_ALARMS / min(self.pfa, 1e-3)
         self._record.trim(windows, round(MEMORY_S / self._timing.step_s))
-        counted = self.calibration.fit(self._record)
-        self._changes.watch(self.calibration.tail if counted else None, self.pfa)
+        self.calibration.fit(self._record, self.screen.likely_clutter(), self.pfa)
+        self.set_pfa(self.pfa)
+
+    def _watch(self) -> None:
+        calibration, watched = self.calibration, {}
+        if calibration.state is CalibrationState.COUNTED:
+            commoner = np.full(self.regions.shape, calibration.tail.threshold(WATCHED_RATE))
+            watched = {WATCHED_RATE: commoner, self.pfa: self.levels.thresholds}
+        windows = calibration.tail.windows
+        self._changes.watch(
+            {rate: table for rate, table in watched.items() if rate * windows >= WATCHED_COUNT}
+        )

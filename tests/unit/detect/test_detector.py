@@ -18,7 +18,7 @@ def events(run, name):
 
 def passed(run, start_s=0, stop_s=1e9):
     chosen = (run.pulse >= 1000 * start_s) & (run.pulse < 1000 * stop_s)
-    return (run.score > run.threshold[:, None])[chosen]
+    return (run.score > run.cell_threshold)[chosen]
 
 
 def test_a_change_of_sea_is_followed_and_a_target_is_not_learnt():
@@ -32,8 +32,9 @@ def test_a_change_of_sea_is_followed_and_a_target_is_not_learnt():
     [change] = events(run, "sea_changed")
     first, second = events(run, "retrain_triggered")
     assert 50 < change["time_s"] < 65 and (first["trigger"], second["trigger"]) == ("age", "drift")
+    outcomes = events(run, "model_swapped") + events(run, "model_rejected")
+    assert {each["pulse"] - 10_240 for each in outcomes} == {first["pulse"], second["pulse"]}
     swap = events(run, "model_swapped")[-1]
-    assert swap["pulse"] - second["pulse"] == 10_240
     models = {
         line["pulse"] >= swap["pulse"] for line in run.detections if line["model"] == swap["model"]
     }
@@ -44,6 +45,15 @@ def test_detections_are_provisional_until_calibrated(harbour):
     run = api.detect(api.open_recording(harbour, stop_s=15))
     flags = [line["provisional"] for line in run.detections]
     assert flags[0] and not flags[-1] and flags == sorted(flags, reverse=True)
+
+
+def test_the_detections_are_the_scores_over_their_own_thresholds():
+    run = api.detect(simulated(40, 64, "bursty", seed=10), api.load_settings(pfa=1e-2))
+    windows, cells = np.nonzero(passed(run))
+    assert [(line["pulse"], line["cell"], line["threshold"]) for line in run.detections] == [
+        *zip(run.pulse[windows], cells, run.cell_threshold[windows, cells], strict=True)
+    ]
+    assert run.threshold.shape == run.pulse.shape and len(set(run.cell_threshold[-1])) > 1
 
 
 def test_results_use_no_later_pulse(harbour):
@@ -109,7 +119,7 @@ def test_land_is_one_stationary_track_until_it_is_masked():
 def test_a_spur_in_every_cell_is_learnt_and_floods_nothing():
     samples = simulated(100, 64, "calm", seed=7).read()
     samples[30_000:] += 1.5 * np.exp(2j * np.pi * 0.31 * np.arange(70_000))[:, None].astype("c8")
-    run = api.detect(api.from_array(samples, 1000), api.load_settings(pfa=1e-2))
+    run = api.detect(api.from_array(samples, 1000), api.load_settings(pfa=1e-2, front_end=False))
     assert events(run, "sea_changed")
     assert passed(run, 60).mean() < 2e-2 and len(confirmed(run.tracks)) <= 2
 

@@ -3,10 +3,13 @@
 import numpy as np
 import pytest
 from seastare.stages.detect.threshold import clutter_record
-from seastare.stages.detect.threshold.clutter_record import SCORES, ClutterRecord
+from seastare.stages.detect.threshold.clutter_record import SCORES, ClutterRecord, Entry
+from seastare.stages.detect.threshold.regional_tails import JOINED
+from seastare.stages.detect.threshold.regions import Regions
 from seastare.stages.model.tail import BINS, to_bins
 
 CELLS, QUARANTINE = 10, 12
+REGIONS = Regions(CELLS, hz_per_mps=60)
 ALL = np.ones(CELLS, bool)
 
 
@@ -15,12 +18,13 @@ def scores_of(steps, seed=0):
 
 
 def push(record, scores, usable=ALL):
-    """The one feature is the score itself."""
-    return record.push(scores[:, None], scores, np.abs(scores), usable, scores > 1)
+    """The one feature is the score itself, and a window above zero is closing."""
+    regions = REGIONS.of(np.float32(100) * (scores > 0))
+    return record.push(Entry(scores[:, None], scores, np.abs(scores), regions, usable, scores > 1))
 
 
 def filled(scores):
-    record = ClutterRecord(CELLS, 1, QUARANTINE)
+    record = ClutterRecord(REGIONS, 1, QUARANTINE)
     for row in scores:
         push(record, row)
     return record
@@ -29,11 +33,13 @@ def filled(scores):
 def assert_holds(record, scores):
     assert record.windows == scores.size
     expected = np.bincount(to_bins(scores).ravel(), minlength=BINS)
-    np.testing.assert_array_equal(record.counts[SCORES], expected)
+    whole, regional = record.histograms
+    np.testing.assert_array_equal(whole[SCORES], expected)
+    np.testing.assert_array_equal(regional.sum((0, 1)), expected.reshape(-1, JOINED).sum(1))
 
 
 def test_a_window_counts_only_after_its_quarantine():
-    scores, record = scores_of(QUARANTINE + 1), ClutterRecord(CELLS, 1, QUARANTINE)
+    scores, record = scores_of(QUARANTINE + 1), ClutterRecord(REGIONS, 1, QUARANTINE)
     *waiting, admitted = (push(record, row) for row in scores)
     assert waiting == [None] * QUARANTINE
     assert admitted.step == 0 and np.sum(admitted.alarms) == np.sum(scores[0] > 1)
@@ -50,13 +56,29 @@ def test_no_window_is_left_out_for_scoring_high():
 def test_a_bar_reaches_back_through_the_quarantine_and_on_for_its_hold(seed):
     rng, scores = np.random.default_rng(seed), scores_of(150, seed)
     usable = rng.random(scores.shape) > 0.1
-    record, expected = ClutterRecord(CELLS, 1, QUARANTINE), usable.copy()
+    record, expected = ClutterRecord(REGIONS, 1, QUARANTINE), usable.copy()
     for step, row in enumerate(scores):
         cells, hold = rng.random(CELLS) < 0.01, int(rng.integers(20))
         record.bar(cells, hold)
         expected[max(step - QUARANTINE, 0) : step + hold + 1, cells] = False
         push(record, row, usable[step])
     assert_holds(record, scores[:-QUARANTINE][expected[:-QUARANTINE]])
+
+
+def test_each_window_counts_in_its_own_doppler_region():
+    scores = scores_of(40)
+    closing = np.sum(scores[:-QUARANTINE] > 0)
+    [counts] = filled(scores).histograms.regional.sum(2).tolist()
+    assert counts == [scores[:-QUARANTINE].size - closing, closing, 0, 0]
+
+
+def test_what_waits_can_be_counted_without_being_admitted():
+    scores = scores_of(20)
+    record = filled(scores)
+    histograms, windows = record.with_waiting(np.arange(CELLS) < 3)
+    assert record.is_young and windows == histograms.regional.sum() == 8 * CELLS + QUARANTINE * 3
+    assert_holds(record, scores[:-QUARANTINE])
+    assert not filled(scores_of(60)).is_young
 
 
 def test_a_change_of_sea_forgets_what_came_before_it():

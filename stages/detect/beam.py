@@ -11,7 +11,8 @@ from ..model.strong import is_strong
 from ..records.results import TrackReport
 from ..records.status import RangeZone, Status
 from ..records.stream import Stream
-from ..track.plots import Echoes
+from ..track.echoes import Echoes
+from ..track.settings import FAST_SHARE
 from ..track.tracker import Tracker
 from .settings import DetectorSettings
 from .threshold.calibration import CalibrationState
@@ -43,7 +44,8 @@ class Beam:
         regions = Regions(stream.cells, hz_per_mps(carrier_ghz(stream)))
         self.control = FalseAlarmControl(model, regions, self.timing, guard, pfa)
         self.tracker = Tracker(settings.track, stream, window, hop, guard)
-        false_tracks_per_step = settings.track.false_tracks_per_hour * self.timing.step_s / 3600
+        false_tracks_per_hour = FAST_SHARE * settings.track.false_tracks_per_hour
+        false_tracks_per_step = false_tracks_per_hour * self.timing.step_s / 3600
         self._false_track_share = false_tracks_per_step / self.tracker.places
         self.steps = 0
         self._set_levels()
@@ -90,7 +92,7 @@ class Beam:
         """Track, and then learn the clutter from the cells that hold no track."""
         tracker, features = self.tracker, decision.features
         evidence = self.control.evidence(decision)
-        echoes = Echoes(evidence, features.doppler_hz, features.log_power)
+        echoes = Echoes.of(evidence, features, self._features.names)
         level = self._confirmation_level + self.control.crowding.margin
         reports = tracker.step(pulse, echoes, level)
         admitted, change = self.control.observe(

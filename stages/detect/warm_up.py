@@ -6,6 +6,8 @@ from ..features.extractor import Features
 from ..features.signal_checks import PROBE_COLUMNS, SignalChecks
 from ..model.pretrained import general_model
 from ..records.stream import Stream
+from ..track.echoes import Echoes
+from ..track.tracker import Tracker
 from .detector import Detector
 from .settings import DetectorSettings
 
@@ -21,3 +23,8 @@ def warm_up() -> None:
     checks = SignalChecks(np.zeros(CELLS, np.uint8), np.zeros((8, PROBE_COLUMNS), np.float32))
     for step in range(STEPS):
         detector.step(step * settings.hop_pulses, features, None, checks)
+    # Some of the tracker's kernels run only once there is a track.
+    tracker = Tracker(settings.track, stream, settings.features.window, settings.hop_pulses, 2)
+    ship = Echoes(*np.ones((len(Echoes._fields), CELLS), np.float32))
+    for step in range(STEPS):
+        tracker.step(step * settings.hop_pulses, ship, level=1.0)

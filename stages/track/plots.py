@@ -1,25 +1,28 @@
 """Neighbouring cells that show one echo, merged into a plot."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..numerics.jit import helper, kernel
+from .echoes import NEPERS_PER_DB, Echoes
+from .scales import Scales
+
 # One body's cells agree in Doppler to within this, and so do its echoes a moment apart.
-SAME_BODY_HZ = 50.0
-
-
-class Echoes(NamedTuple):
-    """One window of every cell. `evidence` is a log likelihood ratio, target over clutter."""
-
-    evidence: NDArray[np.float32]
-    doppler_hz: NDArray[np.float32]
-    log_power: NDArray[np.float32]
+SAME_BODY_MPS = 0.8
+# It takes this much evidence to jump a hole, or clutter would join on.
+SURE_EVIDENCE = 2.0
+# A hull's parts are within this of its loudest. What is weaker is a skirt or a sidelobe.
+HULL_DEPTH_DB = 24.0
+# An echo longer than any ship is mostly range sidelobes, and the hull stands this far over them.
+LONGEST_SHIP_M, OVER_SIDELOBES_DB = 420.0, 8.0
+# An end cell this much weaker than the next one in holds only that cell's skirt.
+SKIRT_DB = 5.0
 
 
 class Plot(NamedTuple):
-    """Cells `first` to `last`; `cell` is their centre of power, and `extent` is in cells."""
+    """Cells `first` to `last`; `cell` is their middle, and `extent` the body's length in cells."""
 
     first: int
     last: int
@@ -27,30 +30,69 @@ class Plot(NamedTuple):
     extent: float
     doppler_hz: float
     evidence: float
+    flutter: float
 
 
-def folded_hz(doppler_hz: float, prf_hz: float) -> float:
-    return (doppler_hz + prf_hz / 2) % prf_hz - prf_hz / 2
+@helper
+def apart_mps(first_hz: float, second_hz: float, scales: Scales) -> float:
+    """The least difference in speed that two Dopplers can stand for."""
+    turns = (first_hz - second_hz) / scales.prf_hz
+    return abs(turns - np.floor(turns + 0.5)) * scales.prf_hz / scales.hz_per_mps
 
 
-def plot_around(seed: int, echoes: Echoes, gap: int, prf_hz: float) -> Plot:
-    """Grow from `seed` over cells with evidence at its Doppler, across holes of under `gap`."""
-    evidence, doppler_hz = echoes.evidence, float(echoes.doppler_hz[seed])
+@kernel
+def _members(seed: int, echoes: Echoes, floor: float, scales: Scales) -> NDArray[np.int64]:
+    """Grow from `seed` over cells with evidence at its Doppler and a log power over `floor`."""
     members = [seed]
     for direction in (-1, 1):
         cell, last = seed + direction, seed
-        while 0 <= cell < len(evidence) and abs(cell - last) <= gap:
-            apart_hz = folded_hz(float(echoes.doppler_hz[cell]) - doppler_hz, prf_hz)
-            # It takes more to jump a hole, or clutter would join on.
-            if evidence[cell] > 2 * (abs(cell - last) > 1) and abs(apart_hz) < SAME_BODY_HZ:
+        while 0 <= cell < scales.cells and abs(cell - last) <= scales.guard:
+            needed = SURE_EVIDENCE if abs(cell - last) > 1 else 0.0
+            apart = apart_mps(echoes.doppler_hz[cell], echoes.doppler_hz[seed], scales)
+            is_loud = echoes.log_power[cell] > floor
+            if echoes.evidence[cell] > needed and apart < SAME_BODY_MPS and is_loud:
                 members.append(cell)
                 last = cell
             cell += direction
-    levels = echoes.log_power[members].tolist()
-    loudest = max(levels)
-    weights = [math.exp(level - loudest) for level in levels]
-    total = sum(weights)
-    centre = sum(cell * weight for cell, weight in zip(members, weights, strict=True)) / total
-    moment = sum((c - centre) ** 2 * w for c, w in zip(members, weights, strict=True)) / total
-    extent = math.sqrt(12 * moment + 1)
-    return Plot(min(members), max(members), centre, extent, doppler_hz, float(evidence[seed]))
+    return np.sort(np.array(members))
+
+
+@helper
+def _end_of_body(end: int, inwards: int, loudest: int, log_power: NDArray[np.float32]) -> int:
+    while end != loudest and log_power[end + inwards] - log_power[end] > SKIRT_DB * NEPERS_PER_DB:
+        end += inwards
+    return end
+
+
+@kernel
+def _outline(seed: int, echoes: Echoes, scales: Scales) -> tuple[int, int, float, int, int]:
+    """The first and last cells of the body that `seed` leads to, its middle, extent and loudest."""
+    log_power = echoes.log_power
+    members = _members(seed, echoes, -np.inf, scales)
+    loudest = members[log_power[members].argmax()]
+    floor = log_power[loudest] - HULL_DEPTH_DB * NEPERS_PER_DB
+    if (members[-1] - members[0]) * scales.spacing_m > LONGEST_SHIP_M:
+        sidelobes = np.sort(log_power[members])[len(members) // 3]
+        floor = max(floor, sidelobes + OVER_SIDELOBES_DB * NEPERS_PER_DB)
+    members = _members(loudest, echoes, float(floor), scales)
+    near = _end_of_body(members[0], 1, loudest, log_power)
+    far = _end_of_body(members[-1], -1, loudest, log_power)
+    middle = (near + far) / 2
+    if far - near < 2:
+        weights = np.exp(log_power[members] - log_power[loudest])
+        middle = (members * weights).sum() / weights.sum()
+    return members[0], members[-1], middle, max(far - near, 1), loudest
+
+
+def plot_around(seed: int, echoes: Echoes, scales: Scales) -> Plot:
+    """The plot of the body whose echo is in `seed`. If that is a sidelobe, it lies outside."""
+    first, last, middle, extent, loudest = _outline(seed, echoes, scales)
+    return Plot(
+        first=first,
+        last=last,
+        cell=middle,
+        extent=float(extent),
+        doppler_hz=float(echoes.doppler_hz[loudest]),
+        evidence=float(echoes.evidence[seed]),
+        flutter=float(echoes.flutter[loudest]),
+    )

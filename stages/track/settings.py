@@ -11,6 +11,9 @@ from ...pipeline.errors import InputError
 from ..records.commands import Spans
 from ..records.stream import Stream
 
+# The fast sum's share of the false tracks that are allowed. The slow sum has the rest.
+FAST_SHARE = 0.5
+
 
 def spans_in_cells(metres: Spans, cells: Spans, stream: Stream, kind: str) -> NDArray[np.float64]:
     """As (n, 2), the nearer end first. `kind` is "mask" or "zone"."""

@@ -1,15 +1,34 @@
-"""One track: a Kalman filter on range, with Doppler beside it."""
+"""One track: a Kalman filter on range and range rate, with Doppler beside it."""
 
 import math
 from dataclasses import dataclass
+from typing import Self
 
 from ..records.results import SumName, TrackState
-from .plots import Plot, folded_hz
+from .plots import Plot
+from .scales import Scales
 
 # Plots of overlapping windows share their errors, so each is trusted less than a cell's width.
 PLOT_ERROR_CELLS = 0.6
-# Share of each new plot in the running Doppler and extent.
+# A long hull's ends fade in and out, which moves its middle by this share of its length.
+HULL_ERROR_SHARE = 0.125
+# The change of speed to expect in a second.
+ACCELERATION_MPS2 = 0.35
+# As a measure of range rate, one window's Doppler is worth this. Waves sway it for seconds on end.
+DOPPLER_ERROR_MPS = 1.5
+# Doppler and range rate agree to within this, unless I and Q are swapped or the carrier is wrong.
+AGREE_MPS = 1.5
+# Most craft are slower than this, which settles the alias until the range rate is known.
+USUAL_SPEED_MPS = 7.0
+# Share of each new plot in the running Doppler.
 BLEND = 0.25
+# The mean Doppler and the extent are averaged over this time, which is about half a wave.
+MEAN_S = 3.0
+# A plot further than this from the mean Doppler is a stray. So many in a row are a new speed.
+STRAY_MPS, STRAYS = 1.5, 4
+# A hard echo, such as land, stays within this of zero Doppler, or within a share of a Doppler bin.
+# Nothing afloat does. A new track is taken to sway by much more.
+STATIONARY_MPS, STATIONARY_BINS, FIRST_SWAY = 0.016, 0.25, 10.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,9 +40,23 @@ class Confirmation:
     level: float
 
 
+def _stationary_hz(scales: Scales) -> float:
+    return max(STATIONARY_MPS * scales.hz_per_mps, STATIONARY_BINS * scales.weight / scales.step_s)
+
+
+def _plot_error(extent: float) -> float:
+    """The variance of a plot's cell."""
+    return PLOT_ERROR_CELLS**2 + (HULL_ERROR_SHARE * (extent - 1)) ** 2
+
+
 @dataclass(slots=True)
 class Track:
-    """`rate` is in cells a second. The variances are of `cell`, of both, and of `rate`."""
+    """`rate` is in cells a second. The variances are of `cell`, of both, and of `rate`.
+
+    `doppler_hz` follows the waves, and `mean_doppler_hz` averages `plots` plots to take them out.
+    `seen_s` is the time for which it has had plots, and `unseen_s` that since the latest.
+    `flutter` is their evidence of wingbeats.
+    """
 
     id: int
     born_s: float
@@ -41,39 +74,119 @@ class Track:
     observed_s: float | None = None
     confirmation: Confirmation | None = None
     bird: bool = False
+    slow_health: float = 0.0
+    usual_gain: float = 0.0
+    mean_doppler_hz: float = 0.0
+    plots: int = 0
+    strays: int = 0
+    seen_s: float = 0.0
+    unseen_s: float = 0.0
+    flutter: float = 0.0
+
+    @classmethod
+    def begun(cls, number: int, now_s: float, plot: Plot, scales: Scales) -> Self:
+        """A tentative track at `plot`, of unknown speed."""
+        return cls(
+            id=number,
+            born_s=now_s,
+            cell=plot.cell,
+            rate=0.0,
+            rate_variance=scales.max_rate**2,
+            doppler_hz=plot.doppler_hz,
+            extent=plot.extent,
+            cell_variance=_plot_error(plot.extent),
+            sway_hz=FIRST_SWAY * _stationary_hz(scales),
+            mean_doppler_hz=plot.doppler_hz,
+            plots=1,
+            seen_s=scales.step_s,
+            flutter=scales.weight * plot.flutter,
+        )
 
     @property
     def plot_variance(self) -> float:
-        """Of the next plot about the predicted cell. A long hull's centre of power wanders."""
-        return self.cell_variance + PLOT_ERROR_CELLS**2 + ((self.extent - 1) / 4) ** 2
+        """Of the next plot about the predicted cell."""
+        return self.cell_variance + _plot_error(self.extent)
 
-    def predict(self, seconds: float, acceleration: float) -> None:
-        """`acceleration` is the change of rate to expect in a second."""
+    def nearest_cell(self, scales: Scales) -> int:
+        return min(max(round(self.cell), 0), scales.cells - 1)
+
+    def is_stationary(self, scales: Scales) -> bool:
+        return self.sway_hz < _stationary_hz(scales)
+
+    def set_speed(self, closing_mps: float, error_mps: float, scales: Scales) -> None:
+        self.rate = -closing_mps / scales.spacing_m
+        self.rate_variance = (error_mps / scales.spacing_m) ** 2
+        self.cross_variance = 0.0
+
+    def predict(self, seconds: float, scales: Scales) -> None:
+        self.unseen_s += seconds
         self.cell += self.rate * seconds
         self.cell_variance += seconds * (2 * self.cross_variance + seconds * self.rate_variance)
         self.cross_variance += seconds * self.rate_variance
-        self.rate_variance += seconds * acceleration**2
+        self.rate_variance += seconds * (ACCELERATION_MPS2 / scales.spacing_m) ** 2
 
-    def update(self, plot: Plot, prf_hz: float, max_rate: float) -> None:
-        """A plot that jumps, as a long hull's may, cannot drive the rate past `max_rate`."""
-        error, variance = plot.cell - self.cell, self.plot_variance
+    def update(self, plot: Plot, scales: Scales) -> None:
+        self.seen_s += scales.step_s
+        self.unseen_s = 0.0
+        self.flutter += scales.weight * plot.flutter
+        self._update_range(plot)
+        self._update_doppler(plot, scales)
+        if scales.doppler_is_speed and not self.strays:
+            self._update_rate(plot.doppler_hz, scales)
+        self.rate = min(max(self.rate, -scales.max_rate), scales.max_rate)
+
+    def closing_mps(self, scales: Scales) -> float:
+        """The alias of the mean Doppler that the motion in range bears out, if there is one."""
+        by_range_mps = -self.rate * scales.spacing_m
+        if not scales.doppler_is_speed or not self.plots:
+            return by_range_mps
+        variance = self.rate_variance * scales.spacing_m**2
+        likely_mps = by_range_mps * USUAL_SPEED_MPS**2 / (USUAL_SPEED_MPS**2 + variance)
+        by_doppler_mps = scales.alias_mps(self.mean_doppler_hz, likely_mps)
+        agrees = abs(by_doppler_mps - by_range_mps) < 3 * math.sqrt(variance) + AGREE_MPS
+        speed_mps = by_doppler_mps if agrees else by_range_mps
+        return min(max(speed_mps, -scales.max_speed_mps), scales.max_speed_mps)
+
+    def _update_range(self, plot: Plot) -> None:
+        """A plot that shows only part of a hull may be off by half of what is missing."""
+        error = plot.cell - self.cell
+        variance = self.plot_variance + ((plot.extent - self.extent) / 2) ** 2
         cell_gain, rate_gain = self.cell_variance / variance, self.cross_variance / variance
         self.cell += cell_gain * error
-        self.rate = min(max(self.rate + rate_gain * error, -max_rate), max_rate)
+        self.rate += rate_gain * error
         self.rate_variance -= rate_gain * self.cross_variance
         self.cross_variance *= 1 - cell_gain
         self.cell_variance *= 1 - cell_gain
-        self.extent += BLEND * (plot.extent - self.extent)
-        change_hz = folded_hz(plot.doppler_hz - self.doppler_hz, prf_hz)
-        self.doppler_hz = folded_hz(self.doppler_hz + BLEND * change_hz, prf_hz)
-        self.sway_hz += BLEND / 4 * (abs(plot.doppler_hz) - self.sway_hz)
 
-    def speed_mps(self, spacing_m: float, wavelength_m: float | None, prf_hz: float) -> float:
-        """Closing speed: the alias of the Doppler nearest the range rate, where the two agree."""
-        closing = -self.rate * spacing_m
-        if wavelength_m is None:
-            return closing
-        difference = folded_hz(self.doppler_hz - 2 * closing / wavelength_m, prf_hz)
-        difference *= wavelength_m / 2
-        agrees = abs(difference) < 3 * math.sqrt(self.rate_variance) * spacing_m
-        return closing + difference if agrees else closing
+    def _update_rate(self, doppler_hz: float, scales: Scales) -> None:
+        """Doppler measures the range rate too, once range alone has shown that the two agree."""
+        by_range_mps = -self.rate * scales.spacing_m
+        error_mps = math.sqrt(self.rate_variance) * scales.spacing_m
+        speed_mps = scales.alias_mps(doppler_hz, by_range_mps)
+        is_known = error_mps < min(AGREE_MPS, scales.blind_speed_mps / 6)
+        if not is_known or abs(speed_mps - by_range_mps) > AGREE_MPS:
+            return
+        error = -speed_mps / scales.spacing_m - self.rate
+        variance = self.rate_variance + (DOPPLER_ERROR_MPS / scales.spacing_m) ** 2
+        cell_gain, rate_gain = self.cross_variance / variance, self.rate_variance / variance
+        self.cell += cell_gain * error
+        self.rate += rate_gain * error
+        self.cell_variance -= cell_gain * self.cross_variance
+        self.cross_variance *= 1 - rate_gain
+        self.rate_variance *= 1 - rate_gain
+
+    def _update_doppler(self, plot: Plot, scales: Scales) -> None:
+        change_hz = scales.folded_hz(plot.doppler_hz - self.doppler_hz)
+        self.doppler_hz = scales.folded_hz(self.doppler_hz + BLEND * change_hz)
+        self.sway_hz += BLEND / 4 * (abs(plot.doppler_hz) - self.sway_hz)
+        change_hz = scales.folded_hz(plot.doppler_hz - self.mean_doppler_hz)
+        if self.plots and abs(change_hz) > STRAY_MPS * scales.hz_per_mps:
+            self.strays += 1
+            if self.strays < STRAYS:
+                return
+            self.plots = 0
+        self.strays = 0
+        self.plots += 1
+        share = min(max(1 / self.plots, scales.step_s / MEAN_S), 1)
+        self.mean_doppler_hz = scales.folded_hz(self.mean_doppler_hz + share * change_hz)
+        self.extent += share * (plot.extent - self.extent)

@@ -1,39 +1,38 @@
 """Evidence in, tracks out.
 
-The accumulator alone starts and confirms tracks, so the rate of false ones depends on one level.
-A confirmed track then follows its own plots, and clears the accumulator around itself.
+Only the two sums start and confirm tracks, so the rate of false ones depends on their levels alone.
+A confirmed track then follows its own plots, and clears both sums around itself.
 """
 
 import math
+from collections import deque
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..records.results import TrackReport
+from ..records.results import SumName, TrackReport
 from ..records.stream import Stream
 from .accumulator import Accumulator
-from .plots import SAME_BODY_HZ, Echoes, Plot, folded_hz, plot_around
-from .settings import TrackSettings
+from .association import associate
+from .birds import EARLIER_WINDOWS, earlier_flutter, is_bird, is_in_doubt
+from .echoes import Echoes
+from .health import COAST_S, endow, survives
+from .plots import Plot, plot_around
+from .reports import report_of
+from .scales import Scales
+from .settings import FAST_SHARE, TrackSettings
+from .sidelobes import sidelobe_cells
+from .slow_sum import SPEED_STEP_MPS, Peaks, SlowSum
 from .track import Confirmation, Track
 
-ASSUMED_SPACING_M = 15.0
-ACCELERATION_MPS2 = 0.35
+Mask = NDArray[np.bool_]
+
 # One window's evidence is clipped, so that no single spike confirms a track and no fade ends one.
 EVIDENCE_LIMITS = (-2.0, 4.0)
 # Shares of the confirmation level at which a tentative track starts, and is given up.
 TENTATIVE, ABANDONED = 0.75, 0.25
-# A confirmed track gains its plots' evidence less this cost, pays it for a miss, and ends at zero.
-WINDOW_COST = 0.4
-# It can save up for a fade this long, such as a swell's shadow.
-COAST_S = 8.0
-# Clutter keeps a path above zero for less than this.
-LINGERING_S, LINGERING_WINDOWS = 4.0, 8
-# Finer cells are pooled to this, or a boat would have to change cells at every step.
-POOL_M = 16.0
-MAX_GATE_CELLS, MAX_REACH = 40.0, 40
-# A hard echo, such as land, stays within this of zero Doppler. Nothing afloat does.
-STATIONARY_HZ = 1.0
+MAX_REACH = 40
 
 
 class SavedTracks(NamedTuple):
@@ -50,21 +49,14 @@ class Tracker:
         self, settings: TrackSettings, stream: Stream, window: int, hop: int, guard: int
     ) -> None:
         self.stream = stream
-        self._guard = guard
-        self._spacing_m = stream.cell_spacing_m or ASSUMED_SPACING_M
-        self._step_s = hop / stream.prf_hz
-        self._max_speed_mps = settings.max_speed_mps
-        self._max_rate = settings.max_speed_mps / self._spacing_m
-        # Overlapping windows repeat each other's evidence.
-        self._weight = min(hop / window, 1.0)
-        self._reserve = max(COAST_S / self._step_s * self._weight, 4) * WINDOW_COST
-        self._lingering_steps = max(LINGERING_S / self._step_s, LINGERING_WINDOWS / self._weight)
-        self._pool = max(int(POOL_M / self._spacing_m), 1)
-        reach = min(math.ceil(self._max_rate * self._step_s / self._pool), MAX_REACH)
-        self._reach = reach * self._pool
-        self._accumulator = Accumulator(stream.cells, self._pool, reach)
+        self._scales = scales = Scales.of(stream, window, hop, guard, settings.max_speed_mps)
+        reach = min(math.ceil(scales.max_rate * scales.step_s / scales.pool), MAX_REACH)
+        self._reach = reach * scales.pool
+        self._fast = Accumulator(stream.cells, scales.pool, reach)
+        self._slow = SlowSum(scales, (1 - FAST_SHARE) * settings.false_tracks_per_hour)
         self.tracks: list[Track] = []
         self.occupied = np.zeros(stream.cells, bool)
+        self._earlier: deque[Echoes] = deque(maxlen=EARLIER_WINDOWS)
         self.confirmed = 0
         self._next_id = 1
         self._step = 0
@@ -78,41 +70,43 @@ class Tracker:
 
     @property
     def totals(self) -> NDArray[np.float32]:
-        """The accumulator's sum at each cell."""
-        return self._accumulator.total
+        """The fast sum at each cell."""
+        return self._fast.total
 
     @property
     def places(self) -> float:
         """How many separate places in range a false track can start at."""
-        return self.stream.cells / self._pool
+        return self.stream.cells / self._scales.pool
 
     def step(self, pulse: int, echoes: Echoes, level: float) -> list[TrackReport]:
-        """Take one window; `level` confirms. `occupied` then marks the cells near targets."""
-        seconds = (pulse - self._pulse) / self.stream.prf_hz
+        """Take one window; `level` is the fast sum's. `occupied` then marks cells near targets."""
+        scales = self._scales
+        seconds = (pulse - self._pulse) / scales.prf_hz
         self._pulse = pulse
         self._step += 1
-        records = []
-        if seconds > 1.5 * self._step_s:
-            self._accumulator.total[:] = 0
-            records = self.end_all() if seconds > COAST_S else []
-        low, high = EVIDENCE_LIMITS
-        pooled = self._accumulator.pooled(echoes.evidence).clip(low, high)
-        self._accumulator.add(self._step, pooled * np.float32(self._weight))
-        echoes = echoes._replace(evidence=echoes.evidence.clip(low, high))
+        reports = self._after_gap(seconds) if seconds > 1.5 * scales.step_s else []
+        peaks = self._add_to_sums(echoes)
+        echoes = echoes._replace(evidence=echoes.evidence.clip(*EVIDENCE_LIMITS))
+
+        self.tracks.sort(key=lambda track: (track.state != "confirmed", track.id))
+        for track in self.tracks:
+            track.predict(seconds, scales)
+        plots = associate(self.tracks, echoes, scales)
         self.occupied[:] = False
-        plots = self._associate(echoes, seconds)
         held = np.zeros_like(self.occupied)
         for track in self.tracks:
-            self._judge(track, plots.get(track.id), level, held)
-        self._start_tracks(echoes, level, held)
-        self._mark_lingering()
-        return records + self._report()
+            self._follow(track, plots.get(track.id), level)
+            self._hold(track, plots.get(track.id), held)
+        self._start_fast(echoes, level, held)
+        self._start_slow(echoes, peaks)
+        self._flag_birds()
+        self._earlier.append(echoes)
+        return reports + self._report()
 
-    def end_masked(self, masked: NDArray[np.bool_]) -> None:
+    def end_masked(self, masked: Mask) -> None:
         """A moving track coasts through a mask. A stationary one would only wander off."""
         for track in self.tracks:
-            cell = min(max(round(track.cell), 0), len(masked) - 1)
-            if masked[cell] and track.sway_hz < STATIONARY_HZ:
+            if masked[track.nearest_cell(self._scales)] and track.is_stationary(self._scales):
                 track.state = "ended"
 
     def end_all(self) -> list[TrackReport]:
@@ -120,36 +114,9 @@ class Tracker:
             track.state = "ended"
         return self._report()
 
-    def _associate(self, echoes: Echoes, seconds: float) -> dict[int, Plot]:
-        """Tracks choose in turn, first among echoes at their own Doppler, so they can cross."""
-        self.tracks.sort(key=lambda track: (track.state != "confirmed", track.id))
-        for track in self.tracks:
-            track.predict(seconds, ACCELERATION_MPS2 / self._spacing_m)
-        plots: dict[int, Plot] = {}
-        taken: set[int] = set()
-        for any_doppler in (False, True):
-            for track in self.tracks:
-                seed = None if track.id in plots else self._seed(track, echoes, taken, any_doppler)
-                if seed is not None:
-                    plot = plot_around(seed, echoes, self._guard, self.stream.prf_hz)
-                    taken.update(range(plot.first, plot.last + 1))
-                    track.update(plot, self.stream.prf_hz, self._max_rate)
-                    plots[track.id] = plot
-        return plots
-
-    def _seed(self, track: Track, echoes: Echoes, taken: set[int], any_doppler: bool) -> int | None:
-        """The likeliest free cell in the gate. An echo at another Doppler has to be strong."""
-        variance = track.plot_variance
-        gate = min(3 * math.sqrt(variance), MAX_GATE_CELLS)
-        first, stop = max(math.ceil(track.cell - gate), 0), max(int(track.cell + gate) + 1, 0)
-        best, seed = 2.0 * any_doppler, None
-        for cell, evidence in enumerate(echoes.evidence[first:stop].tolist(), first):
-            merit = evidence - max(abs(cell - track.cell) - 0.5, 0) ** 2 / (2 * variance)
-            if merit > best and cell not in taken:
-                apart = float(echoes.doppler_hz[cell]) - track.doppler_hz
-                if any_doppler or abs(folded_hz(apart, self.stream.prf_hz)) < SAME_BODY_HZ:
-                    best, seed = merit, cell
-        return seed
+    @property
+    def _now_s(self) -> float:
+        return self._pulse / self._scales.prf_hz
 
     def _span(self, track: Track, plot: Plot | None, margin: int) -> slice:
         half = (track.extent - 1) / 2
@@ -158,108 +125,130 @@ class Tracker:
             first, last = min(first, plot.first), max(last, plot.last)
         return slice(max(first - margin, 0), max(last + margin + 1, 0))
 
-    def _judge(self, track: Track, plot: Plot | None, level: float, held: NDArray) -> None:
-        """Confirm, sustain or end a track, and mark the cells where no other may start."""
-        total, span = self._accumulator.total, self._span(track, plot, self._guard)
+    def _after_gap(self, seconds: float) -> list[TrackReport]:
+        self._fast.total[:] = 0
+        self._slow.forget()
+        self._earlier.clear()
+        return self.end_all() if seconds > COAST_S else []
+
+    def _add_to_sums(self, echoes: Echoes) -> Peaks:
+        sidelobes = sidelobe_cells(echoes, self._scales)
+        evidence = np.where(sidelobes, np.float32(-np.inf), echoes.evidence)
+        pooled = self._fast.pooled(evidence).clip(*EVIDENCE_LIMITS)
+        self._fast.add(self._step, pooled * np.float32(self._scales.weight))
+        return self._slow.add(evidence, echoes.doppler_hz, self.occupied)
+
+    def _follow(self, track: Track, plot: Plot | None, level: float) -> None:
+        if track.state == "confirmed":
+            self._sustain(track, plot)
         if plot is not None:
+            track.update(plot, self._scales)
             track.observed_s = self.stream.time_s(self._pulse)
         if track.state == "tentative":
-            best = total[self._span(track, plot, self._reach)].max(initial=0)
-            if best < ABANDONED * level:
-                track.state = "ended"
-            elif best >= level:
-                track.state, track.reported_s = "confirmed", -math.inf
-                track.confirmation = Confirmation("fast", round(float(best), 2), round(level, 2))
-                track.health = 0.75 * self._reserve
-                self.confirmed += 1
-        else:
-            gain = (0 if plot is None else plot.evidence) - WINDOW_COST
-            track.health = min(track.health + self._weight * gain, self._reserve)
-            if track.health <= 0 or not -1.5 < track.cell < len(total) + 0.5:
-                track.state = "ended"
+            self._test(track, plot, level)
+
+    def _test(self, track: Track, plot: Plot | None, level: float) -> None:
+        best = float(self._fast.total[self._span(track, plot, self._reach)].max(initial=0))
+        if best < ABANDONED * level:
+            track.state = "ended"
+        elif best >= level and not is_in_doubt(track, self._now_s, self._scales):
+            self._confirm(track, "fast", best, level)
+
+    def _confirm(self, track: Track, by: SumName, evidence: float, level: float) -> None:
+        track.state = "confirmed"
+        track.confirmation = Confirmation(by, round(evidence, 2), round(level, 2))
+        track.reported_s = -math.inf
+        endow(track, self._scales)
+        self.confirmed += 1
+
+    def _sustain(self, track: Track, plot: Plot | None) -> None:
+        scales = self._scales
+        speed_mps = scales.alias_mps(track.mean_doppler_hz, -track.rate * scales.spacing_m)
+        slow_gain = self._slow.gain_at(track.cell, speed_mps)
+        has_left = not -1.5 < track.cell < scales.cells + 0.5
+        if has_left or not survives(track, plot, slow_gain, scales):
+            track.state = "ended"
+
+    def _hold(self, track: Track, plot: Plot | None, held: Mask) -> None:
+        """Mark the cells where no other track may start. A confirmed one clears the fast sum."""
+        total, span = self._fast.total, self._span(track, plot, self._scales.guard)
+        held[span] |= track.state != "ended"
         if track.state == "confirmed":
             self.occupied[span] = True
             # Paths that leaked out from the track are the track's too.
-            wider = self._span(track, plot, self._guard + 4 * self._reach)
-            began = self._accumulator.origin[wider, 1]
+            wider = self._span(track, plot, self._scales.guard + 4 * self._reach)
+            began = self._fast.origin[wider, 1]
             total[wider][(began >= span.start) & (began < span.stop)] = 0
             total[span] = 0
-        held[span] |= track.state != "ended"
 
-    def _start_tracks(self, echoes: Echoes, level: float, held: NDArray[np.bool_]) -> None:
-        total, origin = self._accumulator.total, self._accumulator.origin
-        rising = np.flatnonzero((total >= TENTATIVE * level) & (echoes.evidence > 0))
-        for seed in sorted(
-            rising.tolist(), key=lambda cell: (-total[cell], -echoes.log_power[cell])
-        ):
+    def _begin(self, plot: Plot) -> Track:
+        track = Track.begun(self._next_id, self._now_s, plot, self._scales)
+        track.observed_s = self.stream.time_s(self._pulse)
+        track.flutter += earlier_flutter(plot, self._earlier, self._scales)
+        self._next_id += 1
+        self.tracks.append(track)
+        return track
+
+    def _start_fast(self, echoes: Echoes, level: float, held: Mask) -> None:
+        scales, total, origin = self._scales, self._fast.total, self._fast.origin
+        rising = np.flatnonzero((total >= TENTATIVE * level) & (echoes.evidence > 0)).tolist()
+        for seed in sorted(rising, key=lambda cell: (-total[cell], -echoes.log_power[cell])):
             if held[seed] or not total[seed]:
                 continue
-            plot = plot_around(seed, echoes, self._guard, self.stream.prf_hz)
+            plot = plot_around(seed, echoes, scales)
             if held[plot.first : plot.last + 1].any():
                 continue
-            age_s = float(self._step - origin[seed, 0] + 1) * self._step_s
-            moved_cells = float(seed // self._pool - origin[seed, 1] // self._pool) * self._pool
-            track = Track(
-                id=self._next_id,
-                born_s=self._pulse / self.stream.prf_hz,
-                cell=plot.cell,
-                rate=0.5 * moved_cells / age_s,
-                rate_variance=min(self._max_rate / 2, 2 * self._pool / age_s) ** 2,
-                doppler_hz=plot.doppler_hz,
-                extent=plot.extent,
-            )
-            self._next_id += 1
-            self.tracks.append(track)
-            self._judge(track, plot, level, held)
+            pool_m = scales.pool * scales.spacing_m
+            age_s = float(self._step - origin[seed, 0] + 1) * scales.step_s
+            closed_m = float(origin[seed, 1] // scales.pool - seed // scales.pool) * pool_m
+            error_mps = min(scales.max_speed_mps / 2, 2 * pool_m / age_s)
+            track = self._begin(plot)
+            track.set_speed(0.5 * closed_m / age_s, error_mps, scales)
+            self._test(track, plot, level)
+            self._hold(track, plot, held)
 
-    def _mark_lingering(self) -> None:
-        """A path that outlasts any wave is a target too weak to confirm yet, and not clutter."""
-        total, origin = self._accumulator.total, self._accumulator.origin
-        old = origin[:, 0] <= self._step - self._lingering_steps
-        for cell in np.flatnonzero(old & (total > 0)).tolist():
-            first, last = sorted((cell, origin[cell, 1]))
-            self.occupied[max(first - self._guard, 0) : last + self._guard + 1] = True
+    def _start_slow(self, echoes: Echoes, peaks: Peaks) -> None:
+        """Confirm a track wherever a lane has reached its level. It knows its speed already."""
+        if peaks.total.max() < self._slow.least_level:
+            return
+        level = self._slow.level()
+        reached = np.flatnonzero(peaks.total >= level).tolist()
+        for pool in sorted(reached, key=lambda pool: -peaks.total[pool]):
+            seed, speed_mps = int(peaks.cell[pool]), float(peaks.speed_mps[pool])
+            plot = plot_around(seed, echoes, self._scales)
+            if self.occupied[seed] or self.occupied[plot.first : plot.last + 1].any():
+                continue
+            track = self._tentative_at(seed)
+            if track and is_in_doubt(track, self._now_s, self._scales):
+                continue
+            track = track or self._begin(plot)
+            track.set_speed(speed_mps, SPEED_STEP_MPS, self._scales)
+            self._confirm(track, "slow", float(peaks.total[pool]), level)
+            self._hold(track, plot, np.zeros_like(self.occupied))
+
+    def _tentative_at(self, cell: int) -> Track | None:
+        for track in self.tracks:
+            span = self._span(track, None, self._scales.guard)
+            if track.state == "tentative" and span.start <= cell < span.stop:
+                return track
+        return None
+
+    def _flag_birds(self) -> None:
+        for track in self.tracks:
+            if (
+                track.state == "confirmed"
+                and is_bird(track, self._now_s, self._scales) != track.bird
+            ):
+                track.bird = not track.bird
+                track.reported_s = -math.inf
 
     def _report(self) -> list[TrackReport]:
         """A line for each change of state, and at least one a second."""
-        now_s = self._pulse / self.stream.prf_hz
+        next_s = self._now_s + self._scales.step_s
         due = [
-            track
-            for track in self.tracks
-            if track.state == "ended" or now_s + self._step_s - track.reported_s > 1
+            each for each in self.tracks if each.state == "ended" or next_s - each.reported_s > 1
         ]
         for track in due:
-            track.reported_s = now_s
+            track.reported_s = self._now_s
         self.tracks = [track for track in self.tracks if track.state != "ended"]
-        return [self._report_of(track) for track in due]
-
-    def _speed_mps(self, track: Track) -> float | None:
-        stream, limit = self.stream, self._max_speed_mps
-        if stream.cell_spacing_m is None:
-            return None
-        speed_mps = track.speed_mps(stream.cell_spacing_m, stream.wavelength_m, stream.prf_hz)
-        return round(min(max(speed_mps, -limit), limit), 2)
-
-    def _report_of(self, track: Track) -> TrackReport:
-        stream, spacing_m = self.stream, self.stream.cell_spacing_m
-        confirmation = track.confirmation
-        return TrackReport(
-            track=track.id,
-            state=track.state,
-            pulse=self._pulse,
-            time_s=stream.time_s(self._pulse),
-            utc=stream.utc(self._pulse),
-            cell=min(max(round(track.cell), 0), stream.cells - 1),
-            range_m=stream.range_m(track.cell),
-            bearing_deg=stream.bearing_deg,
-            speed_mps=self._speed_mps(track),
-            doppler_hz=round(track.doppler_hz, 1),
-            extent_m=spacing_m and round(track.extent * spacing_m, 1),
-            age_s=round(self._pulse / stream.prf_hz - track.born_s, 3),
-            stationary=track.sway_hz < STATIONARY_HZ,
-            observed_s=track.observed_s,
-            confirmed_by=confirmation and confirmation.by,
-            evidence=confirmation and confirmation.evidence,
-            confirmation_level=confirmation and confirmation.level,
-            bird=track.bird,
-        )
+        return [report_of(track, self._pulse, self.stream, self._scales) for track in due]

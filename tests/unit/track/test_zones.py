@@ -33,7 +33,7 @@ def test_an_alarm_stands_until_it_is_acknowledged():
     guard.acknowledge((1,))
     assert [alarm.track for alarm in guard.alarms] == [2]
     with pytest.raises(InputError, match="no such alarm"):
-        guard.acknowledge((1,))
+        guard.acknowledge((3,))
 
 
 def test_the_list_keeps_the_newest_alarms():

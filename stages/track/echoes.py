@@ -1,0 +1,56 @@
+"""What the tracker is given of each window."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..features.extractor import Features
+
+Floats = NDArray[np.float32]
+
+# Natural logarithms of power, for each decibel.
+NEPERS_PER_DB = 0.2303
+# A line is judged for wingbeats only if its log power is this far over the references' spectrum.
+# In a weaker one, noise would pass for them.
+CLEAR_LINE = 7.5
+# A rigid echo's steadiness, and its log height over the spectrum beside it, are above these values.
+# With each goes the change that is worth one nat of evidence.
+RIGID_STEADINESS, STEADINESS_A_NAT = 0.77, 0.1
+RIGID_HEIGHT, HEIGHT_A_NAT = 5.4, 1.0
+MOST_FLUTTER = 2.0
+
+
+class Echoes(NamedTuple):
+    """One window of every cell. `evidence` is a log likelihood ratio, target over clutter.
+
+    The others describe the cell's most coherent line. `flutter` is the evidence that wings beat in
+    it: negative for a rigid echo, and zero where it cannot be judged.
+    """
+
+    evidence: Floats
+    doppler_hz: Floats
+    log_power: Floats
+    flutter: Floats
+
+    @classmethod
+    def of(cls, evidence: Floats, features: Features, names: tuple[str, ...]) -> Self:
+        flutter = np.zeros_like(evidence)
+        if "fast_gain" in names:
+            hits = np.flatnonzero(evidence > 0)
+            flutter[hits] = _flutter(features.values[hits], names)
+        return cls(evidence, features.doppler_hz.copy(), features.log_power.copy(), flutter)
+
+
+def _flutter(values: Floats, names: tuple[str, ...]) -> Floats:
+    """Wings make a line uneven within the window, and spread its power to either side."""
+    is_fast = values[:, names.index("fast_gain")] > values[:, names.index("slow_gain")]
+
+    def of_line(name: str) -> Floats:
+        fast, slow = names.index(f"fast_{name}"), names.index(f"slow_{name}")
+        return np.where(is_fast, values[:, fast], values[:, slow])
+
+    uneven = (RIGID_STEADINESS - of_line("steadiness")) / STEADINESS_A_NAT
+    spread = (RIGID_HEIGHT - of_line("over_low_side")) / HEIGHT_A_NAT
+    is_clear = of_line("over_references") > CLEAR_LINE
+    return (uneven + spread).clip(-MOST_FLUTTER, MOST_FLUTTER) * is_clear

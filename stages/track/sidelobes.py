@@ -1,0 +1,64 @@
+"""Cells that hold only a ship's range sidelobes, in which no track may start.
+
+A sidelobe is a weaker copy of a loud echo, and so has its Doppler. A second target may have that
+too, but it stands alone or above its surroundings, where sidelobes come in a level crowd.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..numerics.jit import helper, kernel
+from .echoes import NEPERS_PER_DB, Echoes
+from .plots import SURE_EVIDENCE
+from .scales import Scales
+
+Mask = NDArray[np.bool_]
+
+# A copy is this much weaker than the loudest echo in its bin of speed, or in a neighbouring bin.
+WEAKER_DB, BIN_MPS = 9.0, 0.25
+# A crowd is this many other copies within this many pools either side.
+CROWD, CROWD_POOLS = 4, 10
+# A target is this much louder than most of this many pools, on each side.
+STANDS_OUT_DB, SIDE_POOLS = 10.0, 20
+
+
+@kernel
+def _copies(echoes: Echoes, scales: Scales) -> Mask:
+    bins = max(int(scales.prf_hz / scales.hz_per_mps / BIN_MPS), 1)
+    bin_of = np.floor(echoes.doppler_hz / scales.prf_hz * bins).astype(np.int64) % bins
+    loudest = np.full(bins, -np.inf)
+    for cell in np.flatnonzero(echoes.evidence > SURE_EVIDENCE):
+        for each in range(bin_of[cell] - 1, bin_of[cell] + 2):
+            loudest[each % bins] = max(loudest[each % bins], echoes.log_power[cell])
+    is_weaker = echoes.log_power < loudest[bin_of] - WEAKER_DB * NEPERS_PER_DB
+    return is_weaker & (echoes.evidence > 0)
+
+
+@helper
+def _is_in_a_crowd(cell: int, copies: Mask, pool: int) -> bool:
+    others = 0
+    for other in range(cell - CROWD_POOLS * pool, cell + CROWD_POOLS * pool + 1, pool):
+        others += other != cell and 0 <= other < len(copies) and copies[other]
+    return others >= CROWD
+
+
+@helper
+def _stands_out(cell: int, log_power: NDArray[np.float32], pool: int) -> bool:
+    level = log_power[cell] - STANDS_OUT_DB * NEPERS_PER_DB
+    for stride in (-pool, pool):
+        loud = 0
+        for other in range(cell + stride, cell + (SIDE_POOLS + 1) * stride, stride):
+            loud += 0 <= other < len(log_power) and log_power[other] > level
+        if loud > SIDE_POOLS // 2:
+            return False
+    return True
+
+
+@kernel
+def sidelobe_cells(echoes: Echoes, scales: Scales) -> Mask:
+    copies = _copies(echoes, scales)
+    found = np.zeros_like(copies)
+    for cell in range(len(copies)):
+        if copies[cell] and _is_in_a_crowd(cell, copies, scales.pool):
+            found[cell] = not _stands_out(cell, echoes.log_power, scales.pool)
+    return found

@@ -27,39 +27,69 @@ def notch(samples: Samples, cells: int, step: float, state: NDArray[np.complex12
 
 @kernel
 def cancel(
-    samples: Samples,
+    came: Samples,
+    left: Samples,
     first: int,
-    cleaned: NDArray[np.bool_],
-    weights: NDArray[np.float32],
+    weights: Part,
     covariance: NDArray[np.complex128],
+    taps: Samples,
+    lag: int,
 ) -> None:
-    """Recursive least squares of each `cleaned` cell on the ship's cells, in place.
+    """Recursive least squares of every cell on the ship's cells, which start at `first`.
 
-    The ship's cells start at `first`. `weights` is (2, ship's cells, cells), real parts and then
-    imaginary. `covariance` is that of one cell's weights, over the noise's power. The residual is
-    scaled by its own expected spread, so the first pulse of a new ship is already quiet.
+    Each row that `came` is whitened by `taps`, regressed, and coloured again to give the row that
+    is `left`. The first rows of both are the predictor's memory. `weights` is (2, ship's cells,
+    cells), real parts and then imaginary, and `covariance` is that of one cell's weights, over the
+    whitened sea's power. The residual is scaled by its expected spread, so that the first pulse of
+    a new ship is already quiet.
     """
     count, cells = weights.shape[1:]
+    row = np.empty(cells, np.complex64)
     real, imag = np.empty(cells, np.float32), np.empty(cells, np.float32)
-    for row in samples:
-        ship = row[first : first + count].astype(np.complex128)
-        gain = (covariance * ship.conjugate()).sum(1)
-        spread = 1 + (ship * gain).sum().real
-        if not 1 <= spread < np.inf:
-            continue
-        real[:], imag[:] = row.real, row.imag
+    gain = np.empty(count, np.complex128)
+    for pulse in range(len(taps) * lag, len(came)):
+        row[:] = came[pulse]
+        for step, tap in enumerate(taps):
+            _add_row(row, -tap, came[pulse - (step + 1) * lag])
+        ship = row[first : first + count]
+        spread = _update_covariance(covariance, ship, gain)
+        for cell in range(cells):
+            real[cell], imag[cell] = row[cell].real, row[cell].imag
         for index in range(count):
             _add_product(real, imag, -ship[index], weights[0, index], weights[1, index])
-        scale = np.float32(1 / np.sqrt(spread))
-        for cell in range(cells):
-            if cleaned[cell] and np.isfinite(real[cell] + imag[cell]):
-                row[cell] = complex(scale * real[cell], scale * imag[cell])
-            else:
-                real[cell] = imag[cell] = 0
         for index in range(count):
             _add_product(weights[0, index], weights[1, index], gain[index] / spread, real, imag)
-            for other in range(count):
-                covariance[index, other] -= gain[index] * gain[other].conjugate() / spread
+        scale, out = np.float32(1 / np.sqrt(spread)), left[pulse]
+        for cell in range(cells):
+            out[cell] = complex(scale * real[cell], scale * imag[cell])
+        for step, tap in enumerate(taps):
+            _add_row(out, tap, left[pulse - (step + 1) * lag])
+
+
+@helper
+def _update_covariance(
+    covariance: NDArray[np.complex128], ship: Samples, gain: NDArray[np.complex128]
+) -> float:
+    """Fills `gain`, and returns the residual's expected power over the sea's."""
+    spread = 1.0
+    for index in range(len(ship)):
+        total = 0j
+        for other in range(len(ship)):
+            total += covariance[index, other] * ship[other].conjugate()
+        gain[index] = total
+        spread += (ship[index] * total).real
+    spread = max(spread, 1.0)
+    for index in range(len(ship)):
+        scaled = gain[index] / spread
+        for other in range(len(ship)):
+            covariance[index, other] -= scaled * gain[other].conjugate()
+    return spread
+
+
+@helper
+def _add_row(row: Samples, factor: np.complex64, other: Samples) -> None:
+    for cell in range(len(row)):
+        row[cell] += factor * other[cell]
 
 
 @helper
@@ -75,4 +105,5 @@ def load() -> None:
     samples = np.zeros((1, 1), np.complex64)
     check_signal(samples, slice(None), np.empty(0, np.int64))
     notch(samples, 1, 0.0, np.zeros((2, 1), complex))
-    cancel(samples, 0, np.ones(1, bool), np.zeros((2, 1, 1), np.float32), np.eye(1, dtype=complex))
+    weights, covariance = np.zeros((2, 1, 1), np.float32), np.eye(1, dtype=complex)
+    cancel(samples, samples.copy(), 0, weights, covariance, np.empty(0, np.complex64), 1)

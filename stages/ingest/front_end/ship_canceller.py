@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from ...records.stream import Samples, Stream
 from . import ship_fit
-from .frames import TINY, Complexes, Floats, columns, finite, joined, power
+from .frames import TINY, Floats, columns, finite, joined, power
+from .regression import Predictor, Regression
 
 Mask = NDArray[np.bool_]
 
@@ -73,24 +74,21 @@ class ShipCanceller:
         self._arrived: tuple[int, float] | None = None
         self._tried: _Tried | None = None
         self._rest = _Rest(0, CONTRAST)
-        self.ship: range | None = None
         self.evidence = 0.0
         self.reviews = 0
-        self._cleaned = np.zeros(0, bool)
-        self._weights = np.zeros((2, 0, 0), np.float32)
-        self._covariance = np.zeros((0, 0), complex)
+        self._regression: Regression | None = None
+
+    @property
+    def ship(self) -> range | None:
+        return self._regression.ship if self._regression else None
 
     def subtract(self, samples: Samples, held: Mask) -> Samples:
         first_row = 0 if self.ship else self._arrival(samples, held)
         self._pieces.append(samples[first_row:])
-        if not self.ship:
+        if not self._regression:
             return samples
-        from .kernels import cancel
-
-        cleaned = samples.copy()
-        rows = cleaned[first_row:]
-        cancel(rows, self.ship.start, self._cleaned & ~held, self._weights, self._covariance)
-        return cleaned
+        cleaned = self._regression.subtract(samples[first_row:], held)
+        return joined([samples[:first_row], cleaned]) if first_row else cleaned
 
     def learn(self, held: Mask) -> None:
         """Call at the end of each frame."""
@@ -132,10 +130,13 @@ class ShipCanceller:
         self._pieces = []
         self._frames = REVIEW_FRAMES - 1
         self._arrived = peak, float(now[peak])
-        prior = ship_fit.SIDELOBE_PRIOR / (ship_fit.level_beside(self._cell_power, cells) + TINY)
-        weights = np.zeros((len(cells), self._cells), np.complex64)
-        self._engage(
-            cells, weights, np.diag(np.full(len(cells), prior, complex)), np.zeros_like(held)
+        self._regression = Regression(
+            cells,
+            np.zeros((len(cells), self._cells), np.complex64),
+            np.diag(np.full(len(cells), ship_fit.SIDELOBE_PRIOR, complex)),
+            Predictor.of_white(ship_fit.level_beside(self._cell_power, cells) + TINY),
+            before=samples[:row],
+            spared=np.zeros_like(held),
         )
         return row
 
@@ -168,9 +169,14 @@ class ShipCanceller:
         self._tried = _Tried(around, fit)
         if self.ship or self.evidence > PROVEN:
             self.reviews += 1
-            weights = self._weights_of_swath(ship_fit.pulse_gains(spectra, fit))
-            too_strong = total > total[peak] / ship_fit.HULL_LEVEL
-            self._engage(self._tried.cells, weights, fit.covariance / fit.sea.mean(), too_strong)
+            self._regression = Regression(
+                self._tried.cells,
+                self._weights_of_swath(ship_fit.pulse_gains(spectra, fit)),
+                fit.covariance,
+                Predictor.of_spectrum(fit.sea),
+                before=self._history[-1][0],
+                spared=total > total[peak] / ship_fit.HULL_LEVEL,
+            )
 
     def _peak(self, total: Floats, contrast: Floats, moving: Mask) -> int | None:
         """The cell of the echo that is being followed, or else of the likeliest ship."""
@@ -204,17 +210,8 @@ class ShipCanceller:
             row += len(frame[0])
         return weights
 
-    def _engage(
-        self, cells: range, weights: Complexes, covariance: NDArray[np.complex128], spared: Mask
-    ) -> None:
-        self.ship = cells
-        self._cleaned = ~spared
-        self._cleaned[cells.start : cells.stop] = False
-        self._weights = np.array([weights.real, weights.imag], np.float32)
-        self._covariance = covariance
-
     def _forget(self) -> None:
-        self.ship = None
+        self._regression = None
         self._tried = None
         self.evidence = 0.0
         self.reviews = 0

@@ -6,7 +6,7 @@ from ...features.layout import FEW_CELLS
 from ...records.stream import Block, FrontEndNote, Samples, Stream
 from .frames import frame_pulses, joined
 from .leakage import Leakage
-from .sidelobes import Sidelobes
+from .sidelobes.ships import Sidelobes
 from .tones import Tones
 
 # What stands is told again after this many frames.

@@ -9,6 +9,10 @@ from ...records.stream import Samples
 
 Part = NDArray[np.float32]
 
+# A residual of more than this many times the expected power is a burst or a boat, and teaches the
+# weights no more than one of that size.
+SURPRISE = 4.0
+
 
 @kernel
 def notch(samples: Samples, cells: int, step: float, state: NDArray[np.complex128]) -> None:
@@ -34,14 +38,15 @@ def cancel(
     covariance: NDArray[np.complex128],
     taps: Samples,
     lag: int,
+    error: float,
 ) -> None:
     """Recursive least squares of every cell on the ship's cells, which start at `first`.
 
     Each row that `came` is whitened by `taps`, regressed, and coloured again to give the row that
     is `left`. The first rows of both are the predictor's memory. `weights` is (2, ship's cells,
     cells), real parts and then imaginary, and `covariance` is that of one cell's weights, over the
-    whitened sea's power. The residual is scaled by its expected spread, so that the first pulse of
-    a new ship is already quiet.
+    whitened sea's power, `error`. The residual is scaled by its expected spread, so that the first
+    pulse of a new ship is already quiet.
     """
     count, cells = weights.shape[1:]
     row = np.empty(cells, np.complex64)
@@ -57,11 +62,12 @@ def cancel(
             real[cell], imag[cell] = row[cell].real, row[cell].imag
         for index in range(count):
             _add_product(real, imag, -ship[index], weights[0, index], weights[1, index])
-        for index in range(count):
-            _add_product(weights[0, index], weights[1, index], gain[index] / spread, real, imag)
         scale, out = np.float32(1 / np.sqrt(spread)), left[pulse]
         for cell in range(cells):
             out[cell] = complex(scale * real[cell], scale * imag[cell])
+        _limit(real, imag, np.float32(SURPRISE * error * spread))
+        for index in range(count):
+            _add_product(weights[0, index], weights[1, index], gain[index] / spread, real, imag)
         for step, tap in enumerate(taps):
             _add_row(out, tap, left[pulse - (step + 1) * lag])
 
@@ -87,6 +93,14 @@ def _update_covariance(
 
 
 @helper
+def _limit(real: Part, imag: Part, most_power: np.float32) -> None:
+    for cell in range(len(real)):
+        scale = np.sqrt(most_power / max(real[cell] ** 2 + imag[cell] ** 2, most_power))
+        real[cell] *= scale
+        imag[cell] *= scale
+
+
+@helper
 def _add_row(row: Samples, factor: np.complex64, other: Samples) -> None:
     for cell in range(len(row)):
         row[cell] += factor * other[cell]
@@ -106,4 +120,4 @@ def load() -> None:
     check_signal(samples, slice(None), np.empty(0, np.int64))
     notch(samples, 1, 0.0, np.zeros((2, 1), complex))
     weights, covariance = np.zeros((2, 1, 1), np.float32), np.eye(1, dtype=complex)
-    cancel(samples, samples.copy(), 0, weights, covariance, np.empty(0, np.complex64), 1)
+    cancel(samples, samples.copy(), 0, weights, covariance, np.empty(0, np.complex64), 1, 1.0)

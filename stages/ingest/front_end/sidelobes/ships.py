@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from ...records.stream import Samples, Stream
-from .ship_canceller import PROVEN, Mask, ShipCanceller
+from ....records.stream import Samples, Stream
+from .canceller import ShipCanceller
+from .watch import Mask
 
 MAX_SHIPS = 4
-# A ship is named once it has been followed through this many reviews.
-NAMED_REVIEWS = 4
 
 
 class Sidelobes:
@@ -47,7 +46,7 @@ class Sidelobes:
         places = [
             f"{each.ship[0]}-{each.ship[-1]}"
             for each in self._cancellers
-            if each.ship and each.reviews >= NAMED_REVIEWS and each.evidence > PROVEN
+            if each.ship and each.certain
         ]
         if not places:
             return {}

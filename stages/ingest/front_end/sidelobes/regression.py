@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...records.stream import Samples
-from .frames import Floats, finite
+from ....records.stream import Samples
+from ..frames import Floats, finite
 
 # The sea is predicted from this many earlier pulses.
 ORDER = 4
@@ -25,9 +25,11 @@ class Predictor(NamedTuple):
     error: float
 
     @classmethod
-    def of_spectrum(cls, sea: Floats) -> "Predictor":
-        """By the Yule-Walker equations."""
+    def of_spectrum(cls, sea: Floats, pulses: int) -> "Predictor":
+        """By the Yule-Walker equations. It may look back over at most `pulses`."""
         bins = len(sea)
+        if pulses < bins // 4:
+            return cls.of_white(float(sea.mean()))
         sea_bins = max(np.count_nonzero(sea > SEA_LEVEL * sea.min()), 1)
         lag = int(np.clip(SEA_SHARE * bins / sea_bins, 1, bins // (4 * ORDER)))
         cycles = np.outer(lag * np.arange(-ORDER, ORDER + 1), (np.arange(bins) + 0.5) / bins)
@@ -72,14 +74,13 @@ class Regression:
 
     def subtract(self, samples: Samples, held: NDArray[np.bool_]) -> Samples:
         """From all but the `held` cells."""
-        from .kernels import cancel
+        from ..kernels import cancel
 
         came = np.concatenate([self._came, finite(samples)], dtype=np.complex64)
         left = np.empty_like(came)
         memory = len(self._came)
         left[:memory] = self._left
-        taps, lag, _ = self._predictor
-        cancel(came, left, self.ship.start, self._weights, self._covariance, taps, lag)
+        cancel(came, left, self.ship.start, self._weights, self._covariance, *self._predictor)
         self._came, self._left = came[len(samples) :], left[len(samples) :]
         # A zero or a NaN is a sign of a fault, and stays to be reported.
         cleaned = self._cleaned & ~held & (came[memory:] != 0)

@@ -1,0 +1,1 @@
+"""Range sidelobes: proving that they are a ship's, and cancelling them."""

@@ -17,7 +17,7 @@ class ClutterSample:
         self._waiting: deque[tuple[int, range, Samples]] = deque()
         self.steps: deque[int] = deque()
         self.patches: deque[Patch] = deque()
-        self._bytes = self._windows = 0
+        self._bytes = self.windows = 0
 
     def offer(self, step: int, cells: range, samples: Samples) -> None:
         self._waiting.append((step, cells, samples))
@@ -31,7 +31,7 @@ class ClutterSample:
                 self.steps.append(step)
                 self.patches.append(Patch(samples, clutter))
                 self._bytes += samples.nbytes
-                self._windows += int(clutter.sum())
+                self.windows += int(clutter.sum())
         while self._bytes > MAX_BYTES:
             self._drop_oldest()
 
@@ -45,10 +45,10 @@ class ClutterSample:
             return False
         seconds = (self.steps[-1] - self.steps[0]) * self._step_s
         full = self._bytes + self.patches[-1].samples.nbytes > MAX_BYTES
-        return full or (self._windows >= MIN_WINDOWS and seconds >= MIN_SECONDS)
+        return full or (self.windows >= MIN_WINDOWS and seconds >= MIN_SECONDS)
 
     def _drop_oldest(self) -> None:
         self.steps.popleft()
         patch = self.patches.popleft()
         self._bytes -= patch.samples.nbytes
-        self._windows -= int(patch.clutter.sum())
+        self.windows -= int(patch.clutter.sum())

@@ -12,6 +12,9 @@ from .clutter_sample import ClutterSample
 from .settings import DetectorSettings
 
 ROLLBACK_DEPTH = 8
+# A first sample holds few of the rare bursts that set the threshold, so the model is fitted again
+# each time that the sample has grown this many times.
+GROWTH = 3
 
 
 class RetrainState(Enum):
@@ -55,6 +58,7 @@ class RetrainPolicy:
         self._wanted: RetrainTriggered | None = None
         self._job: _Submitted | None = None
         self._last_tried: int | None = None
+        self._windows_tried = 0
         self._age_before_s = 0.0
         self.since: int | None = None
         self.difficulty: float | None = None
@@ -93,11 +97,17 @@ class RetrainPolicy:
         is_old = pulse - self._last_tried >= limit_s * self._stream.prf_hz
         if self.state is RetrainState.CONTENT and is_old:
             self.want("age", f"model age: last trained or checked over {limit_s:g} s ago")
+        # A recorded run of version 1 features has no such jobs in its journal.
+        learns_bursts = self.current.model.features.has_bank
+        has_grown = 0 < GROWTH * self._windows_tried <= self.sample.windows
+        if self.state is RetrainState.CONTENT and learns_bursts and has_grown:
+            self.want("age", f"there is {GROWTH} times the clutter that was last trained on")
         if self.state is not RetrainState.GATHERING or not self.sample.enough:
             return None
         assert self._retrainer is not None
         event, self._wanted = self._wanted, None
         self._last_tried = pulse
+        self._windows_tried = self.sample.windows
         self._job = _Submitted(pulse, list(self.sample.steps))
         patches = list(self.sample.patches)
         self._retrainer.submit(RetrainJob(pulse, self._stream, pfa, self.current.model, patches))
@@ -132,6 +142,7 @@ class RetrainPolicy:
             return None
         previous = self.current.model
         self._last_tried = pulse
+        self._windows_tried = 0
         self._use(self._earlier.pop(), pulse)
         reason = "rolled back by the operator"
         return ModelSwapped(reason=reason, model=self.current.model.id, previous=previous.id)

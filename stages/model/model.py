@@ -22,7 +22,7 @@ from ..records.stream import Prf, Stream
 from .coverage import Coverage, difference
 from .forest import Forest
 from .settings import MAX_DEPTH
-from .strong import LEAST_EVIDENCE, MOST_EVIDENCE, STRONG_DB, is_strong, least_evidence
+from .strong import is_strong, least_evidence, strong_constants
 from .tail import RATES, Tail
 
 # A file's version is that of its features.
@@ -129,8 +129,7 @@ class _Document(_Label, omit_defaults=True):
 
 def _constants(rf_ghz: float) -> Constants:
     """All that a score depends on, besides the trees and the settings."""
-    floor = {"strong_db": STRONG_DB, "strong_evidence": (LEAST_EVIDENCE, MOST_EVIDENCE)}
-    return kernel_constants() | floor | {"usual_ghz": band_of(rf_ghz).usual_ghz}
+    return kernel_constants() | strong_constants() | {"usual_ghz": band_of(rf_ghz).usual_ghz}
 
 
 def _shortest(values: NDArray[np.float32]) -> list[list[float]]:

@@ -25,11 +25,12 @@ from .training import Trainer
 BUNDLED = FOLDER / "models"
 # The general model's own first control; its tail gives the threshold for any other rate. A lower
 # one spends the trees on the few simulated seas that are all but coherent, and finds less.
-GENERAL_PFA = 1e-2
+# Features with a filter bank pass fewer windows at the same cost, so their rate is lower.
+GENERAL_PFA, BANK_PFA = 1e-2, 3e-3
 # A model for a whole band draws another radar after this many windows.
 WINDOWS_PER_RADAR = 512
 # This share of the patches is seen again with a ship in it.
-SHIP_SHARE = 0.15
+SHIP_SHARE = 0.35
 # A whole band's model gives its window at this PRF.
 NOMINAL_PRF_HZ = 1000.0
 Say = Callable[[str], object]
@@ -100,7 +101,8 @@ def train_general(
     """Train on random seas, and set the controls on others. `advance` hears shares of the work."""
     features, coverage = _scope(settings.features, prf_hz, rf_ghz or ASSUMED_GHZ)
     fit, control = simulated_examples(replace(settings, features=features), coverage, advance)
-    trainer = Trainer(features, settings.training, coverage, GENERAL_PFA, cores())
+    pfa = BANK_PFA if features.has_bank else GENERAL_PFA
+    trainer = Trainer(features, settings.training, coverage, pfa, cores())
     return trainer.train(fit, control.clutter, "simulator")
 
 

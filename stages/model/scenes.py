@@ -98,11 +98,11 @@ def _with_bursts(sea: Sea, rng: np.random.Generator) -> Sea:
     )
 
 
-def _shower(rng: np.random.Generator) -> Rain:
+def _shower(sea: Sea, rng: np.random.Generator) -> Rain:
     edge, beyond = rng.uniform(-CELLS, CELLS), rng.random() < 0.5
     return Rain(
         over_sea_db=rng.uniform(-15, 15),
-        speed_mps=rng.uniform(-12, 12),
+        speed_mps=float(np.sign(sea.spike_mps)) * rng.uniform(-3, 14),  # mostly with the wind
         width_mps=_between(0.4, 2, rng),
         first_cell=max(edge, 0) if beyond else 0,
         last_cell=CELLS if beyond else CELLS - edge,
@@ -116,7 +116,7 @@ def _varied(scenario: Scenario, impaired: bool, rng: np.random.Generator) -> Sce
         sea = _with_walker(sea, 1.0 if draw < WALKER_SHARE else rng.random(), rng)
     if rng.random() < BURST_SHARE:
         sea = _with_bursts(sea, rng)
-    rain = (_shower(rng),) if rng.random() < RAIN_SHARE else ()
+    rain = (_shower(sea, rng),) if rng.random() < RAIN_SHARE else ()
     birds = (Birds(count=1),) if impaired and rng.random() < BIRD_SHARE else ()
     return replace(scenario, sea=(sea,), rain=rain, birds=birds)
 

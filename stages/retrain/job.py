@@ -19,14 +19,14 @@ from ..model.training import SEARCH_COUNT, Trainer
 from ..numerics.statistics import poisson_interval
 
 Floats = NDArray[np.float32]
+Mask = NDArray[np.bool_]
 
 # Scarce clutter gets several targets a window, until there are about this many.
 TARGETS, MAX_DRAWS = 4000, 8
 # A candidate is rejected if its false alarms on the check are surely this many times too many.
 RATE_TOLERANCE = 2.0
-# It is fitted to this many ships among their range sidelobes, and checked on as many others. It
-# must find this share of their cells, or else as many as the model in use does.
-SHIPS, SHIP_PD = 40, 0.99
+# It is fitted to this many ships among their range sidelobes, and checked on as many others.
+SHIPS = 40
 
 
 def draws_for(windows: float) -> int:
@@ -37,7 +37,7 @@ def _windows(patches: list[Patch]) -> int:
     return sum(int(patch.clutter.sum()) for patch in patches)
 
 
-def _found(model: Model, check: Examples, rate: float) -> np.ndarray:
+def _found(model: Model, check: Examples, rate: float) -> Mask:
     return model.score(check.targets) > np.quantile(model.score(check.clutter), 1 - rate)
 
 
@@ -46,10 +46,15 @@ def _ships(patches: Sequence[Patch], extractor: Extractor, rng: np.random.Genera
     return np.concatenate([ship_examples(patches[index], extractor, rng) for index in chosen])
 
 
-def _ship_pd(model: Model, ships: Floats, clutter: Floats, pfa: float) -> float:
+def _ships_found(model: Model, ships: Floats, clutter: Floats, pfa: float) -> Mask:
     """At the threshold that `clutter` sets, since a model's own may be for another sea."""
     threshold = fit_tail(model.score(clutter)).threshold(pfa)
-    return float(np.mean(model.score(ships) > threshold))
+    return model.score(ships) > threshold
+
+
+def _is_worse(new: Mask, old: Mask) -> bool:
+    """From which of the same targets each model found. The fresher one wins a tie."""
+    return bool(old.sum() - new.sum() > 2 * math.sqrt(np.sum(new != old)) + 0.005 * len(new))
 
 
 def retrain(job: RetrainJob, settings: ModelSettings) -> RetrainOutcome:
@@ -93,8 +98,7 @@ def retrain(job: RetrainJob, settings: ModelSettings) -> RetrainOutcome:
     }
     scores = f"finds {new.mean():.1%} of simulated targets against {old.mean():.1%}"
     scores += f", each at a false-alarm rate of {rate:.2g} on {len(check.clutter)} unseen windows"
-    # The fresher model wins a tie: only a loss beyond chance rejects it.
-    if old.sum() - new.sum() > 2 * math.sqrt(np.sum(new != old)) + 0.005 * len(new):
+    if _is_worse(new, old):
         return RetrainOutcome(
             job.pulse, None, half, f"the candidate is worse: it {scores}", measures
         )
@@ -102,12 +106,13 @@ def retrain(job: RetrainJob, settings: ModelSettings) -> RetrainOutcome:
         reason = f"the candidate's threshold for {rate:.2g} passed {measures['check_pfa']:.2g}"
         return RetrainOutcome(job.pulse, None, half, f"{reason} of unseen clutter", measures)
     unseen = _ships(job.patches[three_quarters:], extractor, rng)
-    new_pd, old_pd = (
-        _ship_pd(model, unseen, control.clutter, job.pfa) for model in (candidate, job.model)
+    new, old = (
+        _ships_found(model, unseen, control.clutter, job.pfa) for model in (candidate, job.model)
     )
-    if new_pd < min(SHIP_PD, old_pd):
-        reason = f"the candidate misses strong targets: it finds {new_pd:.1%} of ships' cells"
-        return RetrainOutcome(job.pulse, None, half, f"{reason} against {old_pd:.1%}", measures)
+    if _is_worse(new, old):
+        reason = f"the candidate misses strong targets: it finds {new.mean():.1%} of ships' cells"
+        reason += f" against {old.mean():.1%}"
+        return RetrainOutcome(job.pulse, None, half, reason, measures)
     return RetrainOutcome(job.pulse, candidate, half, f"the candidate {scores}", measures)
 
 

@@ -116,10 +116,11 @@ def _peak_features(profile: Columns, filters: _Filters, at: int, out: Columns) -
 
 
 @helper
-def _downwind(others: Columns, near: NDArray, scales: Scales) -> float:
-    closing = 0.0
-    for other in near:
-        closing += others[other, col.CENTROID_IM]
+def _downwind(around: Columns, scales: Scales) -> float:
+    """The speed of a turn a pulse, signed by the way that the sea drifts. Rain is mostly faster."""
+    count, closing = len(around), 0.0
+    for at in range(1, min(int(c.DRIFT_MPS / scales.speed_per_turn * count), count // 4) + 1):
+        closing += around[at] - around[count - at]
     return scales.speed_per_turn if closing >= 0 else -scales.speed_per_turn
 
 
@@ -159,8 +160,7 @@ def add_bank_features(
             continue
         profile, out = columns[cell], values[index]
         noise = _average(other_rows, starts[index, :count], gains[index], around_rows, spare)
-        downwind = _downwind(others, references[index, :count], scales)
-        filters = _Filters(profile[first:], around, noise, downwind)
+        filters = _Filters(profile[first:], around, noise, _downwind(around, scales))
         _lasting_features(profile, filters, out)
         own_rows = filters.own.reshape(-1, LANES)
         clear = _peak(own_rows, around_rows, noise, c.CLEAR_LEVEL * noise, spare)

@@ -57,6 +57,8 @@ ROUNDING = 0.51
 FILTER_HALF_MPS = 0.06
 # A filter is clear of clutter where the references have under this many times the noise's power.
 CLEAR_LEVEL = 3.0
+# The way that the sea drifts is read from the references' filters up to this speed.
+DRIFT_MPS = 2.0
 # Filters either side of a peak from which the clutter beside it is taken.
 SIDE_FILTERS = (4, 9)
 # Where a filter is one bin, a peak with this much more log contrast than the most coherent line

@@ -67,7 +67,8 @@ def expected_bank_features(own, around, mps_per_turn):
     mean = np.mean(around[:, p.LEVELS + 64 :] * scale**2, 0)
     noise = 1 / np.mean(1 / mean)
     contrast = filters / np.maximum(mean, noise)
-    downwind = mps_per_turn * np.sign(around[:, p.CENTROID_IM].sum())
+    speeds = np.fft.fftfreq(256) * mps_per_turn
+    downwind = mps_per_turn * np.sign(np.sum(mean * np.sign(speeds) * (np.abs(speeds) <= 2)))
     loudness = np.mean(scale[:, 0] * around[:, p.AMPLITUDE])
     lines = {"slow": p.SLOW_LINE, "fast": p.FAST_LINE}
     found = {}

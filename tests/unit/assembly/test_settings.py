@@ -8,6 +8,7 @@ from seastare.pipeline.errors import InputError
 from seastare.stages.assembly.settings import PRESETS, Settings, load_settings
 from seastare.stages.records.stream import Stream
 from seastare.stages.simulator.scenario import SCENARIOS, load_scenario, make_scenario
+from seastare.stages.track.settings import masked_cells
 
 
 def test_the_default_preset_shows_every_default():
@@ -65,7 +66,7 @@ def test_a_bad_scenario_is_refused_by_name(table, named):
 
 def test_masks_cover_the_cells_that_they_touch():
     track = load_settings(track={"mask_m": [(1028, 1046)], "mask_cells": [(7, 7)]}).track
-    masked = track.masked(Stream(10, 1000, first_range_m=1000, cell_spacing_m=15))
+    masked = masked_cells(track, Stream(10, 1000, first_range_m=1000, cell_spacing_m=15))
     assert masked.nonzero()[0].tolist() == [2, 3, 7]
     with pytest.raises(InputError, match="--first-range-m"):
-        track.masked(Stream(10, 1000))
+        masked_cells(track, Stream(10, 1000))

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from ipix_files import through_receiver, write_ipix
 from scipy.io import netcdf_file
 from seastare.pipeline.errors import InputError
-from seastare.stages.ingest.iq import IqCorrection
+from seastare.stages.ingest.front_end.iq import IqCorrection
 from seastare.tools import api
 from support import confirmed, data, lines, noise, refusal, seastare
 

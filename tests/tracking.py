@@ -37,7 +37,8 @@ def scales_of(stream):
 
 def quiet(cells):
     """A window with no evidence anywhere."""
-    return Echoes(*(np.full(cells, value, np.float32) for value in (-5, 0, 0, 0)))
+    values = (np.full(cells, value, np.float32) for value in (-5, 0, 0, 0))
+    return Echoes(*values, loud=np.zeros(cells, bool))
 
 
 def windows(stream, seconds, bodies=(), seed=0):

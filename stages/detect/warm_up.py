@@ -25,6 +25,6 @@ def warm_up() -> None:
         detector.step(step * settings.hop_pulses, features, None, checks)
     # Some of the tracker's kernels run only once there is a track.
     tracker = Tracker(settings.track, stream, settings.features.window, settings.hop_pulses, 2)
-    ship = Echoes(*np.ones((len(Echoes._fields), CELLS), np.float32))
+    ship = Echoes.of(np.ones(CELLS, np.float32), features, settings.features.names)
     for step in range(STEPS):
         tracker.step(step * settings.hop_pulses, ship, level=1.0)

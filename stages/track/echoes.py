@@ -11,6 +11,8 @@ Floats = NDArray[np.float32]
 
 # Natural logarithms of power, for each decibel.
 NEPERS_PER_DB = 0.2303
+# A cell is loud if its mean amplitude is this many times that of its references.
+LOUD = 3.5
 # A line is judged for wingbeats only if its log power is this far over the references' spectrum.
 # In a weaker one, noise would pass for them.
 CLEAR_LINE = 7.5
@@ -24,14 +26,15 @@ MOST_FLUTTER = 2.0
 class Echoes(NamedTuple):
     """One window of every cell. `evidence` is a log likelihood ratio, target over clutter.
 
-    The others describe the cell's most coherent line. `flutter` is the evidence that wings beat in
-    it: negative for a rigid echo, and zero where it cannot be judged.
+    The next three describe the cell's most coherent line. `flutter` is the evidence that wings beat
+    in it: negative for a rigid echo, and zero where it cannot be judged.
     """
 
     evidence: Floats
     doppler_hz: Floats
     log_power: Floats
     flutter: Floats
+    loud: NDArray[np.bool_]
 
     @classmethod
     def of(cls, evidence: Floats, features: Features, names: tuple[str, ...]) -> Self:
@@ -39,7 +42,8 @@ class Echoes(NamedTuple):
         if "fast_gain" in names:
             hits = np.flatnonzero(evidence > 0)
             flutter[hits] = _flutter(features.values[hits], names)
-        return cls(evidence, features.doppler_hz.copy(), features.log_power.copy(), flutter)
+        loud = (features.values[:, names.index("RAA")] > LOUD) & (evidence > -np.inf)
+        return cls(evidence, features.doppler_hz.copy(), features.log_power.copy(), flutter, loud)
 
 
 def _flutter(values: Floats, names: tuple[str, ...]) -> Floats:

@@ -34,23 +34,31 @@ class Plot(NamedTuple):
 
 
 @helper
-def apart_mps(first_hz: float, second_hz: float, scales: Scales) -> float:
+def _apart_mps(first_hz: float, second_hz: float, scales: Scales) -> float:
     """The least difference in speed that two Dopplers can stand for."""
     turns = (first_hz - second_hz) / scales.prf_hz
     return abs(turns - np.floor(turns + 0.5)) * scales.prf_hz / scales.hz_per_mps
 
 
+@helper
+def _joins(cell: int, last: int, seed: int, echoes: Echoes, scales: Scales) -> bool:
+    """Whether `cell` belongs to the body that has been followed from `seed` to `last`."""
+    if _apart_mps(echoes.doppler_hz[cell], echoes.doppler_hz[seed], scales) > SAME_BODY_MPS:
+        return False
+    # A ship's sidelobes, and its own length, can spoil the evidence of its cells.
+    if echoes.loud[cell] and echoes.loud[seed]:
+        return True
+    return echoes.evidence[cell] > (SURE_EVIDENCE if abs(cell - last) > 1 else 0.0)
+
+
 @kernel
 def _members(seed: int, echoes: Echoes, floor: float, scales: Scales) -> NDArray[np.int64]:
-    """Grow from `seed` over cells with evidence at its Doppler and a log power over `floor`."""
+    """Grow from `seed` over the cells that join it and have a log power over `floor`."""
     members = [seed]
     for direction in (-1, 1):
         cell, last = seed + direction, seed
         while 0 <= cell < scales.cells and abs(cell - last) <= scales.guard:
-            needed = SURE_EVIDENCE if abs(cell - last) > 1 else 0.0
-            apart = apart_mps(echoes.doppler_hz[cell], echoes.doppler_hz[seed], scales)
-            is_loud = echoes.log_power[cell] > floor
-            if echoes.evidence[cell] > needed and apart < SAME_BODY_MPS and is_loud:
+            if echoes.log_power[cell] > floor and _joins(cell, last, seed, echoes, scales):
                 members.append(cell)
                 last = cell
             cell += direction

@@ -39,7 +39,10 @@ CREST = 4.0
 LEVEL_SHARE, LEVEL_SCALE = 0.08, 0.75
 # That holds on simulated seas, whose peaks have an RMS under this. On a more persistent sea the
 # level rises with the RMS, over this time, in the median pool. Targets must not raise it further.
-USUAL_RMS, RMS_S, MOST_RAISE = 0.7, 60.0, 2.0
+USUAL_RMS, RMS_S, MOST_RAISE = 0.6, 60.0, 2.0
+# Where a Doppler bin is wider than this, as at L band, the sea stays like a line for seconds on
+# end. The level then rises as this power of the bin's width.
+FINE_BIN_MPS, COARSE_POWER = 0.08, 0.35
 
 
 class Lanes(NamedTuple):
@@ -207,7 +210,9 @@ class SlowSum:
         self._steps = 0
         share = false_tracks_per_hour * scales.step_s / scales.weight / 3600 / pools
         self._mean_square = np.zeros(pools, np.float32)
-        self.least_level = LEVEL_SCALE * math.log(LEVEL_SHARE / min(share, LEVEL_SHARE / 1000))
+        bin_mps = scales.weight / scales.step_s / scales.hz_per_mps
+        scale = LEVEL_SCALE * max(bin_mps / FINE_BIN_MPS, 1) ** COARSE_POWER
+        self.least_level = scale * math.log(LEVEL_SHARE / min(share, LEVEL_SHARE / 1000))
 
     def add(self, evidence: Floats, doppler_hz: Floats, tracked: NDArray[np.bool_]) -> Peaks:
         """Take one window. `tracked` cells are no references, and their lanes are emptied."""

@@ -11,7 +11,9 @@ from .scales import Scales
 # Plots of overlapping windows share their errors, so each is trusted less than a cell's width.
 PLOT_ERROR_CELLS = 0.6
 # A long hull's ends fade in and out, which moves its middle by this share of its length.
-HULL_ERROR_SHARE = 0.125
+HULL_ERROR_SHARE = 0.2
+# A track with fewer plots than this may not have seen its whole hull yet.
+NEW_PLOTS = 4
 # The change of speed to expect in a second.
 ACCELERATION_MPS2 = 0.35
 # As a measure of range rate, one window's Doppler is worth this. Waves sway it for seconds on end.
@@ -148,9 +150,12 @@ class Track:
         return min(max(speed_mps, -scales.max_speed_mps), scales.max_speed_mps)
 
     def _update_range(self, plot: Plot) -> None:
-        """A plot that shows only part of a hull may be off by half of what is missing."""
-        error = plot.cell - self.cell
-        variance = self.plot_variance + ((plot.extent - self.extent) / 2) ** 2
+        """Where the two differ in extent, the plot or a new track may be off by half of that."""
+        doubt = ((plot.extent - self.extent) / 2) ** 2
+        if self.plots < NEW_PLOTS:
+            self.cell_variance += doubt
+            doubt = 0.0
+        error, variance = plot.cell - self.cell, self.plot_variance + doubt
         cell_gain, rate_gain = self.cell_variance / variance, self.cross_variance / variance
         self.cell += cell_gain * error
         self.rate += rate_gain * error

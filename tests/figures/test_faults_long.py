@@ -9,6 +9,7 @@ import numpy as np
 import psutil
 import pytest
 from radar import Radar, check_results, live_run
+from scipy import stats
 from seastare.pipeline.links import Links
 from seastare.tools.monitor.subscriber import Subscriber
 from support import (
@@ -184,3 +185,5 @@ def test_a_day_of_changing_sea(tmp_path):
     )
     assert found["pulses_processed"] == 86_400_000 and pulses[0] < 2**32 < pulses[-1]
     assert np.all((rates > 5e-4) & (rates < 2e-3)) and memory.max() < 1.1 * memory[0]
+    allowed = 24 * found["settings"]["track"]["false_tracks_per_hour"]
+    assert found["tracks_confirmed"] <= stats.poisson.ppf(0.975, allowed)

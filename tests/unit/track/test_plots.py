@@ -31,6 +31,12 @@ def test_a_hulls_extent_reaches_its_weak_end_across_holes():
     assert (plot.cell, plot.extent) == (43, 6)
 
 
+def test_loud_cells_join_without_evidence():
+    echoes = window((slice(40, 48), 50, 60))
+    echoes.loud[40:48], echoes.evidence[42:48] = True, -2
+    assert plot_around(40, echoes, SCALES).last == 47
+
+
 @pytest.mark.parametrize(("doppler_hz", "last"), [(-495, 21), (300, 20)])
 def test_neighbours_join_only_at_one_doppler_which_wraps_round(doppler_hz, last):
     assert plot_around(20, window((20, 10, 495), (21, 10, doppler_hz)), SCALES).last == last

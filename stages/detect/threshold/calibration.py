@@ -31,7 +31,7 @@ TOTALS_SHARE, TOTALS_SCALE = 0.03, 0.5
 # The confirmation level starts this much higher, and halves that margin after so many windows.
 EARLY_MARGIN, EARLY_WINDOWS = 4.0, 2000
 # Targets too weak to be barred lengthen the measured tail, and must not hide the others.
-MAX_RAISE = 1.4
+MAX_RAISE = 2.0
 # The median score that lifts the levels is taken over this time, and at least this many windows.
 LIFT_S, LIFT_WINDOWS = 2.0, 60
 

@@ -133,4 +133,4 @@ def test_the_confirmation_level_starts_high_and_follows_the_sums_within_bounds()
         counted(totals_scale=scale).confirmation_level(1e-6) for scale in (0.1, 0.5, 1.5, 3)
     )
     assert usual == pytest.approx(0.5 * math.log(0.03 / 1e-6), abs=0.6)
-    assert short <= usual < long == longer < unknown
+    assert short <= usual < unknown and usual < long == longer

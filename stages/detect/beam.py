@@ -109,6 +109,7 @@ class Beam:
         tail = self._frozen_model.tail if self._frozen_model else calibration.tail
         is_models = self._frozen_model or calibration.state is CalibrationState.FROM_MODEL
         pfa, measured = control.pfa, control.measured.over_swath()
+        recent = control.measured.recently()
         return replace(
             status,
             pfa=pfa,
@@ -119,9 +120,13 @@ class Beam:
             measured_pfa=measured.pfa,
             measured_pfa_interval=measured.interval,
             measured_windows=measured.windows,
-            measured_span_s=control.measured.span_s,
+            measured_span_s=measured.span_s,
             measured_set_pfa=measured.set_pfa,
             left_out_share=measured.left_out_share,
+            recent_span_s=recent.span_s,
+            recent_pfa=recent.pfa,
+            recent_pfa_interval=recent.interval,
+            recent_set_pfa=recent.set_pfa,
             range_zones=self._range_zones(),
             suspect_cells=int(control.screen.suspects.sum()),
         )

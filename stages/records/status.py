@@ -81,6 +81,11 @@ class Status(Body, kw_only=True):
     measured_set_pfa: float | None = None
     left_out_share: float | None = None
     range_zones: list[RangeZone] = []
+    # The same over the whole swath, for the last half minute of that span.
+    recent_span_s: float = 0.0
+    recent_pfa: float | None = None
+    recent_pfa_interval: Interval | None = None
+    recent_set_pfa: float | None = None
     suspect_cells: int = 0
 
     # Masks and zones are spans of cells.

@@ -12,13 +12,15 @@ from .clutter_record import Admitted
 from .regions import Regions
 from .timing import Timing
 
-MEASURED_S = 600.0
+# The long span gives a narrow interval, and the recent one shows a flood that the long one hides.
+MEASURED_S, RECENT_S = 600.0, 30.0
 ALARMS, EXPECTED, WINDOWS = range(3)
 
 
 class Measured(NamedTuple):
     """`set_pfa` is the rate that was set when those `windows` were tested, on average."""
 
+    span_s: float
     windows: int
     pfa: float | None
     interval: Interval | None
@@ -53,27 +55,27 @@ class MeasuredRate:
         self._sums += row
         self._steps += 1
 
-    @property
-    def span_s(self) -> float:
-        return round(self._span_steps * self._timing.step_s, 3)
-
     def over_swath(self) -> Measured:
-        return self._measured(self._sums.sum(1).tolist(), self._regions.cells)
+        return self._measured(self._sums.sum(1).tolist(), self._regions.cells, len(self._counts))
 
     def by_zone(self) -> list[Measured]:
-        cells = np.diff(self._regions.edges).tolist()
-        return list(map(self._measured, self._sums.T.tolist(), cells))
+        zones = zip(self._sums.T.tolist(), np.diff(self._regions.edges).tolist(), strict=True)
+        return [self._measured(sums, cells, len(self._counts)) for sums, cells in zones]
 
-    @property
-    def _span_steps(self) -> int:
-        return min(self._steps, len(self._counts))
+    def recently(self) -> Measured:
+        """Over the swath, for the last `RECENT_S` only."""
+        steps = self._timing.steps(RECENT_S)
+        rows = self._counts.take(range(self._steps - steps, self._steps), 0, mode="wrap")
+        return self._measured(rows.sum((0, 2)).tolist(), self._regions.cells, steps)
 
-    def _measured(self, sums: list[float], cells: int) -> Measured:
+    def _measured(self, sums: list[float], cells: int, most_steps: int) -> Measured:
         alarms, expected, windows = sums
-        left_out = round(1 - windows / (cells * self._span_steps), 4) if self._steps else None
+        steps = min(self._steps, most_steps)
+        span_s = round(steps * self._timing.step_s, 3)
+        left_out = round(1 - windows / (cells * steps), 4) if steps else None
         if not windows:
-            return Measured(0, None, None, None, left_out)
+            return Measured(span_s, 0, None, None, None, left_out)
         low, high = poisson_interval(alarms, CLUSTER * self._timing.repeats)
         interval = low / windows, high / windows
         set_pfa = float(f"{expected / windows:.4g}")
-        return Measured(round(windows), alarms / windows, interval, set_pfa, left_out)
+        return Measured(span_s, round(windows), alarms / windows, interval, set_pfa, left_out)

@@ -99,6 +99,8 @@ def test_the_measured_rate_is_set_against_the_rate_of_its_own_time():
     watch.run(30)
     assert watch.status.measured_set_pfa == pytest.approx(3e-2, rel=0.02)
     assert watch.status.measured_pfa == pytest.approx(3e-2, rel=0.2) and not watch.triggers
+    assert (watch.status.recent_span_s, watch.status.recent_set_pfa) == (30, 5e-2)
+    assert watch.status.recent_pfa == pytest.approx(5e-2, rel=0.2)
 
 
 def test_a_new_sea_raises_the_confirmation_level_within_a_second_and_a_target_does_not():

@@ -57,11 +57,15 @@ def wait_for_endpoint(name: str) -> str:
     raise InputError("no run is going on this machine; start one, or name an endpoint")
 
 
+def _folder_of(endpoint: str) -> Path:
+    return Path(endpoint.removeprefix("ipc://")).parent
+
+
+def is_in_run_folder(endpoint: str) -> bool:
+    name = _folder_of(endpoint).name
+    return name.startswith(_PREFIX) and name[len(_PREFIX) :][:1].isdigit()
+
+
 def has_gone(endpoint: str) -> bool:
     """Whether `endpoint` was in the folder of a run that is over."""
-    folder = Path(endpoint.removeprefix("ipc://")).parent
-    return (
-        folder.name.startswith(_PREFIX)
-        and folder.name[len(_PREFIX)].isdigit()
-        and not _is_live(folder)
-    )
+    return is_in_run_folder(endpoint) and not _is_live(_folder_of(endpoint))

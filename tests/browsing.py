@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
+from seastare.tools.monitor.web.server import web_console
 from support import free_port, started
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
@@ -39,3 +40,21 @@ def console(*words, host="127.0.0.1", **options):
     listen = f"{host}:{free_port()}"
     with started("monitor", *words, "--web", "--listen", listen, **options) as process:
         yield process, process.stdout.readline().split()[-1]
+
+
+@contextmanager
+def console_page(browser, source=None):
+    """A console served from this process, which starts far sooner than the command does."""
+    with (
+        web_console(source and str(source), "127.0.0.1", 0, None) as address,
+        page_at(browser, address) as page,
+    ):
+        yield page
+
+
+def point_of(page, place, at):
+    """Where the picture shows that range at that time, if it follows the latest minute."""
+    scene = page.request.get(f"{page.url}scene?columns=1").json()
+    box, (near, far, *_) = page.locator("#waterfall .u-over").bounding_box(), scene["shown"]
+    down = (scene["until"] - at) / scene["span_s"]
+    return box["x"] + box["width"] * (place - near) / (far - near), box["y"] + box["height"] * down

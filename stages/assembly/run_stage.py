@@ -57,6 +57,7 @@ def _ingest(wiring: Wiring, task: Task) -> Stage:
         block_pulses=settings.run.block,
         queue_s=settings.run.queue_s,
         records=bool(settings.output.record),
+        keeps_clips=bool(settings.output.history_mb and settings.output.clips_mb),
     )
     return LiveStage(wiring, own) if wiring.live else ReplayStage(wiring, own)
 

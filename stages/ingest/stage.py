@@ -13,6 +13,7 @@ from ..features.windowing import WindowSettings
 from ..features.workload import useful_workers
 from ..records.messages import End, Hello, News, PartEnd, Pulses, Ready, RecordedPulses, Watch
 from ..records.stream import Block, Stream
+from .clip_buffer import ClipBuffer
 from .front_end.chain import FrontEnd
 from .source import Source
 from .watched_cells import WatchedCells
@@ -35,6 +36,7 @@ class IngestTask:
     block_pulses: int
     queue_s: float
     records: bool
+    keeps_clips: bool
 
 
 class IngestStage(Stage):
@@ -47,6 +49,7 @@ class IngestStage(Stage):
         self._console.socket.linger = 0
         self._front_end = FrontEnd(task.front_end)
         self._watched = WatchedCells()
+        self._clips = ClipBuffer(self._console.offer, self.live)
         self._header: Stream | None = None
         self._shards: list[Shard] = []
         self._marker: Message | None = Message.of(Hello(asked=self.started))
@@ -97,6 +100,8 @@ class IngestStage(Stage):
             whole = Message.of(RecordedPulses(header), block.pulse, {"samples": block.samples})
             (self._recorder.offer if self.live else self._recorder.send)(whole)
         self._show(self._watched.add(cleaned))
+        if self.task.keeps_clips:
+            self._clips.add(block, header)
         self.note_delay(received_s)
         self.pulses += len(block.samples)
         self.serial += 1
@@ -119,6 +124,7 @@ class IngestStage(Stage):
 
     def _on_watch(self, watch: Watch, message: Message) -> None:
         self._show(self._watched.watch(watch.cells, watch.fresh))
+        self._clips.want(watch.clips, self.ended)
 
     def _cut_shards(self, header: Stream) -> None:
         cells, features = header.cells, self.task.windowing.for_stream(header).features

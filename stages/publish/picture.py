@@ -1,8 +1,10 @@
 """The state of a run as a subscriber needs it, kept so that one who joins late can be told."""
 
+import math
 from collections import deque
 from collections.abc import Iterable
-from typing import get_args
+from functools import reduce
+from typing import TypeVar, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,20 +17,35 @@ from ..records.status import Health, Status
 
 RECENT = 50
 STRIP_BINS, STRIP_WINDOWS = 4096, 16
+# With so few cells to a bin, comparing whole arrays is quicker than a pass for each bin.
+FEW_TO_A_BIN = 16
+T = TypeVar("T", bound=np.generic)
 
 
-def strip_of(scores: NDArray[np.float32], bins: int = STRIP_BINS) -> NDArray[np.float32]:
+def strip_of(scores: NDArray[T], bins: int = STRIP_BINS) -> NDArray[T]:
     """The highest score in each of at most `bins` along the last axis: one cell stays visible."""
     cells = scores.shape[-1]
     if cells <= bins:
         return scores
+    if cells % bins == 0 and cells <= FEW_TO_A_BIN * bins:
+        return reduce(np.maximum, (scores[..., n :: cells // bins] for n in range(cells // bins)))
     return np.maximum.reduceat(scores, np.arange(bins) * cells // bins, -1)
 
 
-def strip_message(pulse: int, threshold: float, windows: Arrays) -> Message:
-    arrays = {name: rows[-STRIP_WINDOWS:] for name, rows in windows.items()}
-    arrays |= {name: strip_of(rows) for name, rows in arrays.items() if name != "pulse"}
-    return Message.of(Strip(threshold), pulse, arrays)
+def margins_of(windows: Arrays, threshold: float, status: Status) -> NDArray[np.float32]:
+    """Each score less the threshold that applied to it; -inf where a cell was not tested."""
+    margins = windows["score"] - windows.get("threshold", np.float32(threshold))
+    for near, far in status.masks:
+        margins[:, max(math.floor(near + 0.5), 0) : max(math.ceil(far + 0.5), 0)] = -np.inf
+    return margins
+
+
+def strip_message(results: Message, threshold: float, margins: NDArray[np.float32]) -> Message:
+    windows = results.arrays
+    pictures = {"score": windows["score"], "amplitude": windows["amplitude"], "margin": margins}
+    arrays = {name: strip_of(rows[-STRIP_WINDOWS:]) for name, rows in pictures.items()}
+    arrays["pulse"] = windows["pulse"][-STRIP_WINDOWS:]
+    return Message.of(Strip(threshold), results.pulse, arrays)
 
 
 def cues_of(tracks: list[TrackReport]) -> list[Cue]:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from ...pipeline.config import Positive, Section, Table
+from ...pipeline.config import NonNegative, Positive, Section, Table
 from ...pipeline.errors import InputError
 from ..records.stream import Stream
 
@@ -33,6 +33,9 @@ class OutputSettings(Section, frozen=True):
     # A live run sets a result file aside at this size, and keeps this many of each; 0 keeps all.
     rotate_mb: Positive = 100.0
     keep_files: Annotated[int, msgspec.Meta(ge=0)] = 0
+    # The most that the history, and the clips, may take on the disk. 0 keeps none.
+    history_mb: NonNegative = 2000.0
+    clips_mb: NonNegative = 1000.0
 
     def sentences_for(self, stream: Stream) -> tuple[Sentence, ...]:
         """By default only one: a plotter places TTM from its own position, and TLL on the chart."""

@@ -41,7 +41,7 @@ class RunState(Body):
 
 
 class Strip(Body):
-    """With the arrays `pulse`, `score` and `amplitude`."""
+    """With the arrays `pulse`, `score`, `amplitude`, and `margin` over the threshold."""
 
     topic: ClassVar[str] = "strip"
 

@@ -1,28 +1,33 @@
 """The console in a real browser and a real terminal, against live runs."""
 
 import http.client
-import json
 import os
 import pty
-import select
-import shutil
-import signal
+import re
 import sys
+import threading
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
 import zmq
-from browsing import chromium, console, page_at
+from browsing import chromium, console, console_page, page_at
+from histories import Scribe
 from playwright.sync_api import expect
 from radar import TARGET, Radar, live_run
 from seastare.pipeline.links import Links
-from seastare.pipeline.wire import Message
+from seastare.pipeline.wire import Message, fields_of
+from seastare.stages.records.events import Resumed
+from seastare.stages.records.published import Records, RunState, Strip
+from seastare.stages.records.results import Classification
+from seastare.stages.records.status import Status
+from seastare.stages.records.stream import Stream
 from seastare.stages.track.track import Track
 from seastare.stages.track.zones import Guard
-from seastare.tools import api
-from seastare.tools.monitor.web.pictures import THRESHOLD, CloseLook, Waterfall
-from support import floater, lines, refusal, seastare, started, summary, swapped, wait_for
+from seastare.tools.monitor.web.inspection import Spectrogram
+from seastare.tools.monitor.web.report import report_page
+from support import report, started, summary, swapped, wait_for
 
 MARKUP = "<img src=x onerror=\"document.title='run'\"><b>&amp;"
 # The share of the picture's width at which most pixels have the detections' colour.
@@ -43,36 +48,67 @@ def browser():
         yield browser
 
 
-def test_a_watch_from_first_light_to_a_lost_feed_and_back(browser, endpoint, tmp_path):
-    with console() as (_, address), page_at(browser, address) as page:
-        banner, reply = page.locator("#banner"), page.locator("#reply")
-        expect(page.locator("#cover")).to_contain_text("waiting for a run")
-        with live_run(endpoint, tmp_path) as run:
-            expect(banner).to_contain_text("no pulses have come yet")
-            with Radar(endpoint, speed=4) as radar:
-                row = page.locator("#tracks tr.confirmed").first
-                expect(row).to_contain_text("2,72")
-                row.click()
+def add(page, kind, near, far):
+    page.fill("#near", near), page.fill("#far", far), page.click(f"#add-{kind}")
+
+
+def give_orders(page, other):
+    """With a floater at 2,724 m in the zone of cells 6 to 10, whose alarm has been raised."""
+    reply, chips = page.locator("#reply"), page.locator("#spans button")
+    page.locator("#standing .ack").dblclick()
+    expect(reply).to_have_text("Confirmed: alarm 1 acknowledged")
+    expect(page.locator("#alarms")).to_be_hidden()
+
+    for each, near, far in ((page, "2,900", "2,930"), (other, "2950", "2 980 m")):
+        each.fill("#near", near), each.fill("#far", far), each.press("#far", "Enter")
+    expect(reply).to_contain_text("Choose Guard")
+    page.dblclick("#add-zone"), other.click("#add-zone")
+    expect(chips).to_have_count(3)
+    page.get_by_text("guard zone 2,664–2,724 m").wait_for()  # noqa: RUF001
+    chips.filter(has_text="2,900").dblclick(delay=150)
+    expect(reply).to_have_text("Confirmed: guard zone 2900-2930 m removed")
+    expect(chips).to_have_count(2)
+    page.click("#undo")
+    expect(chips).to_have_count(3)
+
+    add(page, "mask", "2940", "2990")
+    expect(page.locator("#troubles")).to_contain_text("masked part of guard zone 2950-2980 m")
+    page.click("#spans .mask")
+    expect(page.locator("#troubles")).not_to_contain_text("masked part")
+    add(page, "mask", "25000", "26000")
+    expect(reply).to_contain_text("Not done: the run refused: the mask 25000-26000 m lies outside")
+    add(page, "mask", "1", "1e30")
+    expect(reply).to_have_text("Not done: a range must be from 0 to 10,000,000")
+    add(page, "mask", "2739", "")
+    expect(reply).to_contain_text("Track 1 is at a mask's edge, and may live on: to end it, mask")
+    page.click("#undo")
+    expect(reply).to_contain_text("removed")
+    page.fill("#pfa", "0.5"), page.press("#pfa", "Enter")
+    expect(reply).to_have_text("Not done: the run refused: `pfa` must be at most 0.1, not 0.5")
+    page.fill("#pfa", "0,0002"), page.press("#pfa", "Enter")
+    expect(reply).to_have_text("Confirmed: Pfa set to 0.0002, from 0.001")
+    expect(page.locator("#rate")).to_contain_text("2.0e-4 set")
+    expect(page.locator("#alarms")).to_be_hidden()
+
+
+def test_a_watch_from_first_light_through_a_lost_feed_to_the_next_run(browser, endpoint, tmp_path):
+    with console() as (server, address), page_at(browser, address) as page:
+        banner, reply, cover = map(page.locator, ("#banner", "#reply", "#cover"))
+        expect(cover).to_contain_text("waiting for a run")
+        with live_run(endpoint, tmp_path, "--zone-cells", "6-10") as run:
+            expect(banner).to_contain_text("no pulses have come yet", timeout=180_000)
+            with Radar(endpoint, speed=2) as radar:
+                radar.header["cell_spacing_m"] = 14.98962
+                expect(page.locator("#standing")).to_contain_text(re.compile(r"\d\d:\d\d:\d\d"))
+                page.locator("#tracks tr.confirmed").first.click()
                 expect(page.locator("#look-title")).to_contain_text(f"cell {TARGET} at 2,724 m")
                 wait_for(lambda: int(page.get_attribute("#spectrogram", "data-columns")) > 30)
-                expect(page.locator("#verdict")).to_contain_text("Detected: score")
-                expect(page.locator("#features tr")).to_have_count(44)
-
-                page.fill("#pfa", "2e-4")
-                page.press("#pfa", "Enter")
-                expect(reply).to_have_text("Confirmed: Pfa set to 0.0002")
-                expect(page.locator("#rate")).to_contain_text("2.0e-4 set")
-                page.fill("#pfa", "5")
-                page.press("#pfa", "Enter")
-                expect(reply).to_contain_text("Not done")
-
-                page.evaluate("OscillatorNode.prototype.stop = () => { window.beeped = true }")
-                page.fill("#near", "2700"), page.fill("#far", "2750"), page.click("#add-zone")
-                expect(page.locator("#alarms")).to_contain_text("guard zone at 2700-2750 m")
-                wait_for(lambda: page.evaluate("window.beeped"))
-                page.reload()  # a console that joins late
-                page.click("#ack")
-                expect(page.locator("#alarms")).to_be_hidden()
+                expect(page.locator("#verdict")).to_contain_text("of its last")
+                expect(page.locator("#features")).to_contain_text("slow echo's coherence")
+                assert "_" not in page.inner_text("#features")
+                with page_at(browser, address) as other:  # it opens late, and has the past
+                    expect(other.locator("#events")).to_contain_text("entered the guard zone")
+                    give_orders(page, other)
 
                 page.click("#retrain")
                 radar.speed = 10
@@ -82,97 +118,189 @@ def test_a_watch_from_first_light_to_a_lost_feed_and_back(browser, endpoint, tmp
                 radar.speed = 2
                 page.click("#rollback")
                 expect(reply).to_contain_text("rolled back")
-                page.fill("#near", "0"), page.fill("#far", "9000"), page.click("#add-mask")
-                expect(page.locator("#cover")).to_contain_text("ALL MASKED")
-                page.click("#spans .mask")
-                expect(banner).to_contain_text("Live")
 
                 radar.silent = True
-                expect(page.locator("#cover")).to_contain_text("NO FEED for")
+                expect(cover).to_contain_text("NO FEED for")
+                wait_for(lambda: run.events("feed_lost"))
+                assert b"Blind: the feed was lost" in wait_for(lambda: blind_report(tmp_path))
                 radar.silent = False
-                expect(page.locator("#cover")).to_be_hidden()
+                expect(cover).to_be_hidden()
                 run.stage("publish").kill()
-                expect(
-                    page.locator("#stages tr", has_text="publish").locator("td").last
-                ).to_have_text("1")
+                restarts = page.locator("#stages tr", has_text="publish").locator("td").last
+                expect(restarts).to_have_text("1")
+                add(page, "zone", "2710", "2740"), expect(reply).to_contain_text("added")
+                add(page, "zone", "2700", "2760")
+                expect(page.locator("#standing li")).to_have_count(2)
                 radar.end()
                 run.finish()
-        expect(banner).to_contain_text("ENDED")
-    orders = [event["command"]["command"] for event in run.events("command")]
-    assert orders[:4] + orders[-3:] == ["pfa", "zone", "ack", "retrain", "rollback", "mask", "mask"]
-    assert summary(tmp_path)["pfa"] == 2e-4 and len(run.events("alarm")) >= 1
+        expect(banner).to_have_text("ENDED: the run is over, because its source ended the stream")
+        expect(page.locator("#rate")).to_have_text("2.0e-4 was set when the run ended")
+        expect(page.locator("#stages tbody tr").first).to_contain_text("ended")
+        expect(page.locator("#tracks tr.ended").first).to_contain_text("2,72")
+        page.locator("#standing .ack").first.click()
+        expect(page.locator("#standing li")).to_have_count(1)
+        standing = page.inner_text("#standing")
+        orders = [event["command"]["command"] for event in run.events("command")]
+        assert orders[:5] == ["ack", "add_zone", "add_zone", "remove_zone", "add_zone"]
+        assert summary(tmp_path)["pfa"] == 2e-4 and len(run.events("alarm")) == 3
+
+        with live_run(endpoint, tmp_path) as run:  # the next run, before its feed
+            expect(banner).to_contain_text("no pulses have come yet")
+            expect(page.locator("#spans .zone")).to_have_count(5)
+            expect(page.locator("#standing")).to_have_text(standing, use_inner_text=True)
+            page.locator("#spans .zone").first.click()
+            expect(reply).to_contain_text("refused: no pulses have come yet")
+            page.locator("#standing .ack").click()
+            expect(page.locator("#alarms")).to_be_hidden()
+            run.process.terminate()
+            expect(banner).to_contain_text("ENDED: the run is over, because it was told to stop")
+        server.kill()
+        expect(banner).to_contain_text("NO CONTACT with the console's server")
 
 
-def test_one_cell_among_thousands_is_seen_and_can_be_clicked(browser, endpoint, tmp_path):
-    with (
-        Radar(endpoint, 4096, 2, seconds=4, targets=[floater(3000, 12)]),
-        live_run(endpoint, tmp_path),
-        console() as (server, address),
-        page_at(browser, address) as page,
-    ):
+def blind_report(folder):
+    page = report_page(folder)
+    return b"feed was lost" in page and page
+
+
+def test_one_cell_among_thousands_is_seen_and_can_be_clicked(browser, tmp_path):
+    scribe = Scribe(tmp_path / "history.sqlite", cells=4096)
+    for _ in range(40):
+        scribe.watch(0.25, blips=[3000])
+    scribe.writer.finish("finished")
+    with console_page(browser, tmp_path) as page:
         wait_for(lambda: abs(page.evaluate(ORANGE_AT) - 3000 / 4096) < 0.01)
         plot = page.locator("#waterfall .u-over")
         plot.click(position={"x": plot.bounding_box()["width"] * 3000 / 4096 + 3, "y": 20})
-        expect(page.locator("#look-title")).to_contain_text("ell 3000")
+        expect(page.locator("#look-title")).to_contain_text("31,000 m")
         box = plot.bounding_box()
         page.mouse.move(box["x"] + 0.72 * box["width"], box["y"] + 50)
         page.mouse.down()
         page.mouse.move(box["x"] + 0.77 * box["width"], box["y"] + 50, steps=5)
         page.mouse.up()
         wait_for(lambda: abs(page.evaluate(ORANGE_AT) - (3000 / 4096 - 0.72) / 0.05) < 0.05)
-        expect(page.locator("#look-title")).to_contain_text("ell 3000")
-        assert abs(int(page.input_value("#near")) - 2574 - 0.72 * 4096 * 15) < 150
-        server.kill()
-        expect(page.locator("#cover")).to_contain_text("NO CONTACT with the console's server")
+        expect(page.locator("#look-title")).to_contain_text("31,000 m")
+        assert abs(int(page.input_value("#near").replace(",", "")) - 1000 - 0.72 * 40_960) < 150
 
 
-def test_the_demo_prints_a_console_that_shows_classes_and_chips(browser):
+class Terminal:
+    """A command that runs on a terminal of its own."""
+
+    def __init__(self, *words):
+        self.ours, self.theirs = pty.openpty()
+        self.screen = bytearray()
+        login = f"import os; os.login_tty({self.theirs})\nfrom seastare.tools.cli import main"
+        environment = os.environ | {"TERM": "xterm", "COLUMNS": "100", "LINES": "30"}
+        options = {"command": [sys.executable], "pass_fds": [self.theirs], "env": environment}
+        self.running = started(
+            "-P", "-c", f"{login}; raise SystemExit(main({list(words)}))", **options
+        )
+
+    def __enter__(self):
+        self.process = self.running.__enter__()
+        threading.Thread(target=self._read, daemon=True).start()
+        return self
+
+    def __exit__(self, *error):
+        self.running.__exit__(*error)
+        os.close(self.theirs)
+
+    def _read(self):
+        with suppress(OSError), os.fdopen(self.ours, "rb", 0) as screen:
+            while data := screen.read(1 << 16):
+                self.screen.extend(data)
+
+    def shows(self, pattern):
+        return wait_for(lambda: re.search(pattern.encode(), bytes(self.screen)), 180)[0].decode()
+
+    def type(self, keys):
+        os.write(self.ours, keys)
+
+
+def test_the_demo_starts_calmly_and_its_page_stays_until_ctrl_c(browser, endpoint):
     with (
-        started("demo", "--seconds", 600) as demo,
-        page_at(browser, demo.stdout.readline().split()[-1]) as page,
+        Terminal("demo", "--seconds", "24", "--speed", "4") as demo,
+        page_at(browser, demo.shows(r"http://[\d.:]+/")) as page,
     ):
-        expect(page.locator("#tracks")).to_contain_text("UNKNOWN image")
-        page.locator("#tracks tr", has_text="ferry").first.click()
+        expect(page.locator("#banner")).to_contain_text("Starting")
+        page.locator("#tracks tr.confirmed", has_text="ferry").first.click()
         expect(page.locator("#chip")).to_be_visible()
-        expect(page.locator("#look-title")).to_contain_text("Track")
+        demo.shows("stays at .* until Ctrl-C")
+        assert b"NO FEED" not in demo.screen and b"NO CONTACT" not in demo.screen
+        page.reload()
+        page.locator("#tracks tr.ended", has_text="ferry").first.click()
+        expect(page.locator("#story")).to_contain_text("Taken for ferry")
+        expect(page.locator("#spectrogram-title")).to_have_text("Doppler, from its clip")
+        demo.type(b"\x03")
+        assert demo.process.wait(30) == 0
 
 
-def test_markup_shows_as_text(browser, endpoint, harbour, harbour_out, tmp_path):
-    answer = {"classifier": "ship", "label": MARKUP, "confidence": 0.9, "trained_on": "user"}
-    track = next(line for line in lines(harbour_out, "tracks") if line["state"] == "confirmed")
-    answers = [answer | {"track": track["track"]}]
-    answers.append(answers[0] | {"classifier": "hrrp", "label": "unknown"})
-    events = [{"time_s": 1, "event": MARKUP, "reason": MARKUP}]
-    status = summary(harbour_out) | {"faults": {"x": MARKUP}}
-    state = {"header": status["header"], "status": status, "health": {}, "tracks": [track]}
-    state |= {"classifications": answers, "detections": [], "events": events}
-    with Links() as links, console(endpoint) as (_, address), page_at(browser, address) as page:
-        publisher = links.bind(zmq.XPUB, endpoint, 100)
-        while publisher.socket.recv() != b"\1state":
+class Publisher:
+    """Stands in for a run on another machine, whose folder the console cannot read."""
+
+    def __init__(self, links, endpoint, **status):
+        self.link, self.pulse = links.bind(zmq.XPUB, endpoint, 1000), 0
+        self.header = Stream(200, 1000, 9.4, 1000, 10, 128)
+        self.status = Status(header=self.header, hop=250, pfa=1e-3, windows_tested=1, **status)
+        self.awaits(b"state")
+        state = RunState(
+            "far", endpoint, self.header, self.status, {}, [], [], [], [], "/elsewhere"
+        )
+        self.link.send(Message.of(state))
+        self.awaits(b"strip")
+
+    def awaits(self, topic, subscribed=b"\1"):
+        self.link.socket.rcvtimeo = 60_000
+        while self.link.socket.recv() != subscribed + topic:
             pass
-        publisher.send(Message("state", body=state | {"run": "a", "commands": endpoint}))
+
+    def send(self, topic, *records):
+        self.link.send(Message(topic, self.pulse, fields_of(Records(list(records)))))
+
+    def second(self, cells, state="confirmed"):
+        """With a track in each of `cells`, by its number."""
+        time_s, margin = self.pulse / 1000, np.full((4, 200), -5, "f4")
+        margin[:, list(cells.values())] = 5
+        self.status.pulses_processed, self.status.time_s = self.pulse + 1, time_s
+        self.link.send(Message.of(self.status))
+        places = {
+            n: {"cell": cell, "range_m": self.header.range_m(cell)} for n, cell in cells.items()
+        }
+        self.send("tracks", *(report(n, time_s, state, **place) for n, place in places.items()))
+        arrays = {"pulse": self.pulse + 250 * np.arange(4), "score": margin, "margin": margin}
+        self.link.send(Message.of(Strip(0.0), self.pulse, arrays))
+        self.pulse += 1000
+
+
+def test_a_far_run_with_dozens_of_moving_tracks(browser, endpoint):
+    with Links() as links, console_page(browser, endpoint) as page:
+        far, title = Publisher(links, endpoint, faults={"x": MARKUP}), page.locator("#look-title")
+
+        def move():
+            step = far.pulse // 1000 % 10
+            far.second({track: 4 * track + step for track in range(1, 41)})
+
+        move()
+        far.send("events", Resumed(reason=MARKUP))
+        far.send("classifications", Classification(7, 0.0, "ship", MARKUP, 0.9, 1, "user"))
         for part in ("#tracks", "#events", "#troubles"):
             expect(page.locator(part)).to_contain_text(MARKUP)
-        expect(page.locator("#tracks .unknown")).to_have_text("UNKNOWN")
         assert page.locator("img").count() == 0
+        for track in (31, 12):  # it moves between the press and the release
+            page.locator(f"#tracks tr[data-track='{track}']").hover()
+            page.mouse.down(), move(), page.wait_for_timeout(200), page.mouse.up()
+            expect(title).to_contain_text(f"Track {track},")
+        move()
+        page.locator(".tag").get_by_text("20", exact=True).click()
+        expect(title).to_contain_text("Track 20, cell 83")
 
-    shutil.copytree(harbour_out, out := tmp_path / "out")
-    (out / "summary.json").write_text(json.dumps(status | {"source": MARKUP}))
-    (out / "classifications.jsonl").write_text("".join(json.dumps(each) + "\n" for each in answers))
-    seastare("report", out, "--out", tmp_path / "run.html")
-    with page_at(browser, (tmp_path / "run.html").as_uri()) as page:
-        expect(page.locator("h1")).to_have_text(MARKUP)
-        expect(page.locator("body")).to_contain_text(f"{MARKUP} 90%")
-        expect(page.locator("body")).to_contain_text("Confirmed tracks (2)")
-        assert page.eval_on_selector_all("img", "all => all.map(i => i.naturalWidth)") == [1100]
-
-
-def test_a_report_needs_a_finished_run(harbour_out, tmp_path):
-    assert "no finished run" in refusal("report", tmp_path)
-    shutil.copytree(harbour_out, tmp_path, dirs_exist_ok=True)
-    assert "--overwrite" in refusal("report", tmp_path, "--out", tmp_path / "summary.json")
-    (tmp_path / "tracks.jsonl").write_text("{")
-    assert "tracks.jsonl is damaged" in refusal("report", tmp_path)
+        far.awaits(b"cell/83/")
+        far.second({20: 83}, "ended")
+        far.awaits(
+            b"cell/83/", subscribed=b"\0"
+        )  # another track's echo there is not shown as its own
+        expect(title).to_contain_text("Track 20 (ended), last observed at 1,830 m")
+        expect(page.locator("#tracks tr.ended")).to_have_count(1)
 
 
 def ask(address, path, body=None, **headers):
@@ -201,12 +329,13 @@ def test_other_origins_and_hosts_are_refused(endpoint):
             assert ask(address, "/pictures", **UPGRADE | other).status == 403
         assert ask(address, "/control", ORDER, Content_Type="text/plain").status == 415
         assert ask(address, "/control", "[", **JSON).status == 400
+        assert "must be at most" in ask(address, "/scene?span_s=1e30").read().decode()
 
 
 def test_off_loopback_everything_needs_the_token(browser, endpoint):
     with console(host="0.0.0.0") as (_, address):
         query = urlsplit(address).query
-        for path in ("/", "/console.js", "/?token=wrong", "/pictures"):
+        for path in ("/", "/console.js", "/scene", "/?token=wrong", "/pictures"):
             assert ask(address, path, **UPGRADE if path == "/pictures" else {}).status == 403
         assert ask(address, "/control", ORDER, **JSON).status == 403
         assert (
@@ -243,61 +372,37 @@ def test_no_display_data_is_made_until_it_is_asked_for(endpoint, tmp_path):
 
 
 def test_the_terminal_shows_the_essentials_and_takes_orders(endpoint, tmp_path):
-    ours, theirs = pty.openpty()
-    login = (
-        f"import os; os.login_tty({theirs})\nfrom seastare.tools.cli import main; main(['monitor'])"
-    )
-    environment, screen = (
-        os.environ | {"TERM": "xterm", "COLUMNS": "100", "LINES": "30"},
-        bytearray(),
-    )
-
-    def shows(text):
-        def look():
-            while select.select([ours], [], [], 0)[0]:
-                screen.extend(os.read(ours, 1 << 16))
-            return text.encode() in screen
-
-        wait_for(look)
-
     with (
         Radar(endpoint, speed=4) as radar,
         live_run(endpoint, tmp_path) as run,
-        started(
-            "-P", "-c", login, command=[sys.executable], pass_fds=[theirs], env=environment
-        ) as view,
+        Terminal("monitor") as view,
     ):
         for text in ("confirmed", "Pfa 0.001 set", "restarts"):
-            shows(text)
-        os.write(ours, b"zone 2700-2750\n")
-        shows("ALARM 1: track 1"), shows("\a")
-        os.write(ours, b"akc\x7f\x7fck\n")
-        shows("alarm 1 acknowledged")
+            view.shows(text)
+        view.type(b"add-zone 2,700-2,750\n")
+        view.shows("ALARM 1: track 1"), view.shows("\a")
+        view.type(b"akc\x7f\x7fck\n")
+        view.shows("alarm 1 acknowledged")
+        view.type(b"mask 0-9000\n")
+        view.shows("ALL MASKED")
         radar.silent = True
-        shows("NO FEED for")
-        view.send_signal(signal.SIGINT)
-        assert len(run.events("command")) == 2
-    os.close(ours), os.close(theirs)
+        view.shows("NO FEED for")
+        assert len(run.events("command")) == 3
 
 
 def test_a_track_on_a_zones_edge_alarms_once():
     guard, track = Guard(), Track(1, 0.0, 0.0, 0.0, 1.0, 0.0, 1.0, state="confirmed")
     raised = []
     for step, track.cell in enumerate((5, 9.6, 9.2, 9.7, 8.5, 11, 5, 10)):
-        raised += [step] * len(guard.check([track], [[10, 12]], api.Stream(32, 1000), step))
-    assert raised == [1, 7] and guard.acknowledge((2,)) and guard.alarms[0]["alarm"] == 1
+        raised += [step] * len(guard.check([track], [(10, 12)], Stream(32, 1000), step))
+    assert raised == [1, 7] and guard.acknowledge((2,)) and guard.alarms[0].alarm == 1
 
 
-def test_the_pictures_keep_detections_and_doppler_exact():
-    score = np.array([[1.0, 1.0001, -np.inf, -99]], np.float32)
-    strip = Message("strip", 0, {"threshold": 1.0}, {"pulse": np.array([512]), "score": score})
-    (waterfall := Waterfall()).add(strip, {"hop": 256, "header": {"prf_hz": 1000}}, [])
-    assert list(waterfall.since(0)[0]["score"]) == [THRESHOLD, THRESHOLD + 1, 0, 1]
-    tone, look = np.exp(2j * np.pi * np.arange(2000) / 8).astype("c8"), CloseLook(3)
+def test_a_spectrogram_keeps_doppler_exact():
+    tone, spectrogram = np.exp(2j * np.pi * np.arange(2000) / 8).astype("c8"), Spectrogram()
+    columns = []
     for first, stop in ((0, 700), (0, 900), (900, 1000), (1300, 2000)):  # a repeat, and a gap
-        look.take(
-            Message("", first, {"part": "pulses", "cell": 3}, {"samples": tone[first:stop]}), 1000
-        )
-    slots, shades = zip(*look.news()["columns"], strict=True)
+        columns += spectrogram.add(first, tone[first:stop], 1000)
+    slots, shades = zip(*columns, strict=True)
     assert slots == (*range(15), *range(21, 31))
     assert all(column[64 + 16] == max(column) > column[64 - 16] for column in shades)

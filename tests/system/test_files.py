@@ -17,11 +17,12 @@ STORED = ROOT / "tests/stored"
 RESULT_NAMES = (
     *(f"{name}.jsonl" for name in ("detections", "tracks", "classifications", "events")),
     *("detections.csv", "tracks.csv", "classifications.csv"),
-    *("summary.json", "state.json", "scores.npz", "scores.partial"),
+    *("summary.json", "state.json", "scores.npz", "scores.partial", "history.sqlite"),
 )
 NEAR_NAMES = (
     *("tracks.202401.csv", "summary.202312.json", "detections.000001.jsonl", "state.000002.json"),
     *(".notes.txt.1.partial", ".summary.json.7.partial", "models/.notes.partial", "roc-2023.png"),
+    *("clips/0000001s-track-9.sigmf-meta", "clips/notes.sigmf-data", "history.000001.sqlite"),
     *(f"models/{number:010x}.json" for number in range(40)),
 )
 # Each command that writes, and the files that it writes. The inputs are those of `inputs`.
@@ -196,7 +197,9 @@ def test_overwrite_keeps_a_users_copies_of_real_results(here):
     assert command("replay in/sea.npz --frozen --out D --overwrite") == 0
     assert contents(kept) == kept
     left = {str(path) for path in Path("D").glob("[!.]*.*")} - set(kept)
-    assert left == {f"D/{name}" for name in (*RESULT_NAMES[:4], "summary.json", "report.html")}
+    assert left == {
+        f"D/{name}" for name in (*RESULT_NAMES[:4], "summary.json", "report.html", "history.sqlite")
+    }
 
 
 def test_a_report_of_an_earlier_run_needs_overwrite(here):

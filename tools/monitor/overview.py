@@ -6,15 +6,24 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
+from ...pipeline.runs import is_in_run_folder
 from ...pipeline.wire import Message
+from ...stages.publish.history.entries import Run
 from ...stages.publish.picture import Picture
 from ...stages.records.events import AnyEvent
 from ...stages.records.published import Records, RunState
 from ...stages.records.results import Classification, Detection, TrackReport
-from ...stages.records.status import Health, Status, Summary
+from ...stages.records.status import Alarm, Health, Status, Summary
 
 # Health comes twice a second, and status ten times.
 STALE_S = 2.0
+# A run on this machine that has just been found may take this long to answer.
+STARTING_S = 60.0
+_ENDINGS = {
+    "finished": "its source ended the stream",
+    "interrupted": "it was told to stop",
+    None: "it was killed, or has crashed",
+}
 _STAGE_ORDER = ("ingest", "features", "detect", "retrain", "classify", "publish")
 
 
@@ -32,9 +41,9 @@ class StageRow(msgspec.Struct):
     """`delay_s` runs from a block's arrival at ingest until this stage has done with it."""
 
     stage: str
-    state: Literal["ok", "busy", "silent"]
-    pulses_per_s: float
-    load: float
+    state: Literal["ok", "busy", "silent", "ended"]
+    pulses_per_s: float | None
+    load: float | None
     delay_s: float | None
     drops: int
     restarts: int
@@ -47,12 +56,42 @@ class Overview:
         self.picture = Picture()
         self.run: str | None = None
         self.commands: str | None = None
-        self.ended = False
+        self._live = True
+        # What to say in place of everything else, once the run is over.
+        self._last_word: Banner | None = None
         self._heard: dict[str, float] = {}
 
     @property
     def status(self) -> Status:
         return self.picture.status
+
+    @property
+    def is_going(self) -> bool:
+        return self.commands is not None and self._last_word is None
+
+    def expect(self, endpoint: str) -> None:
+        if is_in_run_folder(endpoint):
+            self._heard["found"] = time.monotonic()
+
+    def lose_run(self) -> None:
+        """Its processes have gone."""
+        self._heard.pop("found", None)
+        if self.is_going:
+            self._end(Banner("fault", "NO CONTACT: the run was killed, or has crashed"))
+
+    def recall(self, run: Run) -> None:
+        """Show a folder's last run, while none is going there."""
+        self.picture.status = run.status
+        self._last_word = Banner(
+            "notice", f"NO RUN IS GOING. The last one is over, because {_ENDINGS[run.ending]}"
+        )
+
+    def keep_alarms(self, alarms: list[Alarm]) -> None:
+        self.picture.status = msgspec.structs.replace(self.status, alarms=alarms)
+
+    def _end(self, last_word: Banner) -> None:
+        self._last_word = last_word
+        self.picture.tracks.clear()
 
     def take(self, message: Message) -> None:
         picture, now = self.picture, time.monotonic()
@@ -62,14 +101,17 @@ class Overview:
                 self.picture = Picture.of(state)
                 self.run = state.run
                 self.commands = state.commands
-                self.ended = False
+                self._live = state.live
+                self._last_word = None
                 self._heard = dict.fromkeys([*state.health, "pulses"], now)
             case Status.topic | Summary.topic:
                 status = message.read(Status)
                 if status.pulses_processed != picture.status.pulses_processed:
                     self._heard["pulses"] = now
                 picture.status = status
-                self.ended |= message.topic == Summary.topic
+                if message.topic == Summary.topic:
+                    ending = _ENDINGS["interrupted" if message.body["interrupted"] else "finished"]
+                    self._end(Banner("fault", f"ENDED: the run is over, because {ending}"))
             case Health.topic:
                 health = message.read(Health)
                 picture.health[health.stage] = health
@@ -88,13 +130,18 @@ class Overview:
         """Whether the picture can be trusted, and if it is empty, why."""
         status, health = self.status, self.picture.health
         ingest, detect = health.get("ingest"), health.get("detect")
-        if self.ended:
-            return Banner("fault", "ENDED: the run is over")
+        if self._age_s("found") < STARTING_S:
+            return Banner("notice", "Starting")
+        if self._last_word:
+            return self._last_word
         if "anything" not in self._heard:
             return Banner("fault", "NO CONTACT: waiting for a run")
         if self._age_s("anything") > STALE_S:
             return Banner("fault", f"NO CONTACT with the run for {self._age_s('anything'):.0f} s")
         if status.header is None:
+            publish = health.get("publish")
+            if publish is None or publish.starting or not self._live:
+                return Banner("notice", "Starting: the first run on a machine takes a minute")
             if detect and detect.busy:
                 return Banner("notice", "Warming up: preparing a model for this feed")
             return Banner("fault", "NO FEED: no pulses have come yet")
@@ -140,20 +187,29 @@ class Overview:
         return [self._stage_row(self.picture.health[name]) for name in names]
 
     def _stage_row(self, health: Health) -> StageRow:
-        late = self._age_s(health.stage) > STALE_S and not self.ended
+        state = "silent" if self._age_s(health.stage) > STALE_S else "ok"
+        state = "ended" if self._last_word else "busy" if health.busy else state
         drops = (health.looks_dropped or 0) + (health.outputs_lost or 0)
         return StageRow(
             stage=health.stage,
-            state="busy" if health.busy else "silent" if late else "ok",
-            pulses_per_s=health.pulses_per_s,
-            load=health.load,
-            delay_s=health.delay_s,
+            state=state,
+            pulses_per_s=health.pulses_per_s if state == "ok" else None,
+            load=health.load if state == "ok" else None,
+            delay_s=health.delay_s if state == "ok" else None,
             drops=self.status.pulses_dropped if health.stage == "ingest" else drops,
             restarts=health.restarts or 0,
         )
 
     def _age_s(self, name: str) -> float:
         return time.monotonic() - self._heard.get(name, -math.inf)
+
+
+def measured_words(status: Status) -> str:
+    if status.measured_pfa is None or status.measured_pfa_interval is None:
+        return f"{shown(status.pfa, 'g')} set, not yet measured"
+    low, high = status.measured_pfa_interval
+    measured = f"{status.measured_pfa:.2g} measured"
+    return f"{shown(status.pfa, 'g')} set, {measured} (95%: {low:.2g} to {high:.2g})"
 
 
 def shown(value: float | None, form: str, scale: float = 1) -> str:

@@ -71,7 +71,7 @@ def order_sender(overview: Overview, keys: Keys | None) -> Callable[[Fields], st
     """Sends orders to whichever run `overview` is then showing."""
 
     def send(order: Fields) -> str:
-        if overview.commands is None or overview.ended:
+        if overview.commands is None or not overview.is_going:
             raise InputError("no run is going")
         return send_order(order, overview.commands, keys)
 
@@ -79,7 +79,7 @@ def order_sender(overview: Overview, keys: Keys | None) -> Callable[[Fields], st
 
 
 @contextmanager
-def terminal_view(keys: Keys | None = None) -> Iterator[Callable[[Message], None]]:
+def terminal_view(endpoint: str, keys: Keys | None = None) -> Iterator[Callable[[Message], None]]:
     """Yields the function that feeds it."""
     from rich.console import Console
     from rich.live import Live
@@ -89,6 +89,7 @@ def terminal_view(keys: Keys | None = None) -> Iterator[Callable[[Message], None
 
     console = Console()
     view, printed = TerminalView(console), time.monotonic()
+    view.overview.expect(endpoint)
     with suppress(OSError):  # a job in the background must leave the keyboard alone
         if console.is_terminal and os.tcgetpgrp(sys.stdin.fileno()) == os.getpgrp():
             view.prompt = Prompt(order_sender(view.overview, keys))

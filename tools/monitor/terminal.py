@@ -15,7 +15,7 @@ from ...stages.publish.picture import strip_of
 from ...stages.records.published import Strip
 from ...stages.records.results import Classification
 from ...stages.records.stream import Stream
-from .overview import Overview, shown
+from .overview import Overview, measured_words, shown
 from .prompt import Prompt
 
 STRIP_ROWS, WINDOWS_PER_ROW, TABLE_ROWS, ALARM_ROWS = 5, 4, 5, 2
@@ -61,7 +61,7 @@ class TerminalView:
         with self._lock:
             self.overview.take(message)
             if message.topic == Strip.topic:
-                self._strips.extend(message.arrays["score"] - message.read(Strip).threshold)
+                self._strips.extend(message.arrays["margin"])
         if self.overview.status.alarms and time.monotonic() - self._rung > BELL_S:
             self._rung = time.monotonic()
             self._console.bell()
@@ -77,12 +77,16 @@ class TerminalView:
         if header := status.header:
             size = f"{header.cells:,} cells at {header.prf_hz:g} Hz"
             parts[0].append(f"  {status.time_s:.0f} s, {size}", "not reverse default")  # pyright: ignore
-            parts += [
-                _line(f" ALARM {alarm.alarm}: {alarm.reason} ", _STYLES["fault"])
-                for alarm in status.alarms[-ALARM_ROWS:]
-            ]
-            if troubles := overview.troubles():
-                parts.append(_line("; ".join(troubles), "yellow"))
+        parts += [
+            _line(f" ALARM {alarm.alarm}: {alarm.reason} ", _STYLES["fault"])
+            for alarm in status.alarms[-ALARM_ROWS:]
+        ]
+        if len(status.alarms) > ALARM_ROWS:
+            earlier = ", ".join(str(alarm.alarm) for alarm in status.alarms[:-ALARM_ROWS])
+            parts.append(_line(f" Also standing: alarm {earlier} ", _STYLES["fault"]))
+        if troubles := overview.troubles():
+            parts.append(_line("; ".join(troubles), "yellow"))
+        if header:
             parts += [*self._detector(), self._strip(header), self._tracks()]
         if self.prompt:  # before the rest, which a short window cuts off
             parts.append(_line(f"> {self.prompt.typed}_   {self.prompt.answer}", "cyan"))
@@ -91,13 +95,8 @@ class TerminalView:
 
     def _detector(self) -> list[Text]:
         status = self.overview.status
-        low, high = status.measured_pfa_interval or (None, None)
         return [
-            _line(
-                f"Pfa {status.pfa:g} set, {shown(status.measured_pfa, '.2g')} measured"
-                f" ({shown(low, '.2g')} to {shown(high, '.2g')});"
-                f" {status.detections:,} detections"
-            ),
+            _line(f"Pfa {measured_words(status)}; {status.detections:,} detections"),
             _line(
                 f"Model {status.model} ({status.model_origin},"
                 f" {status.model_age_s:.0f} s old), threshold {status.threshold:.2f},"
@@ -130,7 +129,7 @@ class TerminalView:
         rows = [
             [
                 str(track.track),
-                "stationary" if track.stationary else track.state,
+                "bird" if track.bird else "stationary" if track.stationary else track.state,
                 shown(track.range_m, ",.0f"),
                 shown(track.speed_mps, "+.1f"),
                 f"{track.age_s:.0f}",
@@ -145,8 +144,8 @@ class TerminalView:
     def _health(self) -> Table:
         stages = self.overview.stage_rows()
         rows = [
-            ["load", *(f"{s.load:.0%}" if s.state == "ok" else s.state for s in stages)],
-            ["pulses/s", *(f"{s.pulses_per_s:,.0f}" for s in stages)],
+            ["load", *(shown(s.load, ".0%") if s.state == "ok" else s.state for s in stages)],
+            ["pulses/s", *(shown(s.pulses_per_s, ",.0f") for s in stages)],
             ["delay ms", *(shown(s.delay_s, ".0f", 1000) for s in stages)],
             ["drops", *(f"{s.drops:,}" for s in stages)],
             ["restarts", *(str(s.restarts) for s in stages)],

@@ -1,5 +1,6 @@
 """The names of a run's result files, and how each is known by what it holds."""
 
+import os
 from pathlib import Path
 
 import msgspec
@@ -10,7 +11,9 @@ from ...records.results import Classification, Detection, TrackReport
 LINE_FILES = ("detections", "tracks", "classifications", "events")
 TABLES = LINE_FILES[:3]
 STATE, SUMMARY, SCORES, SCORE_ROWS = "state.json", "summary.json", "scores.npz", "scores.partial"
-MODELS = "models"
+MODELS, CLIPS, HISTORY = "models", "clips", "history.sqlite"
+# The history's application id, which SQLite keeps at the 68th byte of the file.
+HISTORY_MARK = b"sea\x01"
 RESULTS = (
     *(f"{name}.jsonl" for name in LINE_FILES),
     *(f"{name}.csv" for name in TABLES),
@@ -46,12 +49,31 @@ def is_detector(path: Path) -> bool:
     return head_of(path).startswith(b'{"format":"seastare-detector"')
 
 
+def is_recording(meta_path: Path) -> bool:
+    """Whether it is a clip or `--record` wrote it, as far as its metadata tells."""
+    keys = "global", "core:recorder", "seastare:header", "seastare:run"
+    return is_plain_file(meta_path) and has_keys(head_of(meta_path), keys)
+
+
+def remove_history_logs(path: Path) -> None:
+    """SQLite keeps these beside the history while it is open, and leaves them after a kill."""
+    for suffix in ("-wal", "-shm", "-journal"):
+        Path(f"{path}{suffix}").unlink(missing_ok=True)
+
+
 def holds_results(path: Path, name: str) -> bool:
     """Whether it holds what a run writes as `name`, such as tracks.csv or models/ID.json."""
     if not is_plain_file(path):
         return False
     if name.startswith(f"{MODELS}/"):
         return is_detector(path)
+    if name.startswith(f"{CLIPS}/"):
+        # Bare samples come first, so a kill may have left them with no metadata.
+        meta_path = path.with_suffix(".sigmf-meta") if path.suffix == ".sigmf-data" else path
+        return is_recording(meta_path) or not os.path.lexists(meta_path)
+    if name == HISTORY:
+        head = head_of(path)
+        return head.startswith(b"SQLite format 3\0") and head[68:72] == HISTORY_MARK
     if name == SCORES:
         return set(zip_members(path)) == {"pulse.npy", "score.npy"}
     if name == SCORE_ROWS:  # bare numbers, which start with a pulse's index in eight bytes

@@ -12,7 +12,7 @@ from ....pipeline.files import replacing
 from ....pipeline.ownership import refuse_input
 from ...records.stream import Stream
 from ..settings import PublishTask
-from .contents import LINE_FILES, RESULTS, SCORE_ROWS, SCORES, STATE, SUMMARY, TABLES
+from .contents import HISTORY, LINE_FILES, RESULTS, SCORE_ROWS, SCORES, STATE, SUMMARY, TABLES
 from .inventory import INVENTORY, Inventory, numbered
 
 STATE_VERSION = 1
@@ -69,6 +69,8 @@ def names_written(task: PublishTask) -> list[str]:
         names += [SCORES, SCORE_ROWS]
     if task.live:
         names.append(STATE)
+    if task.output.history_mb:
+        names.append(HISTORY)
     return names
 
 
@@ -107,7 +109,8 @@ def check_files(inventory: Inventory, task: PublishTask, starts_afresh: bool) ->
                 " alone. Choose another --out, or move it"
             )
     follows = task.live and (inventory.owns(STATE) or garbled)
-    if starts_afresh and inventory.results() and not (task.overwrite or follows):
+    earlier = inventory.results() or (inventory.owns(HISTORY) and not task.live)
+    if starts_afresh and earlier and not (task.overwrite or follows):
         raise InputError(
             f"{folder} holds earlier results. Choose another --out, or give --overwrite"
         )
@@ -116,7 +119,8 @@ def check_files(inventory: Inventory, task: PublishTask, starts_afresh: bool) ->
 def _all_results(inventory: Inventory) -> list[Path]:
     names = (*RESULTS, STATE)
     latest = [inventory.folder / name for name in names if inventory.owns(name)]
-    return [*latest, *(path for name in names for path in inventory.rotated(name))]
+    rotated = [path for name in names for path in inventory.rotated(name)]
+    return [*latest, *rotated, *inventory.history()]
 
 
 def remove_results(inventory: Inventory) -> None:

@@ -8,6 +8,8 @@ from pathlib import Path
 from ....pipeline.files import replacing
 from ....pipeline.ownership import head_of, is_plain_file
 from .contents import (
+    CLIPS,
+    HISTORY,
     LINE_FILES,
     MODELS,
     RESULTS,
@@ -16,12 +18,15 @@ from .contents import (
     holds_nothing,
     holds_results,
     is_json,
+    is_recording,
+    remove_history_logs,
 )
 
 INVENTORY = ".seastare-files"
 _HEADING = "# The files that seastare wrote here. It removes and replaces no others."
 _NUMBERED = re.compile(r"(\w+)\.(\d{6,})(\.\w+)")
 _MODEL = re.compile(rf"{MODELS}/[0-9a-f]{{10}}\.json")
+_CLIP = re.compile(rf"{CLIPS}/[\dTZs]+-track-\d+(-alarm-\d+)?(-\d{1, 3})?\.sigmf-(meta|data)")
 _PARTIAL = re.compile(r"\.(.+)\.\d+\.partial")
 # With no inventory to say, a higher number is taken for a user's date, as in tracks.202401.csv.
 _HIGHEST_UNLISTED_NUMBER = 9999
@@ -43,7 +48,9 @@ def _unnumbered(name: str) -> str:
 
 
 def _is_result_name(name: str) -> bool:
-    return _unnumbered(name) in (*RESULTS, STATE) or bool(_MODEL.fullmatch(name))
+    if name == HISTORY or _MODEL.fullmatch(name) or _CLIP.fullmatch(name):
+        return True
+    return _unnumbered(name) in (*RESULTS, STATE)
 
 
 class Inventory:
@@ -92,6 +99,23 @@ class Inventory:
         owned = [path for path in paths if self.owns(self._name_of(path))]
         return sorted(owned, key=lambda path: path.stat().st_mtime_ns)
 
+    def clips(self) -> list[tuple[Path, Path]]:
+        """Each one's metadata and samples, oldest first."""
+        names = filter(self.owns, filter(_CLIP.fullmatch, self._names))
+        paths = sorted((self.folder / name for name in names), key=lambda p: p.stat().st_mtime_ns)
+        pairs = (
+            (path.with_suffix(".sigmf-meta"), path.with_suffix(".sigmf-data")) for path in paths
+        )
+        return list(dict.fromkeys(pairs))
+
+    def history(self) -> list[Path]:
+        """The history and its clips, which span all the runs in the folder."""
+        names = [*filter(_CLIP.fullmatch, self._names), HISTORY]
+        return [self.folder / name for name in names if self.owns(name)]
+
+    def remove_clip(self, paths: Iterable[Path]) -> None:
+        self.remove([path for path in paths if self.owns(self._name_of(path))])
+
     def next_number(self) -> int:
         """One above all of ours, which no file of anyone else's has either."""
         number = 1 + max((number_of(Path(name)) for name in self._names), default=0)
@@ -109,12 +133,15 @@ class Inventory:
         gone = set()
         for path in paths:
             path.unlink(missing_ok=True)
+            if path.name == HISTORY:
+                remove_history_logs(path)
             gone.add(self._name_of(path))
         self._save(self._names - gone)
 
     def remove_partial_files(self) -> None:
         """What a killed run had half written. Call only while holding the folder."""
-        for path in (*self.folder.glob(".*.partial"), *self.folder.glob(f"{MODELS}/.*.partial")):
+        patterns = (f"{inside}.*.partial" for inside in ("", f"{MODELS}/", f"{CLIPS}/"))
+        for path in [path for pattern in patterns for path in self.folder.glob(pattern)]:
             if match := _PARTIAL.fullmatch(path.name):
                 name = self._name_of(path.with_name(match[1]))
                 expected = name in self._names or (self._names and _MODEL.fullmatch(name))
@@ -144,7 +171,12 @@ class Inventory:
             SUMMARY in proofs and re.search(rb'"source":\s*"\w+://', head_of(folder / SUMMARY))
         )
         highest = _HIGHEST_UNLISTED_NUMBER if was_live else 0
-        names = map(self._name_of, (*folder.iterdir(), *folder.glob(f"{MODELS}/*")))
+        clips = [
+            path
+            for path in folder.glob(f"{CLIPS}/*")
+            if is_recording(path.with_suffix(".sigmf-meta"))
+        ]
+        names = map(self._name_of, (*folder.iterdir(), *folder.glob(f"{MODELS}/*"), *clips))
         return [
             name
             for name in filter(_is_result_name, names)

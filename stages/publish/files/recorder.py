@@ -17,10 +17,11 @@ import msgspec
 from ....pipeline.config import Table
 from ....pipeline.errors import InputError
 from ....pipeline.files import replacing
-from ....pipeline.ownership import has_keys, head_of, is_plain_file, refuse_input
+from ....pipeline.ownership import is_plain_file, refuse_input
 from ...records.results import Detection
 from ...records.stream import Block, Stream
 from ..settings import PublishTask
+from .contents import is_recording
 
 SIGMF_VERSION, EXTENSION_VERSION = "1.2.0", "1.0.0"
 # The metadata is rewritten at most this often, so a crash loses at most this much of it.
@@ -36,12 +37,6 @@ def recording_paths(name: str) -> tuple[Path, Path]:
     return Path(f"{stem}.sigmf-meta"), Path(f"{stem}.sigmf-data")
 
 
-def _is_recording(meta_path: Path) -> bool:
-    """Whether `--record` wrote it, as far as its metadata tells."""
-    keys = "global", "core:recorder", "seastare:header", "seastare:run"
-    return is_plain_file(meta_path) and has_keys(head_of(meta_path), keys)
-
-
 def check_recording(task: PublishTask) -> None:
     """Refuse a `--record` whose name is taken, unless `--overwrite` may replace what has it.
 
@@ -50,7 +45,7 @@ def check_recording(task: PublishTask) -> None:
     meta_path, data_path = recording_paths(task.output.record or "")
     for path in filter(os.path.lexists, (meta_path, data_path)):
         refuse_input(path, task.inputs)
-        if not (is_plain_file(path) and _is_recording(meta_path)):
+        if not (is_plain_file(path) and is_recording(meta_path)):
             reason = "is not a recording that seastare made, so even --overwrite leaves it alone"
         elif not path.resolve().is_relative_to(task.out.resolve()):
             reason = "--overwrite replaces only what is inside --out"
@@ -80,7 +75,7 @@ def _create_samples(meta_path: Path, data_path: Path, overwrite: bool) -> Binary
     """The file is new, and locked while it is open, so two runs can never share it."""
     data_path.parent.mkdir(parents=True, exist_ok=True)
     try:
-        if overwrite and _is_recording(meta_path) and data_path.exists():
+        if overwrite and is_recording(meta_path) and data_path.exists():
             with data_path.open("rb") as earlier:
                 fcntl.flock(earlier, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 data_path.unlink()

@@ -51,6 +51,11 @@ class Store:
             with suppress(OSError):  # detect reports a model that is missing
                 self.model = (self._folder / MODELS / f"{found.model}.json").read_bytes()
 
+    @property
+    def keeps_earlier(self) -> bool:
+        """Whether what is in the folder stays."""
+        return self.carries_on or self._restarted or not self._task.overwrite
+
     def saved(self, sender: str) -> Saved:
         """What a detector that is starting can pick up."""
         state = self.state
@@ -73,7 +78,7 @@ class Store:
             return msgspec.json.Decoder(AnyEvent).decode_lines(b"\n".join(lines))
         return []
 
-    def open(self, header: Stream | None) -> ResultFiles:
+    def open(self, header: Stream | None) -> Inventory:
         task, folder, state = self._task, self._folder, self.state
         state.header = header or state.header
         if self._held is None:
@@ -91,7 +96,7 @@ class Store:
         self.files = ResultFiles(
             inventory, task.output, cells if task.scores else None, state.sizes, task.inputs
         )
-        return self.files
+        return inventory
 
     def commit(self) -> None:
         """Save the place that the files have reached, and then rotate those that are full."""
@@ -113,7 +118,7 @@ class Store:
         before = self._before
         if self._damaged:
             layout.set_aside(inventory, [self._folder / STATE])
-        if self._task.overwrite and not self._restarted:
+        if not self.keeps_earlier:
             layout.remove_results(inventory)
         else:
             if before and before.header and inventory.owns(SCORE_ROWS):

@@ -1,5 +1,8 @@
 import argparse
+import sys
 import tempfile
+import threading
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from ....pipeline.links import Links
@@ -27,16 +30,14 @@ def main(arguments: argparse.Namespace) -> None:
     arguments.hrrp_model = arguments.hrrp_model or "simulator"
     arguments.ship_model = arguments.ship_model or "simulator"
     settings, source = settings_from(arguments), source_from(arguments, SCENARIO)
-    with tempfile.TemporaryDirectory() as scratch:
-        out = Path(arguments.out or scratch)
+    with ExitStack() as stack:
+        out = Path(arguments.out or stack.enter_context(tempfile.TemporaryDirectory()))
         pipeline = Pipeline(settings, source, out, arguments.overwrite)
         say("Simulating five targets on a sea that gets up. No model has seen a sailing ship.")
         with pipeline, Links() as links:
             endpoint = pipeline.task.endpoints["monitor"]
-            with (
-                web_console(endpoint, "127.0.0.1", 0, None) as address,
-                terminal_view() as show,
-            ):
+            address = stack.enter_context(web_console(endpoint, "127.0.0.1", 0, None))
+            with terminal_view(endpoint) as show:
                 print(f"The console is at {address}", flush=True)
                 subscriber = Subscriber(links, endpoint, show)
                 while pipeline.supervisor.running(REFRESH_S * subscriber.ended):
@@ -46,8 +47,12 @@ def main(arguments: argparse.Namespace) -> None:
         detections = read_lines(out, "detections", Detection)
         tracks = read_lines(out, "tracks", TrackReport)
         classes = read_lines(out, "classifications", Classification)
-    from ...evaluate.against_truth import truth_report
+        from ...evaluate.against_truth import truth_report
 
-    print(summary_text(pipeline.summary))
-    pulses = pipeline.summary.pulses_in
-    print(truth_report(open_source(source), settings, pulses, detections, tracks, classes))
+        print(summary_text(pipeline.summary))
+        pulses = pipeline.summary.pulses_in
+        print(truth_report(open_source(source), settings, pulses, detections, tracks, classes))
+        if sys.stdin.isatty() and sys.stdout.isatty() and not pipeline.summary.interrupted:
+            with suppress(KeyboardInterrupt):
+                print(f"The console stays at {address} until Ctrl-C.", flush=True)
+                threading.Event().wait()

@@ -1,10 +1,11 @@
 import argparse
 import threading
 from contextlib import suppress
+from pathlib import Path
 
 import msgspec
 
-from ....pipeline.errors import RunError
+from ....pipeline.errors import InputError, RunError
 from ....pipeline.links import Links
 from ....pipeline.runs import has_gone, local_endpoint, wait_for_endpoint
 from ....pipeline.wire import Message
@@ -17,7 +18,12 @@ LISTEN = "127.0.0.1:8150"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("endpoint", nargs="?", help="default: the run on this machine")
+    parser.add_argument(
+        "endpoint",
+        nargs="?",
+        metavar="ENDPOINT_OR_DIR",
+        help="with --web, also a results folder (default: the run on this machine)",
+    )
     view = parser.add_mutually_exclusive_group()
     view.add_argument("--json", action="store_true", help="print a JSON line for each record")
     view.add_argument("--web", action="store_true", help="serve the console, until Ctrl-C")
@@ -58,6 +64,10 @@ def main(arguments: argparse.Namespace) -> None:
     if arguments.web:
         _serve(arguments)
         return
+    if arguments.endpoint and Path(arguments.endpoint).is_dir():
+        raise InputError(
+            f"{arguments.endpoint} is a folder, which only the console opens: add --web"
+        )
     endpoint, keys = (
         arguments.endpoint or wait_for_endpoint("monitor"),
         keys_from(arguments, "operator"),
@@ -66,5 +76,5 @@ def main(arguments: argparse.Namespace) -> None:
         if arguments.json:
             _follow(Subscriber(links, endpoint, _print_lines, pictures=False), endpoint)
         else:
-            with terminal_view(keys) as show:
+            with terminal_view(endpoint, keys) as show:
                 _follow(Subscriber(links, endpoint, show), endpoint)

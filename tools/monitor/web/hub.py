@@ -1,11 +1,10 @@
 """One subscription to a run, shared by every browser that is open."""
 
 import time
-from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from datetime import datetime
 
 import msgspec
 
@@ -13,20 +12,24 @@ from ....pipeline.errors import InputError
 from ....pipeline.links import Links
 from ....pipeline.runs import has_gone, local_endpoint
 from ....pipeline.wire import Message
+from ....stages.publish.history.entries import LoggedAlarm
+from ....stages.publish.history.reader import reading
+from ....stages.publish.history.rows import POWER_DB
+from ....stages.records.commands import AlreadyDone
 from ....stages.records.published import Strip
+from ....stages.track.zones import Guard
 from ..overview import Overview
 from ..subscriber import Subscriber
-from .pictures import POWER_DB, ROWS, SPECTRUM_DB, THRESHOLD, CloseLook, Waterfall
+from .inspection import SPECTRUM_DB, Inspection
+from .memory import Memory
 
 # What a browser is sent, by the name of each part of its page.
 Frame = dict[str, object]
 # A browser is sent no more frames while it has this many to draw, so a frozen one costs nothing,
 # and after this long it no longer counts as looking.
 MAX_UNDRAWN, FROZEN_S = 3, 10.0
-# The measured rate is charted at this interval of stream time, for this many points.
-HISTORY_S, HISTORY_POINTS = 2.0, 300
 TRACK_ROWS = 200
-_SCALES = {"rows": ROWS, "threshold": THRESHOLD, "power_db": POWER_DB, "spectrum_db": SPECTRUM_DB}
+_SCALES = {"power_db": POWER_DB, "spectrum_db": SPECTRUM_DB}
 
 
 @dataclass(eq=False)
@@ -34,105 +37,171 @@ class Viewer:
     """A browser. `sent` holds what it was last sent of each part that seldom changes."""
 
     send: Callable[[bytes], object]
-    look: CloseLook = field(default_factory=CloseLook)
+    inspection: Inspection = field(default_factory=Inspection)
     undrawn: int = 0
     drawn_s: float = field(default_factory=time.monotonic)
-    serial: int = 0
     sent: Frame = field(default_factory=dict)
 
 
-class Hub:
-    """With no `endpoint`, it shows the run on this machine, and then the next."""
+class StandingAlarm(msgspec.Struct):
+    """`run` and `at` are None for one that is not in the history."""
 
-    def __init__(self, links: Links, endpoint: str | None) -> None:
-        self._links, self._fixed = links, endpoint
+    alarm: int
+    track: int
+    reason: str
+    run: int | None
+    at: float | None
+
+
+class Hub:
+    """It shows the run at `endpoint`; or those of the folder that `memory` was given; or else the
+    run on this machine, and then the next.
+    """
+
+    def __init__(self, links: Links, endpoint: str | None, memory: Memory) -> None:
+        self._links, self._fixed, self.memory = links, endpoint, memory
+        self._follows_folder = memory.folder is not None
         self._endpoint: str | None = None
         self._subscriber: Subscriber | None = None
-        self.overview, self.viewers = Overview(), set[Viewer]()
+        self.overview = Overview()
+        self.viewers = set[Viewer]()
         self._fresh: set[str] = set()
-        self._run = 0
-        self._begin_run()
+        self._revision = -1
+        self._logged: dict[int, LoggedAlarm] = {}
+        # Rises when the cells come to mean other water.
+        self._place = 0
         self._connect()
 
     def select(self, viewer: Viewer, cell: int | None, track: int | None) -> None:
-        viewer.look = CloseLook(cell, track)
-        self._fresh |= viewer.look.topics
+        viewer.inspection = Inspection(cell, track)
+        self._follow(viewer.inspection)
+        self._fresh |= viewer.inspection.topics
+
+    def acknowledge(self, numbers: tuple[int, ...]) -> str:
+        """For alarms that have outlived their run."""
+        status, path = self.overview.status, self.memory.path
+        guard = Guard(status.alarms, raised=max(numbers, default=0))
+        try:
+            done = guard.acknowledge(numbers)
+        except AlreadyDone as nothing_new:
+            return str(nothing_new)
+        if path:
+            answered = [each.alarm for each in status.alarms if each not in guard.alarms]
+            with suppress(InputError), reading(path) as history:  # it may be read-only
+                history.acknowledge(answered, time.time())
+        self.overview.keep_alarms(guard.alarms)
+        return done
 
     def tick(self) -> None:
         self._connect()
-        now, overview = time.monotonic(), self.overview
-        looking = [viewer for viewer in self.viewers if now - viewer.drawn_s < FROZEN_S]
-        for look in (viewer.look for viewer in looking):
-            if look.track is not None and (track := overview.picture.tracks.get(look.track)):
-                look.cell = track.cell
+        now = time.monotonic()
+        looking = [v.inspection for v in self.viewers if now - v.drawn_s < FROZEN_S]
         if self._subscriber:
-            topics = {topic for viewer in looking for topic in (*viewer.look.topics, "strip")}
+            topics = {topic for inspection in looking for topic in inspection.topics}
+            if self.memory.wants_strips:
+                topics.add(Strip.topic)
             self._subscriber.want(topics, self._fresh)
             self._fresh = set()
             self._subscriber.drain()
+        self._remember()
         if ready := [viewer for viewer in self.viewers if viewer.undrawn < MAX_UNDRAWN]:
             parts = self._parts()
             for viewer in ready:
                 self._update(viewer, parts)
 
-    def _connect(self) -> None:
-        if self._endpoint is not None and (self._fixed or not has_gone(self._endpoint)):
-            return
-        if not (endpoint := self._fixed):
+    def _wanted_endpoint(self) -> str | None:
+        if self._fixed:
+            return self._fixed
+        if self._follows_folder:
+            run = self.memory.last_run
+            return run.monitor if run and run.ending is None else None
+        if self._endpoint is None or has_gone(self._endpoint):
             with suppress(InputError):
-                endpoint = local_endpoint("monitor")
-        if endpoint:
+                return local_endpoint("monitor")
+        return None
+
+    def _connect(self) -> None:
+        endpoint = self._wanted_endpoint()
+        if endpoint and endpoint != self._endpoint and (self._fixed or not has_gone(endpoint)):
+            self._endpoint = endpoint
             if self._subscriber:
                 self._subscriber.close()
-            self._endpoint = endpoint
-            self._subscriber = Subscriber(self._links, endpoint, self._take, pictures=False)
-
-    def _begin_run(self) -> None:
-        self._run += 1
-        self._waterfall = Waterfall()
-        self._history: deque[list[Any]] = deque(maxlen=HISTORY_POINTS)
-        for viewer in self.viewers:
-            viewer.look, viewer.serial = CloseLook(), 0
+                self._subscriber = None
+            try:
+                self._subscriber = Subscriber(self._links, endpoint, self._take, pictures=False)
+            except InputError:
+                if self._fixed:
+                    raise
+            self.overview.expect(endpoint)
+        if self._endpoint and has_gone(self._endpoint):
+            self.overview.lose_run()
 
     def _take(self, message: Message) -> None:
         overview = self.overview
         run, before = overview.run, overview.status.header
         overview.take(message)
-        status, header = overview.status, overview.status.header
-        # Rows drawn for another run, or for another place, would be read against the wrong scale.
+        self.memory.take(message)
+        header = overview.status.header
         if run not in (None, overview.run) or (before and header and before.moves_to(header)):
-            self._begin_run()
-        if header is None:
-            return
-        if message.topic == Strip.topic:
-            self._waterfall.add(
-                message, status.hop, header.prf_hz, overview.picture.tracks.values()
-            )
-        elif "part" in message.body:
+            self._place += 1
             for viewer in self.viewers:
-                if message.topic in viewer.look.topics:
-                    viewer.look.take(message, header.prf_hz)
-        elif not self._history or status.time_s - self._history[-1][0] >= HISTORY_S:
-            interval = status.measured_pfa_interval or (None, None)
-            self._history.append([status.time_s, status.pfa, status.measured_pfa, *interval])
+                viewer.inspection = Inspection()
+        for inspection in (viewer.inspection for viewer in self.viewers):
+            if message.topic == "tracks":
+                self._follow(inspection)
+            elif header and message.topic in inspection.topics:
+                inspection.take(message, header.prf_hz)
+
+    def _follow(self, inspection: Inspection) -> None:
+        """Once its track has ended, another's echo in that cell must not be shown as its own."""
+        if inspection.track is not None:
+            track = self.overview.picture.tracks.get(inspection.track)
+            inspection.ended = track is None
+            inspection.cell = track.cell if track else inspection.cell
+
+    def _remember(self) -> None:
+        memory, overview = self.memory, self.overview
+        memory.refresh()
+        numbers = [each.alarm for each in overview.status.alarms]
+        if memory.revision == self._revision and self._logged.keys() >= set(numbers):
+            return
+        if memory.revision != self._revision and overview.run is None and memory.watched_run:
+            overview.recall(memory.watched_run)
+            numbers = [each.alarm for each in overview.status.alarms]
+        self._revision = memory.revision
+        self._logged = memory.alarms(numbers)
+        if not overview.is_going:
+            answered = {each.alarm for each in self._logged.values() if each.acknowledged_at}
+            overview.keep_alarms([a for a in overview.status.alarms if a.alarm not in answered])
+
+    def _standing_alarms(self) -> list[StandingAlarm]:
+        alarms = []
+        for each in self.overview.status.alarms:
+            run, at = None, datetime.fromisoformat(each.utc).timestamp() if each.utc else None
+            if (logged := self._logged.get(each.alarm)) and logged.reason == each.reason:
+                run, at = logged.run, logged.at
+            alarms.append(StandingAlarm(each.alarm, each.track, each.reason, run, at))
+        return alarms
 
     def _parts(self) -> Frame:
-        overview = self.overview
+        overview, memory = self.overview, self.memory
         return {
-            "run": self._run,
-            "scales": _SCALES | {"row_s": self._waterfall.row_s},
+            "place": self._place,
+            "revision": memory.revision,
+            "run": memory.run_number,
+            "going": overview.is_going,
+            "scales": _SCALES,
             "banner": overview.banner(),
             "troubles": overview.troubles(),
-            "status": overview.status if overview.status.header else None,
+            "status": overview.status,
+            "alarms": self._standing_alarms(),
             "tracks": overview.track_rows()[:TRACK_ROWS],
             "stages": overview.stage_rows(),
-            "events": overview.picture.events,
-            "history": list(self._history),
         }
 
     def _update(self, viewer: Viewer, parts: Frame) -> None:
         frame = {name: part for name, part in parts.items() if viewer.sent.get(name, ...) != part}
-        frame |= {"rows": self._waterfall.since(viewer.serial), "look": viewer.look.news()}
-        viewer.sent, viewer.serial = parts, self._waterfall.serial
+        frame["inspection"] = viewer.inspection.news()
+        viewer.sent = parts
         viewer.undrawn += 1
         viewer.send(msgspec.json.encode(frame))

@@ -1,201 +1,276 @@
-"""One self-contained page for a finished run. Its files are read a piece at a time."""
+"""One self-contained page for any span of a folder's history."""
 
-import base64
-import io
-from collections import deque
-from collections.abc import Iterator
+from collections.abc import Sequence
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import msgspec
-import numpy as np
-from matplotlib import style
-from matplotlib.collections import LineCollection
-from matplotlib.figure import Figure
 from tornado.template import Template
 
 from ....pipeline.errors import InputError
-from ....stages.publish.files.folder import rotated
-from ....stages.publish.files.inventory import number_of
-from ....stages.records.stream import Stream
-from ..overview import shown
+from ....stages.detect.orders import counted
+from ....stages.publish.history.entries import ClockName, Conditions, LoggedAlarm, Run, Story
+from ....stages.publish.history.reader import History, reading
+from ..overview import measured_words
+from ..past import words
+from ..past.coverage import Spell, blind_spells, placed, spells
+from ..past.from_files import history_of
+from .report_picture import picture
 
-Record = dict[str, Any]
 TEMPLATE = Path(__file__).with_name("static") / "report.template.html"
-TABLE_ROWS, TRAIL_POINTS = 1000, 200
-TIME_BINS, RANGE_BINS = 600, 256
-PIECE_BYTES = 4 << 20
-_MARKS = {"retrain_triggered": ":", "model_swapped": "-", "model_rejected": "--"}
-ORANGE, SKY = "#ffb000", "#56b4e9"
+TABLE_ROWS, MAX_PLACES = 5000, 6
+# A moment on a clock, or seconds from the start of a run that has none.
+Limit = datetime | float | None
 
 
-class _Detection(msgspec.Struct):
-    time_s: float
-    cell: int
-    threshold: float
+class Section(NamedTuple):
+    """`total` counts the rows before any are left out. `empty` is said where there is none."""
+
+    name: str
+    heading: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    total: int
+    empty: str
 
 
-def _pieces(folder: Path, name: str, since: int, kind: Any = Record) -> Iterator[list[Any]]:
-    """Of this run's lines, those that were rotated out too."""
-    latest, decoder = folder / f"{name}.jsonl", msgspec.json.Decoder(kind)
-    for path in (*(each for each in rotated(latest) if number_of(each) >= since), latest):
-        with path.open("rb") as file:
-            while data := file.read(PIECE_BYTES) + file.readline():
-                try:
-                    yield decoder.decode_lines(data)
-                except msgspec.DecodeError as error:
-                    raise InputError(f"{path} is damaged: {error}") from None
+def report_page(
+    folder: Path, since: Limit = None, until: Limit = None, from_files: bool = False
+) -> bytes:
+    with history_of(folder, from_files) as path, reading(path) as history:
+        run, extent = history.latest_run(), history.extent()
+        if run is None or extent is None:
+            raise InputError(f"there is nothing to report: no window has been tested in {folder}")
+        return _Report(history, run.clock, _span(since, until, extent, run.clock)).page()
 
 
-class _Run:
-    def __init__(self, folder: Path, summary: Record) -> None:
-        self._folder, self._since, self.summary = folder, summary["first_rotated"], summary
-        self.events: deque[Record] = deque(maxlen=TABLE_ROWS)
-        self.event_count = 0
-        self.moved = False
-        for piece in self.pieces("events"):
-            self.events.extend(piece)
-            self.event_count += len(piece)
-            self.moved |= any(event["event"] == "geometry_changed" for event in piece)
-        self.tracks: dict[int, Record] = {}
-        for line in (line for piece in self.pieces("tracks") for line in piece):
-            if line["state"] == "confirmed":
-                self._follow(line)
-        for line in (line for piece in self.pieces("classifications") for line in piece):
-            if track := self.tracks.get(line["track"]):
-                track[line["classifier"]] = line
-
-    def pieces(self, name: str, kind: Any = Record) -> Iterator[list[Any]]:
-        return _pieces(self._folder, name, self._since, kind)
-
-    def _follow(self, line: Record) -> None:
-        track = self.tracks.setdefault(
-            line["track"], {"first": line, "trail": [], "lines": 0, "every": 1}
-        )
-        if track["lines"] % track["every"] == 0:
-            track["trail"].append((line["time_s"], line["cell"]))
-        if len(track["trail"]) > TRAIL_POINTS:
-            track["trail"], track["every"] = track["trail"][::2], 2 * track["every"]
-        track["last"], track["lines"] = line, track["lines"] + 1
-
-
-def _picture(run: _Run, stream: Stream) -> str:
-    last_s = run.summary["time_s"] + run.summary["window"] / stream.prf_hz
-    first_s = min(max(last_s - run.summary["pulses_in"] / stream.prf_hz - 1, 0), last_s - 1)
-    windows = round((last_s - first_s) * stream.prf_hz / run.summary["hop"])
-    shape = min(RANGE_BINS, stream.cells), max(min(TIME_BINS, windows), 1)
-    limits = (-0.5, stream.cells - 0.5), (first_s, last_s)
-    counts, thresholds = np.zeros(shape), np.full(shape[1], np.nan)
-    for piece in run.pieces("detections", _Detection):
-        time_s, cell, threshold = np.array([*map(msgspec.structs.astuple, piece)]).reshape(-1, 3).T
-        counts += np.histogram2d(cell, time_s, shape, limits)[0]
-        columns = (time_s - first_s) / (last_s - first_s) * shape[1]
-        thresholds[columns.astype(int).clip(0, shape[1] - 1)] = threshold
-    # Only cells are common to all of a run in which the geometry changed.
-    metres = stream.range_m(0) is not None and not run.moved
-    place = (lambda cell: stream.range_m(cell) or 0.0) if metres else float
-
-    with style.context("dark_background"):
-        figure = Figure((11, 6.5), 100, layout="constrained", facecolor="#0b0f14")
-        sea, level = figure.subplots(2, sharex=True, height_ratios=(4, 1))
-        image = sea.imshow(
-            np.where(counts > 0, counts, np.nan),
-            "cividis",
-            norm="linear",
-            vmin=-counts.max() / 2,
-            vmax=max(counts.max(), 2),
-            origin="lower",
-            aspect="auto",
-            interpolation="nearest",
-            extent=(*limits[1], *map(place, limits[0])),
-        )
-        figure.colorbar(image, ax=sea, label="Detections in a bin", pad=0.01).ax.set_ylim(0)
-        tracks = list(run.tracks.items())[-TABLE_ROWS:]
-        trails = [[(s, place(cell)) for s, cell in track["trail"]] for _, track in tracks]
-        sea.add_collection(LineCollection(trails, colors=SKY, linewidths=1), autolim=False)
-        for (number, _), trail in list(zip(tracks, trails, strict=True))[-40:]:
-            sea.annotate(f"track {number}", trail[0], (2, 6), textcoords="offset points", color=SKY)
-        sea.set_ylabel("Range (m)" if metres else "Range (cells)")
-        level.plot(
-            np.linspace(first_s, last_s, shape[1]), thresholds, ".", color=ORANGE, markersize=3
-        )
-        for kind, dashes in _MARKS.items():
-            if times := [event["time_s"] for event in run.events if event["event"] == kind]:
-                line = {"colors": "w", "linestyles": dashes, "label": kind.replace("_", " ")}
-                level.vlines(times, 0, 1, transform=level.get_xaxis_transform(), **line)
-                level.legend(
-                    fontsize=8, ncols=3, loc="lower left", bbox_to_anchor=(0, 1), frameon=False
-                )
-        level.set(xlabel="Time from the stream's start (s)", ylabel="Threshold (score)")
-        figure.savefig(file := io.BytesIO(), format="png", facecolor=figure.get_facecolor())
-    return base64.b64encode(file.getvalue()).decode()
-
-
-def _facts(summary: Record) -> list[tuple[str, str]]:
-    fates = (
-        f"{summary[f'pulses_{fate}']:,} {fate}" for fate in ("processed", "dropped", "rejected")
-    )
-    facts = {
-        "Pulses": f"{summary['pulses_in']:,}: {', '.join(fates)}"
-        + "; interrupted" * summary["interrupted"],
-        "Detections": f"{summary['detections']:,} in {summary['windows_tested']:,} windows",
-        "Stage restarts": ", ".join(f"{name}: {n}" for name, n in summary["restarts"].items())
-        or "none",
-    }
-    if header := summary["header"]:
-        low, high = summary["measured_pfa_interval"] or (None, None)
-        facts |= {
-            "Radar": ", ".join(
-                f"{key} {value}" for key, value in header.items() if value is not None
-            ),
-            "Pfa": f"{summary['pfa']:g} set; {shown(summary['measured_pfa'], '.2g')} measured"
-            f" (95%: {shown(low, '.2g')} to {shown(high, '.2g')}) on the last"
-            f" {summary['measured_windows']:,} windows that were taken for clutter",
-            "Threshold": f"{summary['threshold']:.2f}" + " (provisional)" * summary["provisional"],
-            "Model": f"{summary['model']}, from the {summary['model_origin']};"
-            f" scene difficulty {shown(summary['difficulty'], '.2f')} (0 easy, 1 hard)",
-        }
-    return list(facts.items())
-
-
-def _track_row(track: Record) -> list[str]:
-    first, last = track["first"], track["last"]
-    where = (
-        f"cell {e['cell']}" if e["range_m"] is None else f"{e['range_m']:,.0f} m"
-        for e in (first, last)
-    )
-    row = [str(last["track"]), f"{first['time_s']:.1f} to {last['time_s']:.1f}", " to ".join(where)]
-    row.append("stationary" if last["stationary"] else shown(last["speed_mps"], "+.1f"))
-    for answer in map(track.get, ("hrrp", "ship")):
-        row.append(answer["label"] if answer else "")
-        if answer and answer["label"] != "unknown":
-            row[-1] += f" {answer['confidence']:.0%}"
-            row[-1] += " (simulator-trained)" * (answer["trained_on"] == "simulator")
-    return row
-
-
-def report_page(folder: Path) -> bytes:
-    if not (path := folder / "summary.json").is_file():
-        raise InputError(f"{folder} has no summary.json, so it holds no finished run")
-    try:
-        summary = msgspec.json.decode(path.read_bytes(), type=Record)
-        run, header = _Run(folder, summary), summary["header"]
-        tracks = [_track_row(track) for track in list(run.tracks.values())[-TABLE_ROWS:]]
-        events = [
-            (f"{e['time_s']:.1f}", e["event"].replace("_", " "), e["reason"]) for e in run.events
-        ]
-        columns = "Track", "Time s", "Range", "Closing m/s", "By range profile", "By image"
-        return Template(TEMPLATE.read_text()).generate(
-            title=summary["source"],
-            facts=_facts(summary),
-            picture=header and _picture(run, msgspec.convert(header, Stream)),
-            tables=[
-                ("Confirmed tracks", columns, tracks, len(run.tracks)),
-                ("Events", ("Time s", "Event", "Reason"), events, run.event_count),
-            ],
-            settings=msgspec.json.format(msgspec.json.encode(summary["settings"])),
-        )
-    except (KeyError, TypeError, ValueError) as error:
+def _span(
+    since: Limit, until: Limit, extent: tuple[float, float], clock: ClockName
+) -> tuple[float, float]:
+    held = " to ".join(words.time_words(at, clock) for at in extent)
+    ends = []
+    for limit, default in zip((since, until), extent, strict=True):
+        if limit is None:
+            ends.append(default)
+        elif isinstance(limit, datetime) == (clock == "none"):
+            form = (
+                "seconds from its start" if clock == "none" else "times such as 2027-01-31T22:00Z"
+            )
+            raise InputError(f"this history runs from {held}: give --from and --to as {form}")
+        elif isinstance(limit, datetime):
+            ends.append(limit.replace(tzinfo=limit.tzinfo or UTC).timestamp())
+        else:
+            ends.append(limit)
+    start, stop = ends
+    if since is not None and until is not None and start >= stop:
+        raise InputError("--from must come before --to")
+    if start >= extent[1] or stop <= extent[0]:
         raise InputError(
-            f"{folder} does not hold a run's results, or they are damaged: {error}"
-        ) from None
+            f"the history holds nothing in that span. It runs from {held} ({words.CLOCKS[clock]})"
+        )
+    return start, stop
+
+
+class _Report:
+    def __init__(self, history: History, clock: ClockName, span: tuple[float, float]) -> None:
+        self._history, self._span = history, span
+        self._periods = history.periods(*span)
+        self._clock: ClockName = self._periods[-1].conditions.clock if self._periods else clock
+        self._blind = blind_spells(history, self._periods, *span)
+        self._stories = sorted(
+            history.stories(*span, TABLE_ROWS), key=lambda story: story.confirmed_at
+        )
+        self._alarms = history.alarms(*span, TABLE_ROWS)
+        self._runs = [
+            run
+            for run in history.runs()
+            if run.start is not None and run.start < span[1] and (run.stop or 0) > span[0]
+        ]
+
+    def page(self) -> bytes:
+        leading = [self._alarm_section(), self._track_section(), self._unseen_section()]
+        drawn = self._periods and picture(
+            self._history, self._span, self._periods, self._stories, self._alarms, self._blind
+        )
+        return Template(TEMPLATE.read_text()).generate(
+            title=" to ".join(map(self._time, self._span))
+            + ("" if self._clock == "none" else " UTC"),
+            facts=self._facts(*leading[:2]),
+            leading=leading,
+            picture=drawn,
+            following=[self._force_section(), *self._event_sections(), self._run_section()],
+            settings=[
+                (run.number, msgspec.json.format(msgspec.json.encode(run.settings)))
+                for run in self._runs[-MAX_PLACES:]
+                if run.settings
+            ],
+        )
+
+    def _time(self, at: float) -> str:
+        return words.time_words(at, self._clock)
+
+    def _times(self, spell: Spell) -> list[str]:
+        start, stop = max(spell.start, self._span[0]), min(spell.stop, self._span[1])
+        return [self._time(start), self._time(stop), words.duration_words(stop - start)]
+
+    def _facts(self, alarms: Section, tracks: Section) -> list[tuple[str, str]]:
+        start, stop = self._span
+        held = [period.conditions for period in self._periods]
+        blind_s = sum(spell.stop - spell.start for spell in self._blind)
+        unanswered = sum(alarm.acknowledged_at is None for alarm in self._alarms)
+        clocks = _listed([words.CLOCKS[each.clock] for each in held] or [words.CLOCKS[self._clock]])
+        found = f"{counted(alarms.total, 'alarm')}"
+        found += f" ({unanswered} not acknowledged)" if unanswered else ""
+        watched = "The radar watched all the time"
+        if self._blind:
+            watched = f"The radar was blind for {words.duration_words(blind_s)}"
+            watched += f", in {counted(len(self._blind), 'span')}"
+        if any(each.masks for each in held):
+            watched += ". Some ranges were masked"
+        if any(each.faults for each in held):
+            watched += ". There were warnings, which are listed below"
+        return [
+            ("When", f"{words.duration_words(stop - start)}. Times are {clocks}."),
+            ("Where", f"Looking {_listed([words.where_words(each.header) for each in held])}."),
+            ("Radar", _listed([words.radar_words(each.header) for each in held])),
+            ("Found", f"{found}, and {counted(tracks.total, 'confirmed track')}."),
+            ("Watch", f"{watched}."),
+        ]
+
+    def _alarm_section(self) -> Section:
+        def row(alarm: LoggedAlarm) -> list[str]:
+            story, answered = self._history.story(alarm.run, alarm.track), alarm.acknowledged_at
+            answer = "NOT ACKNOWLEDGED" if answered is None else self._time(answered)
+            return [self._time(alarm.at), str(alarm.alarm), alarm.reason, _class_of(story), answer]
+
+        columns = "Time", "Alarm", "What happened", "Taken for", "Acknowledged"
+        total = self._history.count("alarms", *self._span)
+        zoned = any(period.conditions.zones for period in self._periods)
+        empty = (
+            "No alarm was raised." if zoned else "No guard zone was set, so nothing could alarm."
+        )
+        return Section("alarms", "Alarms", columns, list(map(row, self._alarms)), total, empty)
+
+    def _track_section(self) -> Section:
+        rows = [
+            [
+                str(story.track),
+                self._time(story.confirmed_at),
+                self._time(story.stop),
+                f"{words.place_words(story.confirmed)} to {words.place_words(story.observed)}",
+                words.motion_words(story.observed),
+                f"{story.detected / story.windows:.0%}" if story.windows else "",
+                _class_of(story),
+            ]
+            for story in self._stories
+        ]
+        columns = (
+            "Track",
+            "Confirmed",
+            "Last observed",
+            "Range",
+            "Motion",
+            "Windows detected",
+            "Taken for",
+        )
+        total = self._history.count("tracks", *self._span)
+        return Section(
+            "tracks", "Confirmed tracks", columns, rows, total, "No track was confirmed."
+        )
+
+    def _unseen_section(self) -> Section:
+        def hidden(held: Conditions) -> list[str]:
+            masks = [f"Masked: {span}" for span in _spans(held.masks, held)]
+            return [*masks, *(f"Warning: {fault}" for fault in held.faults.values())]
+
+        blind = [spell._replace(what=f"Blind: {spell.what}") for spell in self._blind]
+        found = sorted([*blind, *spells(self._periods, hidden)])
+        empty = "The radar was never blind or masked, and had no fault."
+        return self._spell_section("unseen", "Blind, masked or impaired", found, empty)
+
+    def _force_section(self) -> Section:
+        def in_force(held: Conditions) -> list[str]:
+            facts = [f"Looking {words.where_words(held.header)}"]
+            facts += [f"Pfa {held.pfa:g}"] if held.pfa else []
+            facts += [f"Guard zone: {span}" for span in _spans(held.zones, held)]
+            facts += [f"Mask: {span}" for span in _spans(held.masks, held)]
+            return [*facts, "A provisional threshold"] if held.provisional else facts
+
+        found = spells(self._periods, in_force)
+        return self._spell_section("in-force", "What was in force", found, "Nothing.")
+
+    def _spell_section(
+        self, name: str, heading: str, found: list[Spell[str]], empty: str
+    ) -> Section:
+        rows = [[*self._times(spell), spell.what] for spell in found[-TABLE_ROWS:]]
+        return Section(name, heading, ("From", "To", "For", "What"), rows, len(found), empty)
+
+    def _event_sections(self) -> list[Section]:
+        logged = self._history.events(*self._span)
+        orders = [[self._time(each.at), each.reason] for each in logged if each.kind == "command"]
+        others = [each for each in logged if each.kind not in ("command", "alarm")]
+        rows = [
+            [self._time(e.at), e.kind.replace("_", " "), e.reason] for e in others[-TABLE_ROWS:]
+        ]
+        return [
+            Section(
+                "orders",
+                "Orders",
+                ("Time", "What changed"),
+                orders[-TABLE_ROWS:],
+                len(orders),
+                "None was given.",
+            ),
+            Section(
+                "events", "Other events", ("Time", "Event", "Reason"), rows, len(others), "None."
+            ),
+        ]
+
+    def _run_section(self) -> Section:
+        def row(run: Run) -> list[str]:
+            status = run.status
+            endings = {"finished": "Its source ended", "interrupted": "Stopped"}
+            return [
+                str(run.number),
+                run.source,
+                self._time(run.start or 0),
+                self._time(run.stop or 0),
+                endings.get(run.ending or "", "Still going, or killed"),
+                f"{status.pulses_processed:,} processed, {status.pulses_dropped:,} dropped,"
+                f" {status.pulses_rejected:,} rejected"
+                if status.pulses_in
+                else "",
+                f"{status.detections:,} in {status.windows_tested:,} windows"
+                if status.windows_tested
+                else "",
+                measured_words(status),
+            ]
+
+        columns = (
+            "Run",
+            "Source",
+            "From",
+            "To",
+            "End",
+            "Pulses of the whole run",
+            "Detections",
+            "Pfa at its end",
+        )
+        rows = list(map(row, self._runs[-TABLE_ROWS:]))
+        return Section("runs", "Runs", columns, rows, len(self._runs), "None.")
+
+
+def _spans(spans: list[tuple[float, float]], held: Conditions) -> list[str]:
+    in_metres = held.header.range_m(0) is not None
+    return [words.span_words(span, in_metres) for span in placed(spans, held)]
+
+
+def _listed(phrases: list[str]) -> str:
+    distinct = list(dict.fromkeys(phrases)) or ["unknown"]
+    more = f"; and {len(distinct) - MAX_PLACES} more" if len(distinct) > MAX_PLACES else ""
+    return "; ".join(distinct[:MAX_PLACES]) + more
+
+
+def _class_of(story: Story | None) -> str:
+    return "; ".join(map(words.answer_words, story.latest_answers())) if story else ""

@@ -4,25 +4,34 @@ import asyncio
 import hmac
 import os
 import secrets
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NoReturn
 from urllib.parse import quote, urlsplit
 
 import msgspec
 from tornado import httpserver, ioloop, netutil, web, websocket
 
+from ....pipeline.config import convert
 from ....pipeline.errors import InputError, RunError, describe
 from ....pipeline.keys import Keys, is_local
 from ....pipeline.links import Links
+from ....pipeline.refusals import in_plain_words
 from ....pipeline.wire import Fields
+from ....stages.publish.history.reader import History, reading
+from ....stages.records.commands import Acknowledge
 from ....stages.records.stream import MAX_CELLS
+from ..past.from_files import history_of
 from ..subscriber import order_sender
 from .hub import Hub, Viewer
+from .memory import Memory
+from .recall import Point, TrackName, moment, telling
+from .scene import Page, View, lists, scene
 
 STATIC = Path(__file__).with_name("static")
 FRAME_MS = 95
@@ -59,7 +68,7 @@ class _Guarded(web.RequestHandler):
         if in_address and request.path == "/":
             self.set_signed_cookie(cookie, token, 365, httponly=True, samesite="Strict")
 
-    def refuse(self, status: int, reason: str) -> None:
+    def refuse(self, status: int, reason: str) -> NoReturn:
         self.set_status(status)
         raise web.Finish({"refused": reason})
 
@@ -75,9 +84,38 @@ class _Control(_Guarded):
             self.refuse(415, "send the order as application/json")
         try:
             order = msgspec.json.decode(self.request.body, type=Fields)
-            self.write({"done": await asyncio.to_thread(self.settings["send"], order)})
+            hub: Hub = self.settings["hub"]
+            if order.get("command") == "ack" and not hub.overview.is_going:
+                done = hub.acknowledge(convert(order, Acknowledge, "the order").alarms)
+            else:
+                done = await asyncio.to_thread(self.settings["send"], order)
+            self.write({"done": done})
         except (InputError, RunError, ValueError, OverflowError, RecursionError) as error:
             self.refuse(504 if isinstance(error, RunError) else 400, str(error))
+
+
+class _Past(_Guarded):
+    """A question to the history. Each is answered in a thread, since a long span takes a while."""
+
+    def initialize(self, kind: type, answer: Callable[[History, Any, Path], object]) -> None:
+        self._kind, self._answer = kind, answer
+
+    async def get(self) -> None:
+        memory: Memory = self.settings["hub"].memory
+        given = {name: self.get_query_argument(name) for name in self.request.query_arguments}
+        try:
+            question = msgspec.convert(given, self._kind, strict=False)
+            found = memory.path and await asyncio.to_thread(self._ask, memory.path, question)
+        except msgspec.ValidationError as error:
+            self.refuse(400, in_plain_words(error, given, self._kind))
+        except InputError as error:
+            self.refuse(503, str(error))
+        self.set_header("Content-Type", "application/json")
+        self.write(msgspec.json.encode(found))
+
+    def _ask(self, path: Path, question: object) -> object:
+        with reading(path) as history:
+            return self._answer(history, question, path.parent)
 
 
 class _Said(msgspec.Struct):
@@ -130,6 +168,10 @@ async def _serve(
     routes: Any = [
         (r"/control", _Control),
         (r"/pictures", _Pictures),
+        (r"/scene", _Past, {"kind": View, "answer": lambda history, view, _: scene(history, view)}),
+        (r"/lists", _Past, {"kind": Page, "answer": lambda history, page, _: lists(history, page)}),
+        (r"/moment", _Past, {"kind": Point, "answer": moment}),
+        (r"/story", _Past, {"kind": TrackName, "answer": telling}),
         (r"/(.*)", _Files, {"path": str(STATIC), "default_filename": "index.html"}),
     ]
     application = web.Application(
@@ -149,33 +191,42 @@ async def _serve(
 
 
 @contextmanager
-def web_console(endpoint: str | None, host: str, port: int, keys: Keys | None) -> Iterator[str]:
-    """Serves from a thread, and yields the address to open. Port 0 is any that is free."""
+def web_console(source: str | None, host: str, port: int, keys: Keys | None) -> Iterator[str]:
+    """Serves from a thread, and yields the address to open. Port 0 is any that is free.
+
+    `source` is an endpoint or a results folder.
+    """
     name = f"[{host}]" if ":" in host else host
     token, stop, started = _token(name), threading.Event(), Future[None]()
-    try:
-        sockets = netutil.bind_sockets(port, host)
-    except OSError as error:
-        raise InputError(f"cannot listen on {name}:{port}: {describe(error)}") from None
-    port = sockets[0].getsockname()[1]
+    endpoint = source if source and "://" in source else None
+    with ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        memory = Memory(scratch)
+        if source and not endpoint:
+            path = stack.enter_context(history_of(Path(source)))
+            with reading(path):  # one that cannot be read is refused now
+                memory = Memory(scratch, Path(source).absolute(), path.absolute())
+        try:
+            sockets = netutil.bind_sockets(port, host)
+        except OSError as error:
+            raise InputError(f"cannot listen on {name}:{port}: {describe(error)}") from None
+        port = sockets[0].getsockname()[1]
 
-    def serve() -> None:
-        with Links(keys=keys, live=True) as links:
-            try:
-                hub = Hub(links, endpoint)
-            except InputError as error:
-                started.set_exception(error)
-                return
-            started.set_result(None)
-            settings = {"token": token and token.encode(), "cookie_secret": token}
-            settings |= {"cookie": f"seastare-{port}", "send": order_sender(hub.overview, keys)}
-            asyncio.run(_serve(sockets, hub, settings, stop.is_set))
+        def serve() -> None:
+            with Links(keys=keys, live=True) as links, closing(memory):
+                try:
+                    hub = Hub(links, endpoint, memory)
+                except InputError as error:
+                    started.set_exception(error)
+                    return
+                started.set_result(None)
+                settings = {"token": token and token.encode(), "cookie_secret": token}
+                settings |= {"cookie": f"seastare-{port}", "send": order_sender(hub.overview, keys)}
+                asyncio.run(_serve(sockets, hub, settings, stop.is_set))
 
-    (thread := threading.Thread(target=serve, daemon=True)).start()
-    try:
+        (thread := threading.Thread(target=serve, daemon=True)).start()
+        stack.callback(thread.join, 2)
+        stack.callback(stop.set)
         started.result()
         name = os.uname().nodename if host in ("0.0.0.0", "::") else name
         yield f"http://{name}:{port}/" + (f"?token={quote(token)}" if token else "")
-    finally:
-        stop.set()
-        thread.join(2)

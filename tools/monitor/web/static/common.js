@@ -14,11 +14,63 @@ export function setText(id, text) {
   if ($(id).textContent !== text) $(id).textContent = text;
 }
 
-// Rows are changed in place, so that a click is not lost to a redraw.
-export function fillTable(id, items, fill) {
-  const body = $(id).tBodies[0];
-  while (body.rows.length > items.length) body.deleteRow(-1);
-  items.forEach((item, index) => fill(body.rows[index] ?? body.insertRow(), item));
+// Children are kept by their keys, so that a click on one is never lost to a redraw, nor taken by another.
+export function fillList(parent, items, keyOf, make, fill) {
+  const wanted = new Map(items.map((item, index) => [String(keyOf(item, index)), item])), kept = new Map();
+  for (const child of [...parent.children]) {
+    if (wanted.has(child.dataset.key)) kept.set(child.dataset.key, child);
+    else child.remove();
+  }
+  let next = parent.firstElementChild;
+  for (const [key, item] of wanted) {
+    const child = kept.get(key) ?? make(item);
+    if (child === next) next = next.nextElementSibling;
+    else parent.insertBefore(child, next).dataset.key = key;
+    fill(child, item);
+  }
+}
+
+export function fillTable(id, items, fill, keyOf = (_, index) => index) {
+  fillList($(id).tBodies[0], items, keyOf, () => element("tr"), fill);
+}
+
+// The second click of a double click does nothing: by then something else may be under it.
+export function onPress(target, act) {
+  target.onclick = event => event.detail > 1 || act(event);
+  if (target.tagName === "BUTTON") return;
+  target.tabIndex = 0;
+  target.onkeydown = event => event.key === "Enter" && act(event);
+}
+
+// A question to the history. The answer is null if it has none, and undefined if it cannot be had.
+export async function ask(what, question) {
+  const query = new URLSearchParams(Object.entries(question).filter(([, value]) => value != null));
+  try {
+    const response = await fetch(`${what}?${query}`);
+    return response.ok ? await response.json() : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+// Runs `work` once at a time, resting as long as it took. Calls made meanwhile come to one more.
+export function oneAtATime(work) {
+  let busy = false, again = false;
+  return async () => {
+    again = true;
+    if (busy) return;
+    busy = true;
+    try {
+      while (again) {
+        again = false;
+        const began = performance.now();
+        await work();
+        await new Promise(rested => setTimeout(rested, Math.min(performance.now() - began, 1000)));
+      }
+    } finally {
+      busy = false;
+    }
+  };
 }
 
 export function setCells(row, contents, words = []) {
@@ -50,18 +102,17 @@ export function rangeAxis(header) {
   };
 }
 
-// A colour for each byte, as ImageData holds them. 0 is "nothing here".
-export function palette(stops, top = 255) {
-  const colours = new Uint32Array(256);
-  for (let value = 1; value < 256; value++) {
-    const place = Math.min(value / top, 1) * (stops.length - 1), low = Math.min(Math.floor(place), stops.length - 2);
-    const [red, green, blue] = [16, 8, 0].map(shift => Math.round(
-      (stops[low] >> shift & 255) * (low + 1 - place) + (stops[low + 1] >> shift & 255) * (place - low)));
-    colours[value] = 255 << 24 | blue << 16 | green << 8 | red;
-  }
-  return colours;
+// A number as the page prints it, such as 3,400 m, or as it is typed with a decimal comma.
+export function typedNumber(text) {
+  const bare = text.replace(/\s|m$/g, "");
+  const plain = /^[1-9]\d{0,2}(,\d{3})+(\.\d*)?$/.test(bare) ? bare.replaceAll(",", "") : bare.replace(",", ".");
+  return /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(plain) && Number.isFinite(+plain) ? +plain : null;
 }
-export const SEA = [0x05080f, 0x0b1730, 0x14305c, 0x1f5a8f, 0x3f94c4, 0xa6dcf2];
+
+export function duration(seconds) {
+  if (seconds < 100) return `${fixed(seconds)} s`;
+  return seconds < 6000 ? `${fixed(seconds / 60)} min` : `${fixed(seconds / 3600, 1)} h`;
+}
 
 // A picture of bytes, kept from frame to frame so that drawing allocates nothing.
 export class Raster {

@@ -1,70 +1,147 @@
-// The console: frames from the server in, and the page up to date. A frame has only what changed.
+// The console. The present comes in frames, each with only what changed; the past is asked for.
 
-import { $, setText } from "./common.js";
+import { forgetSilenced, setUpTone, showAlarms } from "./alarms.js";
+import { $, ask, oneAtATime, rangeAxis, setText } from "./common.js";
 import { setUpControls, showControls } from "./controls.js";
-import { Look } from "./look.js";
-import { historyChart, showDetector, showEvents, showStages, showTracks } from "./panels.js";
+import { Inspection } from "./inspection.js";
+import { rateChart, setUpTabs, showDetector, showLists, showStages, showTracks } from "./panels.js";
+import { Timeline } from "./timeline.js";
 import { Waterfall } from "./waterfall.js";
 
 const STALE_MS = 2000, RETRY_MS = 1000;
 
-const run = { tracks: [] };
-let socket, selection = {}, heard = performance.now();
-const waterfall = new Waterfall(run, select), look = new Look(run), showHistory = historyChart(run);
+const run = { tracks: [], alarms: [], selection: {}, pages: {} };
+let socket, heard = performance.now(), lastLists;
+const timeline = new Timeline(run, () => waterfall.columns, showScene, turnAll);
+const waterfall = new Waterfall(run, timeline, choose), inspection = new Inspection(run), showRates = rateChart(run);
+
+const refreshLists = oneAtATime(async () => {
+  const lists = await ask("lists", run.pages);
+  if (lists !== undefined) run.lists = lists;
+  showPast();
+});
 
 function say(message) {
   if (socket.readyState === WebSocket.OPEN) socket.send(JSON.stringify(message));
 }
 
-function select(what) {
-  say(selection = what);
+// The run is asked for live data only of a cell, or of a track of its own.
+function tellSelection() {
+  const { cell, track, run: number } = run.selection;
+  say(track != null && number === run.run ? { track } : { cell });
+}
+
+function select(selection) {
+  run.selection = selection;
+  tellSelection();
+  inspection.begin();
+  waterfall.draw();
+  showTracks(run, showTrack);
+}
+
+function watchCell(cell) {
+  if (run.status.header) select({ cell, place: rangeAxis(run.status.header).at(cell) });
+}
+
+async function choose({ isNow, ...what }) {
+  if (what.track != null) return select(what);
+  const before = run.selection, moment = await ask("moment", what);
+  if (!moment || run.selection !== before) return;
+  if (isNow && moment.cell != null) watchCell(moment.cell);
+  else select({ moment, at: moment.at, place: moment.place });
+}
+
+function showTrack({ run: number, track, state, start, stop, range_m, cell }) {
+  select({ run: number, track });
+  const { until, span_s } = run.scene ?? {};
+  if (state !== "ended") timeline.moveTo(null);
+  else if (start < until - span_s || stop > until) timeline.showTimes(start, stop, range_m ?? cell);
+}
+
+function showAlarm({ run: number, track, at, range_m }) {
+  select({ run: number, track });
+  timeline.showTimes(at, at, range_m ?? NaN);
+}
+
+function turn(name, at) {
+  run.pages[name] = at;
+  refreshLists();
+}
+
+function turnAll(at) {
+  for (const name of ["tracks", "alarms", "events"]) turn(name, at);
+}
+
+function showPast() {
+  const lists = JSON.stringify([run.lists, run.pages, run.scene?.clock, Math.floor(run.scene?.latest / 3600)]);
+  if (lists !== lastLists) showLists(run, showAlarm, at => timeline.showTimes(at, at), turn);
+  lastLists = lists;
+  showTracks(run, showTrack);
+}
+
+function showScene() {
+  // Back at the present, the lists are those of the present too.
+  if (timeline.until == null && run.wasPaused) turnAll(null);
+  run.wasPaused = timeline.until != null;
+  waterfall.draw();
+  showRates();
+  showPast();
 }
 
 function showBanner([level, text]) {
-  $("banner").className = $("cover").className = level;
+  $("banner").className = level;
+  // Once the run is over, its picture is there to be read.
+  $("cover").className = `${level}${run.scene && !run.going ? " low" : ""}`;
   setText("banner", text);
   setText("cover", text);
-  $("cover").hidden = level !== "fault" && run.status?.windows_tested > 0;
+  $("cover").hidden = run.scene ? level !== "fault" || timeline.until != null : level === "ok";
   document.body.classList.toggle("stale", level === "fault");
-  document.title = level === "fault" ? `⚠ ${text}` : run.status?.alarms.length ? "⚠ ALARM" : "seastare";
+  document.title = run.alarms.length ? "⚠ ALARM" : level === "fault" ? `⚠ ${text}` : "seastare";
 }
 
 function show(frame) {
-  if ("run" in frame) waterfall.reset();
-  const overlays = () => JSON.stringify([run.look?.cell, run.status?.masks, run.status?.zones]);
-  const before = overlays();
+  const moved = "place" in frame && frame.place !== run.place;
   Object.assign(run, frame);
-  waterfall.add(frame.rows);
-  if (frame.rows.length || frame.tracks || overlays() !== before || !waterfall.range) waterfall.draw();
-  look.update(frame.look);
+  if (moved && run.selection.cell != null) select({});
+  if ("revision" in frame || "going" in frame) {
+    timeline.historyChanged();
+    refreshLists();
+    inspection.refreshStory();
+  }
+  inspection.update(frame.inspection);
   showBanner(run.banner);
   setText("troubles", run.troubles.map(trouble => `⚠ ${trouble}`).join("  "));
-  showTracks(run);
+  showAlarms(run, showAlarm);
   showDetector(run);
-  showControls(run);
+  if (frame.tracks || frame.alarms) showTracks(run, showTrack);
+  if (frame.status) showControls(run);
   if (frame.stages) showStages(run);
-  if (frame.events) showEvents(run);
-  if (frame.history) showHistory();
 }
 
 function connect() {
   const mine = socket = new WebSocket(new URL("pictures", location.href).href.replace(/^http/, "ws"));
-  mine.onopen = () => select(selection);
+  mine.onopen = () => {
+    forgetSilenced();
+    tellSelection();
+  };
   mine.onmessage = ({ data }) => {
     heard = performance.now();
-    show(JSON.parse(data));
     say({ drawn: true });
+    show(JSON.parse(data));
   };
   mine.onclose = () => setTimeout(connect, RETRY_MS);
 }
 
 setInterval(() => {
   const silent = performance.now() - heard;
-  if (silent > STALE_MS && !run.banner?.[1].startsWith("ENDED")) showBanner(["fault", `NO CONTACT with the console's server for ${Math.round(silent / 1000)} s`]);
+  if (silent > STALE_MS) showBanner(["fault", `NO CONTACT with the console's server for ${Math.round(silent / 1000)} s`]);
 }, 250);
 
-$("tracks").tBodies[0].onclick = ({ target }) => select({ track: Number(target.closest("tr").dataset.track) });
+$("watch-now").onclick = () => run.status.header && watchCell(Math.max(Math.round(rangeAxis(run.status.header).cell(run.selection.place)), 0));
+$("deselect").onclick = () => select({});
 addEventListener("keydown", ({ key }) => key === "Escape" && select({}));
 history.replaceState(null, "", location.pathname);  // the token is in a cookie by now
 setUpControls(run);
+setUpTabs();
+setUpTone();
 connect();

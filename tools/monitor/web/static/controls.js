@@ -1,82 +1,79 @@
-// The operator's orders, and the alarm. Nothing is shown as done until the run says so.
+// The operator's orders. Nothing is shown as done until the run says so.
 
-import { $, element, fixed, rangeAxis, setText } from "./common.js";
+import { $, element, fillList, fixed, onPress, rangeAxis, setText, typedNumber } from "./common.js";
 
-const BEEP_MS = 1200;
+const NOUNS = { zone: "guard zone", mask: "mask" };
+const onTheirWay = new Set();
 
-async function order(body) {
-  $("reply").className = "";
-  setText("reply", "Waiting for the run…");
+export function tell(text, kind = "") {
+  $("reply").className = kind;
+  setText("reply", text);
+  $("undo").hidden = true;
+}
+
+export const refuse = reason => tell(`Not done: ${reason}`, "refused");
+
+// Returns the reply. `undo` is the order that reverses this one.
+export async function order(command, undo) {
+  const body = JSON.stringify(command);
+  if (onTheirWay.has(body)) return {};
+  onTheirWay.add(body);
+  tell("Waiting for the run…");
   let reply;
   try {
-    const headers = { "Content-Type": "application/json" };
-    reply = await (await fetch("control", { method: "POST", headers, body: JSON.stringify(body) })).json();
+    reply = await (await fetch("control", { method: "POST", headers: { "Content-Type": "application/json" }, body })).json();
   } catch {
-    reply = { refused: "the console's server did not answer" };
+    reply = { refused: "the console's server did not answer", unheard: true };
   }
-  $("reply").className = reply.done ? "" : "refused";
-  setText("reply", reply.done ? `Confirmed: ${reply.done}` : `Not done: ${reply.refused}`);
+  onTheirWay.delete(body);
+  if (!reply.done) refuse(reply.refused);
+  else tell(`Confirmed: ${reply.done}`, /Warning|live on/.test(reply.done) ? "warned" : "");
+  if (undo && reply.done && !reply.done.includes("already")) {
+    $("undo").hidden = false;
+    onPress($("undo"), () => order(undo));
+  }
+  return reply;
 }
 
-// Orders replace all the masks or zones, which the run reports in cells.
-function setSpans(run, kind, spans) {
-  const range = rangeAxis(run.status.header);
-  const key = `${kind}_${range.known ? "m" : "cells"}`;
-  return order({ command: kind, [key]: spans.map(span => span.map(cell => Math.max(+range.at(cell).toFixed(3), 0))) });
+function axisOf({ status }) {
+  return rangeAxis(status?.header ?? status?.earlier_header ?? { first_range_m: 0, cell_spacing_m: 1 });
 }
 
-function numbers(...ids) {
-  const values = ids.map(id => Number($(id).value));
-  if (values.every(Number.isFinite)) return values;
-  $("reply").className = "refused";
-  setText("reply", "Not done: type a plain number, such as 2500 or 1e-4");
+function spanOrder(run, verb, kind, ends) {
+  return { command: `${verb}_${kind}`, [axisOf(run).known ? "range_m" : "cells"]: ends };
+}
+
+function addSpan(run, kind) {
+  const [near, far] = [$("near").value, $("far").value.trim() || $("near").value].map(typedNumber);
+  if (near == null || far == null) return refuse(`type where the ${NOUNS[kind]} starts and ends, such as 2,500 and 2,620`);
+  if (Math.min(near, far) < 0 || Math.max(near, far) > 1e7) return refuse("a range must be from 0 to 10,000,000");
+  order(spanOrder(run, "add", kind, [near, far]), spanOrder(run, "remove", kind, [near, far]));
 }
 
 export function setUpControls(run) {
   $("pfa-form").onsubmit = event => {
     event.preventDefault();
-    const typed = numbers("pfa");
-    if (typed) order({ command: "pfa", pfa: typed[0] });
+    const pfa = typedNumber($("pfa").value);
+    if (pfa == null) refuse("type the false-alarm rate as a number, such as 0.001 or 1e-3");
+    else order({ command: "pfa", pfa });
   };
-  $("span-form").onsubmit = event => {
-    event.preventDefault();
-    const kind = event.submitter.value, typed = numbers("near", "far");
-    if (typed && run.status) setSpans(run, kind, [...run.status[`${kind}s`], typed.map(rangeAxis(run.status.header).cell)]);
-  };
-  $("retrain").onclick = () => order({ command: "retrain" });
-  $("rollback").onclick = () => order({ command: "rollback" });
-  // Only those on the screen: one that is raised meanwhile must still be seen.
-  $("ack").onclick = () => order({ command: "ack", alarms: run.status.alarms.map(each => each.alarm) });
-
-  // A browser keeps a page silent until it has been touched.
-  const audio = new AudioContext();
-  audio.onstatechange = () => $("sound").hidden = audio.state === "running";
-  audio.onstatechange();
-  addEventListener("pointerdown", () => audio.resume());
-  addEventListener("keydown", () => audio.resume());
-  setInterval(() => {
-    if ($("alarms").hidden || audio.state !== "running") return;
-    const tone = new OscillatorNode(audio, { frequency: 880 });
-    tone.connect(audio.destination);
-    tone.start();
-    tone.stop(audio.currentTime + 0.3);
-  }, BEEP_MS);
+  $("near").onkeydown = ({ key }) => key === "Enter" && $("far").focus();
+  $("far").onkeydown = ({ key }) => key === "Enter" && tell("Choose Guard, for an alarm in that span, or Mask, to ignore it.");
+  onPress($("add-zone"), () => addSpan(run, "zone"));
+  onPress($("add-mask"), () => addSpan(run, "mask"));
+  onPress($("retrain"), () => order({ command: "retrain" }));
+  onPress($("rollback"), () => order({ command: "rollback" }));
 }
 
 export function showControls(run) {
-  const alarms = run.status?.alarms ?? [];
-  $("alarms").hidden = !alarms.length;
-  setText("alarm-text", `ALARM${alarms.length > 1 ? ` (${alarms.length})` : ""}: `
-    + alarms.toReversed().map(each => `${each.reason} (${fixed(each.time_s)} s)`).join("; "));
-  if (!run.status) return;
-  const range = rangeAxis(run.status.header), shown = JSON.stringify([run.status.zones, run.status.masks, run.run]);
+  const range = axisOf(run), { status } = run;
   setText("unit", range.unit);
-  if ($("spans").dataset.shown === shown) return;
-  $("spans").dataset.shown = shown;
-  $("spans").replaceChildren(...["zone", "mask"].flatMap(kind => run.status[`${kind}s`].map((span, index, all) => {
-    const button = element("button", kind, `${kind} ${span.map(cell => fixed(range.at(cell))).join("–")} ${range.unit} ✕`);
-    button.title = `Remove this ${kind}`;
-    button.onclick = () => setSpans(run, kind, all.toSpliced(index, 1));
-    return button;
-  })));
+  const chips = ["zone", "mask"].flatMap(kind => [...status[`${kind}s`], ...status[`${kind}s_outside`]].map(cells => {
+    const ends = cells.map(cell => Math.max(range.at(cell), 0));
+    return { kind, cells, ends, text: `${NOUNS[kind]} ${ends.map(end => fixed(end)).join("–")} ${range.unit} ✕` };
+  }));
+  fillList($("spans"), chips, chip => chip.text, chip => element("button", chip.kind, chip.text), (button, { kind, cells, ends }) => {
+    button.title = `Remove this ${NOUNS[kind]}`;
+    onPress(button, () => order({ command: `remove_${kind}`, cells }, spanOrder(run, "add", kind, ends)));
+  });
 }

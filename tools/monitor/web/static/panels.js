@@ -1,27 +1,46 @@
 // The tables and figures beside the picture.
 
-import { $, DIM, ORANGE, SKY, YELLOW, axis, chart, clipped, element, fillTable, fixed, rate, setCells, setText } from "./common.js";
+import { timeAxis, timeText } from "./clock.js";
+import { $, DIM, ORANGE, SKY, YELLOW, axis, chart, clipped, duration, element, fillList, fillTable, fixed, onPress, rangeAxis, rate, setCells, setText } from "./common.js";
+import { keyOf } from "./waterfall.js";
 
 const SOURCES = { hrrp: "profile", ship: "image" };
 const MARKS = { retrain_triggered: ["T", DIM], model_swapped: ["S", "#fff"], model_rejected: ["R", YELLOW] };
-const BAD = /alarm$|gap|fault|failed|rejected|restarted|lost/;
+const BAD = /alarm$|gap|fault|failed|rejected|restarted|lost|suspended/;
+const NAMES = { command: "order", orders_suspended: "warning" };
 
-function classOf({ answers, state, stationary }) {
+export function setUpTabs() {
+  const tabs = [...document.querySelectorAll("[role=tab]")];
+  for (const tab of tabs) {
+    tab.onclick = () => tabs.forEach(each => {
+      each.ariaSelected = each === tab;
+      $(each.getAttribute("aria-controls")).hidden = each !== tab;
+    });
+  }
+}
+
+function classOf({ answers, state, stationary, bird }) {
   const parts = answers.map(({ classifier, label, confidence, trained_on }) => element("span", "answer",
     label === "unknown" ? element("span", "unknown", "UNKNOWN") : `${label} ${fixed(100 * confidence)}%`,
     element("small", "", ` ${SOURCES[classifier]}${trained_on === "simulator" ? "*" : ""}`)));
-  return element("span", "", state === "tentative" ? "tentative" : stationary ? "stationary" : "", ...parts);
+  return element("span", "", state === "tentative" ? "tentative" : bird ? "bird" : stationary ? "stationary" : "", ...parts);
 }
 
-export function showTracks({ tracks, look, status }) {
-  const inMetres = status?.header.first_range_m != null && status.header.cell_spacing_m != null;
-  setText("range-heading", inMetres ? "Range m" : "Cell");
+// The tracks of now, then those that have ended, and last the tentative ones, which come and go.
+export function showTracks(run, showTrack) {
+  const now = run.tracks.map(track => ({ ...track, run: run.run, when: duration(track.age_s) }));
+  const current = new Set(now.map(keyOf)), alarmed = new Set(run.alarms.map(keyOf));
+  const ended = (run.lists?.tracks ?? []).filter(each => !current.has(keyOf(each)) && (each.ended || !run.going || each.run !== run.run))
+    .map(each => ({ ...each.observed, ...each, state: "ended", alarm: alarmed.has(keyOf(each)), when: timeText(run, each.stop) }));
+  const tracks = [...now.filter(each => each.state !== "tentative"), ...ended, ...now.filter(each => each.state === "tentative")];
+  setText("range-heading", run.scene?.shown[3] === false ? "Cell" : "Range m");
   fillTable("tracks", tracks, (row, track) => {
     row.dataset.track = track.track;
-    row.className = `${track.state}${track.alarm ? " alarm" : ""}${track.track === look?.track ? " selected" : ""}`;
-    const numbers = [fixed(track.range_m ?? track.cell), fixed(track.speed_mps, 1), fixed(track.age_s)];
+    row.className = `${track.state}${track.alarm ? " alarm" : ""}${keyOf(track) === keyOf(run.selection) ? " selected" : ""}`;
+    const numbers = [fixed(track.range_m ?? track.cell), fixed(track.speed_mps, 1), track.when];
     setCells(row, [`${track.alarm ? "⚠ " : ""}${track.track}`, ...numbers, classOf(track)], [4]);
-  });
+    onPress(row, () => showTrack(track));
+  }, keyOf);
   const simulated = tracks.some(track => track.answers.some(answer => answer.trained_on === "simulator"));
   setText("track-note", !tracks.length ? "No tracks" : simulated ? "* by a simulator-trained model" : "");
 }
@@ -29,45 +48,80 @@ export function showTracks({ tracks, look, status }) {
 export function showStages({ stages }) {
   fillTable("stages", stages, (row, stage) => {
     row.className = stage.state;
-    const { pulses_per_s, load, delay_s, drops, restarts } = stage, ok = stage.state === "ok";
-    setCells(row, [stage.stage, fixed(ok ? pulses_per_s : null), ok ? `${fixed(100 * load)}%` : stage.state,
+    const { pulses_per_s, load, delay_s, drops, restarts } = stage;
+    setCells(row, [stage.stage, fixed(pulses_per_s), stage.state === "ok" ? `${fixed(100 * load)}%` : stage.state,
       fixed(delay_s && 1000 * delay_s), fixed(drops), fixed(restarts)], [0]);
   });
+  const troubled = stages.some(stage => stage.state === "silent" || stage.drops || stage.restarts);
+  setText("stage-tab", troubled ? "Stages ⚠" : "Stages");
 }
 
-export function showEvents({ events }) {
-  fillTable("events", events.toReversed(), (row, { time_s, event, reason }) => {
-    row.className = BAD.test(event) ? "bad" : "";
-    setCells(row, [fixed(time_s, 1), element("span", "", element("b", "", event.replaceAll("_", " ")), ` ${reason}`)], [1]);
-  });
+// `turn` is given a list's name, and the time that it is to go back from, or null for the latest.
+export function showLists(run, showAlarm, showTime, turn) {
+  const { events = [], alarms = [], tracks = [], page_rows } = run.lists ?? {};
+  fillTable("events", events, (row, { at, kind, reason }) => {
+    row.className = BAD.test(kind) ? "bad" : "";
+    setCells(row, [timeText(run, at), element("span", "", element("b", "", NAMES[kind] ?? kind.replaceAll("_", " ")), ` ${reason}`)], [1]);
+    onPress(row, () => showTime(at));
+  }, ({ at, kind, reason }) => `${at} ${kind} ${reason}`);
+  fillTable("alarm-log", alarms, (row, alarm) => {
+    const answer = alarm.acknowledged_at == null ? "not acknowledged" : `acknowledged ${timeText(run, alarm.acknowledged_at)}`;
+    row.className = alarm.acknowledged_at == null ? "bad" : "";
+    setCells(row, [timeText(run, alarm.at), element("span", "", element("b", "", `alarm ${alarm.alarm}`), ` ${alarm.reason}; ${answer}`)], [1]);
+    onPress(row, () => showAlarm(alarm));
+  }, ({ run, alarm }) => `${run}/${alarm}`);
+  for (const [name, rows] of Object.entries({ track: tracks, alarm: alarms, event: events })) {
+    const oldest = rows.at(-1)?.at ?? rows.at(-1)?.stop, from = run.pages[`${name}s`];
+    // A page's last time is the next one's first, unless the whole page shares it.
+    const earlier = rows.length === page_rows && ["Earlier", oldest === from ? oldest - 1e-3 : oldest];
+    const buttons = [earlier, from != null && ["Latest", null]].filter(Boolean);
+    fillList($(`${name}-pages`), buttons, ([text]) => text, ([text]) => element("button", "", text),
+      (button, [, at]) => onPress(button, () => turn(`${name}s`, at)));
+  }
 }
 
-export function showDetector({ status }) {
-  if (!status) return;
-  const { header, measured_pfa_interval: interval } = status;
-  setText("about", `${fixed(status.time_s)} s · ${fixed(header.cells)} cells at ${fixed(header.prf_hz)} Hz`
-    + (header.bearing_deg == null ? "" : ` · bearing ${fixed(header.bearing_deg)}°`));
-  setText("rate", `${rate(status.pfa)} set, ` + (interval
-    ? `${rate(status.measured_pfa)} measured (95%: ${interval.map(rate).join(" to ")})` : "not yet measured"));
-  setText("threshold", `${fixed(status.threshold, 2)}${status.provisional ? " (provisional)" : ""} · scene difficulty `
+// `which` is "recent", for the last half minute, or "measured", for up to ten minutes.
+function measuredText(status, which) {
+  const [measured, interval, span, set] = ["pfa", "pfa_interval", "span_s", "set_pfa"].map(name => status[`${which}_${name}`]);
+  if (!interval) return "not yet measured";
+  const then = set != null && Math.abs(set / status.pfa - 1) > 0.05 ? `, against ${rate(set)} set then` : "";
+  return `${rate(measured)} measured in the last ${duration(span)} (95%: ${interval.map(rate).join(" to ")})${then}`;
+}
+
+export function showDetector(run) {
+  const { status, scene, going } = run, { header } = status;
+  const about = header ? [`${fixed(header.cells)} cells at ${fixed(header.prf_hz)} Hz`] : [];
+  if (header?.bearing_deg != null) about.push(`bearing ${fixed(header.bearing_deg)}°`);
+  if (scene) about.unshift(`${timeText(run, scene.latest, true)}${scene.clock === "none" ? " from the start" : " UTC"}`);
+  setText("about", about.join(" · "));
+  setText("rate", !header ? "–" : going ? `${rate(status.pfa)} set; ${measuredText(status, "recent")}` : `${rate(status.pfa)} was set when the run ended`);
+  setText("long-rate", going ? measuredText(status, "measured") : "–");
+  setText("threshold", !header ? "–" : `${fixed(status.threshold, 2)}${status.provisional ? " (provisional)" : ""} · scene difficulty `
     + (status.difficulty == null ? "not yet measured" : `${fixed(status.difficulty, 2)} (0 easy, 1 hard)`));
-  setText("model", `${status.model}, from the ${status.model_origin}, ${fixed(status.model_age_s)} s in use`);
+  setText("model", !status.model_origin ? "–" : `${status.model}, from the ${status.model_origin}, ${duration(status.model_age_s)} in use`);
+  const zones = going && status.range_zones?.length > 1 ? status.range_zones : [];
+  $("range-zones").hidden = !zones.length;
+  fillTable("range-zones", zones, (row, zone) => {
+    const range = rangeAxis(header), ends = [zone.first_cell, zone.last_cell].map(cell => fixed(range.at(cell)));
+    const interval = zone.measured_pfa_interval?.map(rate).join(" to ") ?? "–";
+    setCells(row, [`${ends.join("–")} ${range.unit}`, rate(zone.measured_set_pfa), rate(zone.measured_pfa), interval], [0]);
+  });
 }
 
 // The set rate, the measured one in its interval, and each trigger (T), swap (S) and rejection (R).
-export function historyChart(run) {
+export function rateChart(run) {
   const line = (stroke, more) => ({ stroke, width: 1.5, points: { show: false }, ...more });
   const plot = chart("history", {
     scales: { x: { time: false }, y: { distr: 3 } },
-    axes: [axis("Time (s); T trigger, S swap, R rejection", 22),
+    axes: [axis("Pfa set (dashed) and measured; T trigger, S swap, R rejection", 22, timeAxis(run, 80)),
       axis("Pfa", 40, { space: 12, grid: { show: false }, ticks: { show: false }, values: (_, splits) => splits.map(value => value && /^1e/.test(value.toExponential()) ? value.toExponential() : null) })],
     series: [{}, line(ORANGE, { dash: [5, 4] }), line(SKY), line(SKY, { width: 0 }), line(SKY, { width: 0 })],
     bands: [{ series: [4, 3], fill: "#56b4e930" }],
     hooks: {
       draw: [plot => clipped(plot, (ctx, { top, height }) => {
         Object.assign(ctx, { font: `${11 * devicePixelRatio}px system-ui, sans-serif`, textAlign: "left", textBaseline: "top" });
-        for (const { event, time_s } of run.events?.filter(each => each.event in MARKS) ?? []) {
-          const x = plot.valToPos(time_s, "x", true), [letter, colour] = MARKS[event];
+        for (const { kind, at } of run.scene?.model_events ?? []) {
+          const x = plot.valToPos(at, "x", true), [letter, colour] = MARKS[kind];
           ctx.fillStyle = colour;
           ctx.fillRect(x, top, 1, height);
           ctx.fillText(letter, x + 2, top + (letter === "T" ? 0 : 12 * devicePixelRatio));
@@ -76,6 +130,9 @@ export function historyChart(run) {
     },
   }, [[], [], [], [], []]);
   // A rate of zero has no place on a log axis, so it is drawn at a tenth of the set rate.
-  return () => plot.setData([0, 1, 2, 3, 4].map(column => run.history.map(point =>
-    column && point[column] != null ? Math.max(point[column], point[1] / 10) : point[column])));
+  return () => {
+    const rates = run.scene?.rates ?? [];
+    plot.setData([0, 1, 2, 3, 4].map(column => (rates.length > 1 ? rates : []).map(point =>
+      column && point[column] != null ? Math.max(point[column], point[1] / 10) : point[column])));
+  };
 }

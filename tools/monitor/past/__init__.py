@@ -1,0 +1,1 @@
+"""The past of a run as an operator is shown it, in the console and in a report."""

@@ -274,7 +274,9 @@ class Publisher:
 
 def test_a_far_run_with_dozens_of_moving_tracks(browser, endpoint):
     with Links() as links, console_page(browser, endpoint) as page:
-        far, title = Publisher(links, endpoint, faults={"x": MARKUP}), page.locator("#look-title")
+        recent = {"recent_pfa": 6e-3, "recent_pfa_interval": (5e-3, 7e-3), "recent_set_pfa": 6e-3}
+        status = recent | {"recent_span_s": 30.0, "faults": {"x": MARKUP}}
+        far, title = Publisher(links, endpoint, **status), page.locator("#look-title")
 
         def move():
             step = far.pulse // 1000 % 10
@@ -286,6 +288,10 @@ def test_a_far_run_with_dozens_of_moving_tracks(browser, endpoint):
         for part in ("#tracks", "#events", "#troubles"):
             expect(page.locator(part)).to_contain_text(MARKUP)
         assert page.locator("img").count() == 0
+        expect(page.locator("#rate")).to_have_text(
+            "1.0e-3 set; 6.0e-3 measured in the last 30 s (95%: 5.0e-3 to 7.0e-3),"
+            " against 6.0e-3 set then"
+        )
         for track in (31, 12):  # it moves between the press and the release
             page.locator(f"#tracks tr[data-track='{track}']").hover()
             page.mouse.down(), move(), page.wait_for_timeout(200), page.mouse.up()

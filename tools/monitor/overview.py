@@ -205,11 +205,18 @@ class Overview:
 
 
 def measured_words(status: Status) -> str:
-    if status.measured_pfa is None or status.measured_pfa_interval is None:
-        return f"{shown(status.pfa, 'g')} set, not yet measured"
-    low, high = status.measured_pfa_interval
-    measured = f"{status.measured_pfa:.2g} measured"
-    return f"{shown(status.pfa, 'g')} set, {measured} (95%: {low:.2g} to {high:.2g})"
+    """The false-alarm rate of the last half minute, beside the rate that was set then."""
+    text = f"{shown(status.pfa, 'g')} set"
+    if status.recent_pfa is None or status.recent_pfa_interval is None:
+        return f"{text}, with no recent measure"
+    low, high = status.recent_pfa_interval
+    text += f", {status.recent_pfa:.2g} measured in {status.recent_span_s:.0f} s"
+    text += f" (95%: {low:.2g} to {high:.2g})"
+    if status.pfa and not math.isclose(
+        status.recent_set_pfa or status.pfa, status.pfa, rel_tol=0.05
+    ):
+        text += f", against {status.recent_set_pfa:.2g} set then"
+    return text
 
 
 def shown(value: float | None, form: str, scale: float = 1) -> str:

@@ -92,9 +92,9 @@ class HistoryWriter:
             self.clock.follow(status.header)
         if status.header and not 0 <= status.time_s - self._rated_s < RATE_S:
             self._rated_s = status.time_s
-            interval = status.measured_pfa_interval or (None, None)
-            pfa = status.measured_set_pfa or status.pfa
-            rate = self.clock.at(status.time_s), pfa, status.measured_pfa, *interval
+            interval = status.recent_pfa_interval or (None, None)
+            pfa = status.recent_set_pfa or status.pfa
+            rate = self.clock.at(status.time_s), pfa, status.recent_pfa, *interval
             self._insert("INSERT INTO rates VALUES (NULL, ?, ?, ?, ?, ?, ?)", rate)
 
     def add_events(self, logged: Iterable[AnyEvent]) -> None:

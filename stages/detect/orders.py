@@ -32,9 +32,9 @@ from ..records.commands import (
 from ..records.status import Interval
 from ..records.stream import Stream
 from ..track.settings import covered
+from ..track.spans import Ranges, is_same_span, span_words
 from ..track.track import Track
 from .settings import DetectorSettings
-from .spans import Ranges, is_same_span, span_words
 
 # Orders are kept for this many other bearings; past that, the oldest are forgotten.
 MAX_PLACES = 360

@@ -30,9 +30,9 @@ from .orders import Orders
 from .pulse_accounting import PulseAccount
 from .recovery.journal import Entry, Playback
 from .recovery.resume import Earlier, earlier_of
+from .recovery.waiting import Waiting
 from .remote_retrainer import RemoteRetrainer
 from .settings import DetectorSettings
-from .waiting import Waiting
 from .warm_up import warm_up
 
 # A live run sends its status even with no pulses, so that a new publisher has the standing alarms.

@@ -5,7 +5,6 @@ import argparse
 import pytest
 from seastare.pipeline.errors import InputError
 from seastare.stages.detect.orders import Orders, StandingOrders
-from seastare.stages.detect.spans import Ranges
 from seastare.stages.features.settings import FeatureSettings
 from seastare.stages.records.commands import (
     AddMask,
@@ -19,6 +18,7 @@ from seastare.stages.records.commands import (
 )
 from seastare.stages.records.feature_words import FEATURE_WORDS
 from seastare.stages.records.stream import Stream
+from seastare.stages.track.spans import Ranges
 from seastare.stages.track.track import Track
 from seastare.stages.track.zones import Guard
 from seastare.tools.monitor.prompt import parse_order

@@ -11,7 +11,7 @@ from ...outputs import REPORT
 
 
 def _moment(text: str) -> datetime | float:
-    if re.match(r"\d{4}-\d\d-|\d{8}T", text):
+    if re.match(r"(19|2\d)\d\d(-\d\d-|\d{4}T)", text):
         return datetime.fromisoformat(text)
     if not (math.isfinite(seconds := float(text)) and 0 <= seconds < 1e9):
         raise ValueError(text)

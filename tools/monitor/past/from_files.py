@@ -12,7 +12,6 @@ import numpy as np
 
 from ....pipeline.errors import InputError
 from ....stages.detect.orders import Orders, StandingOrders
-from ....stages.detect.spans import Ranges
 from ....stages.publish.files.contents import HISTORY, LINE_FILES
 from ....stages.publish.history.entries import Run
 from ....stages.publish.history.writer import HistoryWriter
@@ -23,6 +22,7 @@ from ....stages.records.results import Classification, Detection, TrackReport
 from ....stages.records.status import Status
 from ....stages.records.stream import Stream
 from ....stages.track.settings import TrackSettings
+from ....stages.track.spans import Ranges
 from .stored_runs import StoredRun, stored_runs
 
 R = TypeVar("R", bound=Detection | TrackReport | Classification | AnyEvent)

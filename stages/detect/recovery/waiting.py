@@ -1,13 +1,13 @@
 """A live run before its first pulses: what the last run left standing still shows."""
 
-from ...pipeline.errors import InputError
-from ..records.commands import Acknowledge, Command
-from ..records.events import CommandDone
-from ..records.messages import WaitingStatus
-from ..records.status import Status
-from .orders import StandingOrders
-from .pulse_accounting import PulseAccount
-from .recovery.checkpoint import Checkpoint
+from ....pipeline.errors import InputError
+from ...records.commands import Acknowledge, Command
+from ...records.events import CommandDone
+from ...records.messages import WaitingStatus
+from ...records.status import Status
+from ..orders import StandingOrders
+from ..pulse_accounting import PulseAccount
+from .checkpoint import Checkpoint
 
 
 class Waiting:

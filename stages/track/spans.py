@@ -5,7 +5,7 @@ from typing import NamedTuple
 from ..records.commands import Spans
 from ..records.status import Interval
 from ..records.stream import Stream
-from ..track.settings import in_swath, spans_in_cells
+from .settings import in_swath, spans_in_cells
 
 # A span of cells reaches almost to the far edges of its first and last.
 HALF_CELL = 0.49

@@ -110,7 +110,8 @@ class Detector:
             self._journal(Entry(self.steps, outcome=OutcomeBody.of(outcome)))
             self._note_model(retraining.apply(outcome, pulse))
         scores = np.where(features.live, self.model.score(features.values), np.float32(-np.inf))
-        decision = beam.decide(features, scores, features.live & ~self.orders.masked)
+        untested = self.orders.masked | self._signal.shadowed(pulse)
+        decision = beam.decide(features, scores, features.live & ~untested)
         if checks is not None and self._is_flooded(checks, features.live, decision.alarms):
             decision = decision.only_strong()
         self.swath_threshold, self.cell_thresholds = beam.threshold, decision.thresholds

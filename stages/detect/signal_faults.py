@@ -90,18 +90,37 @@ class SignalFaults:
         self._window, self._prf_hz = window, prf_hz
         self._notes: deque[FrontEndNote] = deque(maxlen=MAX_NOTES)
         self._adjusted_pulse = -1
+        self._from_front_end: dict[str, Finding] = {}
         self._last_note: FrontEndNote | None = None
 
     def hear(self, notes: list[FrontEndNote]) -> None:
         """Each takes effect with the first window that reaches its pulse."""
         self._notes += notes
 
+    def shadowed(self, pulse: int) -> Mask:
+        """Take up the notes for the window at `pulse`, before it is observed.
+
+        Returns the cells that hold a ship's range sidelobes, and cannot be tested.
+        """
+        stop = pulse + self._window
+        while self._notes and self._notes[0].pulse < stop:
+            note = self._last_note = self._notes.popleft()
+            self._from_front_end |= note.faults
+            if note.adjusted:
+                self._adjusted_pulse = note.pulse
+        if self._last_note and stop - self._last_note.pulse > NOTE_S * self._prf_hz:
+            self._last_note = None
+        cells = np.zeros(len(self._habit), bool)
+        if self._last_note:
+            cells[self._last_note.shadowed] = True
+        return cells
+
     def observe(
         self, time_s: float, checks: SignalChecks, live: Mask, steady: Mask
     ) -> list[AnyEvent]:
         """Returns the events: a fault's start, and its end."""
         pulse = round(time_s * self._prf_hz)
-        found = self._from_front_end(pulse + self._window)
+        found, self._from_front_end = self._from_front_end, {}
         self.disturbed = self.untypical = False
         if self._wide:
             jumps, zeros, noise = _in_common(checks.probes, self._noise)
@@ -119,7 +138,7 @@ class SignalFaults:
                 found["noise_only"] = "no cell shows any sea: is the transmitter on?"
             self.disturbed |= zeros
             self.untypical = self.disturbed or noise or not _UNTYPICAL.isdisjoint(found)
-        flags = self._with_clipping_as_received(checks.flags, pulse)
+        flags = self._with_clipping_as_received(checks.flags)
         if flags.any() or not live.all():
             found |= self._of_cells(flags, live, "zero_pulses" in found)
         if steady.any():
@@ -136,19 +155,9 @@ class SignalFaults:
         self._habit += np.float32(HABIT_GAIN) * (alarms - self._habit)
         return bool(anew > FLOOD_CELLS + FLOOD_FACTOR * pfa * len(alarms))
 
-    def _from_front_end(self, stop: int) -> dict[str, Finding]:
-        found: dict[str, Finding] = {}
-        while self._notes and self._notes[0].pulse < stop:
-            note = self._notes.popleft()
-            found |= note.faults
-            self._last_note = note
-            if note.adjusted:
-                self._adjusted_pulse = note.pulse
-        return found
-
-    def _with_clipping_as_received(self, flags: NDArray[np.uint8], pulse: int) -> NDArray[np.uint8]:
+    def _with_clipping_as_received(self, flags: NDArray[np.uint8]) -> NDArray[np.uint8]:
         note = self._last_note
-        if note is None or note.clipped is None or pulse - note.pulse > NOTE_S * self._prf_hz:
+        if note is None or note.clipped is None:
             return flags
         flags = flags & ~np.uint8(CLIPPED)
         flags[note.clipped] |= CLIPPED

@@ -128,12 +128,14 @@ class FrontEndNote(msgspec.Struct, frozen=True):
 
     It has `adjusted` if it began to remove something there, so that the signal's level may step.
     Cleaned samples no longer show clipping, so while it cleans it lists the `clipped` cells.
+    `shadowed` cells, beside a ship, hold range sidelobes that it cannot cancel.
     """
 
     pulse: int
     faults: dict[str, str]
     adjusted: bool
     clipped: list[int] | None
+    shadowed: list[int]
 
 
 class Block(NamedTuple):

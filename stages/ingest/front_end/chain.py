@@ -4,13 +4,15 @@ import numpy as np
 
 from ...features.layout import FEW_CELLS
 from ...records.stream import Block, FrontEndNote, Samples, Stream
+from .flashes import Flashes
 from .frames import frame_pulses, joined
 from .leakage import Leakage
+from .raw_rows import RawRows
 from .sidelobes.ships import Sidelobes
 from .tones import Tones
 
 # What stands is told again after this many frames.
-NOTE_FRAMES = 8
+NOTE_FRAMES = 4
 
 
 class FrontEnd:
@@ -45,6 +47,8 @@ class _Chain:
         self._tones = Tones(header.cells, header.prf_hz, self._frame)
         self._leakage = Leakage(header.cells, header.prf_hz, self._frame)
         self._sidelobes = Sidelobes(header, self._frame)
+        self._raw_rows = RawRows(header.cells)
+        self._flashes = Flashes(header.cells, header.prf_hz)
         self._received: list[Samples] = []
         self._cleaned: list[Samples] = []
         self._notes: list[FrontEndNote] = []
@@ -76,20 +80,26 @@ class _Chain:
 
     def _end_frame(self) -> None:
         tones, ships = self._tones.removed, self._sidelobes.ships
+        shadowed = self._sidelobes.shadowed
         self._tones.learn(self._received, self._cleaned)
         self._leakage.learn()
         self._sidelobes.learn()
+        self._raw_rows.learn(self._cleaned)
+        self._flashes.learn(self._cleaned)
         adjusted = self._tones.removed > tones or self._sidelobes.ships > ships
-        if adjusted or (self._pulse - self._first) // self._frame % NOTE_FRAMES == 0:
-            self._note(adjusted)
+        changed = adjusted or self._sidelobes.shadowed != shadowed
+        if changed or (self._pulse - self._first) // self._frame % NOTE_FRAMES == 0:
+            self._note(adjusted, changed)
         self._received, self._cleaned = [], []
 
-    def _note(self, adjusted: bool) -> None:
-        faults = self._tones.findings() | self._leakage.findings() | self._sidelobes.findings()
+    def _note(self, adjusted: bool, changed: bool) -> None:
+        parts = self._tones, self._leakage, self._sidelobes, self._raw_rows, self._flashes
+        faults = {name: reason for part in parts for name, reason in part.findings().items()}
         hides_clipping = self._tones.removed or self._leakage.cells
         clipped = _clipped_cells(joined(self._received)) if hides_clipping else None
-        if faults or adjusted or hides_clipping:
-            self._notes.append(FrontEndNote(self._pulse - 1, faults, adjusted, clipped))
+        shadowed = self._sidelobes.shadowed
+        if faults or changed or hides_clipping or shadowed:
+            self._notes.append(FrontEndNote(self._pulse - 1, faults, adjusted, clipped, shadowed))
 
 
 def _clipped_cells(frame: Samples) -> list[int]:

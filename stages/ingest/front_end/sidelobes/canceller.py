@@ -13,8 +13,12 @@ from .watch import Arrival, JumpWatch, Mask, Profile
 
 # The ship's cells and weights are reviewed after this many frames, and fitted to this many.
 REVIEW_FRAMES = 2
-HISTORY_FRAMES = 16
+HISTORY_FRAMES = 40
 MAX_HISTORY_BYTES = 96 << 20
+# With this much history, the whole swath's weights are refitted only after so many reviews.
+SETTLED_FRAMES, REFIT_REVIEWS = 12, 4
+# A window overlaps this many reviews.
+WINDOW_REVIEWS = 4
 # A cell stays the ship's for this many reviews. Their first fit is old enough to have forgotten
 # even a calm sea.
 KEPT_REVIEWS = 6
@@ -47,6 +51,9 @@ class ShipCanceller:
 
     The proof is that weights fitted to earlier pulses predict the cells beside the echo. `held`
     marks the cells of the ships that other cancellers have, which this one leaves alone.
+
+    The ship's cells reach a little beyond its hull. Those ends keep their sidelobes, and are listed
+    in `shadowed`, so that they are not tested.
     """
 
     def __init__(self, header: Stream, frame: int) -> None:
@@ -66,7 +73,10 @@ class ShipCanceller:
         self._rest_contrast = CONTRAST
         self._wary_until = 0
         self._regression: Regression | None = None
+        self._stale_reviews = 0
         self._cancelled_frames = 0
+        self._spared: deque[range] = deque(maxlen=WINDOW_REVIEWS)
+        self.shadowed: list[int] = []
 
     @property
     def ship(self) -> range | None:
@@ -141,8 +151,14 @@ class ShipCanceller:
             self._give_up(float(profile.contrast[peak]))
             return
         self._reviews.append(review)
-        if self.ship or self._evidence > PROVEN:
+        if not self.ship and self._evidence <= PROVEN:
+            return
+        self._stale_reviews += 1
+        settled = len(self._history) >= SETTLED_FRAMES and review.cells == self.ship
+        if not settled or self._stale_reviews >= REFIT_REVIEWS:
             self._cancel(review, spectra, spared=profile.power > profile.power[peak])
+            self._stale_reviews = 0
+        self._shade(profile)
 
     @property
     def _followed(self) -> range | None:
@@ -171,7 +187,7 @@ class ShipCanceller:
         if trial.plain:
             self._evidence = trial.agreement
             return
-        if self.ship or self._frames < self._wary_until:
+        if trial.in_sea and (self.ship or self._frames < self._wary_until):
             if len(self._reviews) < KEPT_REVIEWS:
                 return
             trial = _tried(self._reviews[0], recent, self._frame)
@@ -200,6 +216,12 @@ class ShipCanceller:
             review.cells, weights, review.fit.covariance, predictor, frames[-1], spared
         )
 
+    def _shade(self, profile: Profile) -> None:
+        assert self.ship is not None
+        self._spared.append(self.ship)
+        hull = fitting.above_sidelobes(profile.power, self.ship)
+        self.shadowed = sorted(set().union(*self._spared) - set(hull))
+
     def _give_up(self, contrast: float) -> None:
         if self.ship:
             self._wary_until = self._frames + WARY_FRAMES
@@ -209,6 +231,8 @@ class ShipCanceller:
 
     def _forget(self) -> None:
         self._regression = None
+        self._spared.clear()
+        self.shadowed = []
         self._reviews.clear()
         self._evidence = 0.0
         while len(self._history) > REVIEW_FRAMES:

@@ -12,6 +12,8 @@ from ..frames import TINY, Floats, finite, power
 SIDELOBE_PRIOR = 1e-3
 # A cell is a ship's if it is within this factor of the peak, or this far over the cells beside it.
 HULL_LEVEL = 8.0
+# What is this far under the peak is not taken for its hull.
+DEPTH = 100.0
 # A hull may have a gap this long, in cells or in metres.
 GAP_CELLS, GAP_M = 3, 30.0
 # The skirts of the main lobe have sidelobes too, and the ship moves on.
@@ -19,7 +21,9 @@ MARGIN_CELLS = 2
 MAX_SHIP_CELLS = 128
 # The cells on each side that stand for the ship's surroundings.
 BESIDE_CELLS, FEWEST_BESIDE = 6, 2
-ROUNDS = 4
+ROUNDS = 5
+# A sea that is narrow enough to be predicted is at least this far over the noise in its bins.
+CALM_SEA_LEVEL = 30.0
 # A prediction is plainly true if it removes this share of the power, or the second share of the
 # power that stands out from the sea's spectrum.
 PLAIN_SHARE, PLAIN_TRUSTED_SHARE = 0.9, 0.6
@@ -54,11 +58,13 @@ class Trial(NamedTuple):
     """The `agreement` is the power that a prediction removes, over the power that it predicts.
 
     That is 1 for a true prediction, and about -1 for one that is unrelated to the cells. It is
-    `plain` if it removes more than a sea could explain.
+    `plain` if it removes more than a sea could explain, and `in_sea` if it lies at the sea's
+    Dopplers.
     """
 
     agreement: float
     plain: bool
+    in_sea: bool
 
 
 def gap_cells(cell_spacing_m: float | None) -> int:
@@ -99,10 +105,14 @@ def find_ship(
         if sea is None:
             sea = _sea_spectrum(power(values), ship, frame)
         fit = fit_to(spectra, ship, sea)
-        grown = _with_strong_neighbours(ship, fit.left, gap)
-        if grown == ship and (fit.sea > sea / 4).all():
+        settled, sea = (fit.sea > sea / 4).all(), fit.sea
+        if not settled:
+            continue
+        # One side may be all hull.
+        level = min(map(np.median, _sides(fit.left, ship)), default=np.inf)
+        grown = _with_neighbours(ship, fit.left > HULL_LEVEL * level, gap)
+        if grown == ship:
             break
-        sea = fit.sea
         first = grown.start if grown.start < ship.start else core.start
         core = range(first, grown.stop if grown.stop > ship.stop else core.stop)
     return fit
@@ -157,9 +167,12 @@ def tried(spectra: Spectra, fit: Fit) -> Trial:
     agreement = np.nan_to_num(np.clip(agreement, -1, 1), nan=-1)
     share = level_beside(removed.sum(0) / (power(seen).sum(0) + TINY), ship)
     trusted_share = (trust * removed).sum(0) / ((trust * power(seen)).sum(0) + TINY)
+    spectrum = power(seen[:, ship.start : ship.stop]).sum(1)
+    sea_bins = trust[:, 0] < trust.max() / CALM_SEA_LEVEL
     return Trial(
         float(min((side.mean() for side in _sides(agreement, ship)), default=-1)),
         plain=share > PLAIN_SHARE or level_beside(trusted_share, ship) > PLAIN_TRUSTED_SHARE,
+        in_sea=bool(spectrum[sea_bins].sum() > spectrum.sum() / 2),
     )
 
 
@@ -177,7 +190,15 @@ def hull(cell_power: Floats, peak: int, gap: int) -> range:
     over_sidelobes = HULL_LEVEL * np.quantile(cell_power, 1 / 3)
     level = np.clip(over_sidelobes, cell_power[peak] / HULL_LEVEL, cell_power[peak] / 2)
     ship = _grown(range(peak, peak + 1), cell_power > level, gap)
-    return _with_strong_neighbours(ship, cell_power, gap)
+    return _with_neighbours(ship, cell_power > HULL_LEVEL * level_beside(cell_power, ship), gap)
+
+
+def above_sidelobes(cell_power: Floats, ship: range) -> range:
+    """From the first to the last of the ship's cells that plainly hold an echo of their own."""
+    own = cell_power[ship]
+    level = np.clip(HULL_LEVEL * level_beside(cell_power, ship), own.max() / DEPTH, own.max() / 4)
+    strong = np.flatnonzero(own >= level)
+    return ship[strong[0] : strong[-1] + 1]
 
 
 def _estimator(echo: Samples, sea: Floats) -> tuple[Samples, NDArray[np.complex128]]:
@@ -212,14 +233,11 @@ def _sides(values: Floats, ship: range) -> list[Floats]:
     return [side for side in sides if len(side) >= FEWEST_BESIDE]
 
 
-def _with_strong_neighbours(ship: range, cell_power: Floats, gap: int) -> range:
+def _with_neighbours(ship: range, strong: NDArray[np.bool_], gap: int) -> range:
     """Only as far as one gap, or a dip in the sidelobes would let it swallow them all."""
-    near = widened(ship, gap + 1, len(cell_power))
-    strong = np.zeros(len(cell_power), bool)
-    # One side may be all hull.
-    level = min(map(np.median, _sides(cell_power, ship)), default=np.inf)
-    strong[near] = cell_power[near] > HULL_LEVEL * level
-    return _grown(ship, strong, gap)
+    near = np.zeros_like(strong)
+    near[widened(ship, gap + 1, len(strong))] = True
+    return _grown(ship, strong & near, gap)
 
 
 def _grown(ship: range, strong: NDArray[np.bool_], gap: int) -> range:

@@ -24,6 +24,10 @@ class Sidelobes:
     def ships(self) -> int:
         return sum(bool(each.ship) for each in self._cancellers)
 
+    @property
+    def shadowed(self) -> list[int]:
+        return [cell for canceller in self._cancellers for cell in canceller.shadowed]
+
     def subtract(self, samples: Samples) -> Samples:
         held = self._nothing
         for canceller in self._cancellers:

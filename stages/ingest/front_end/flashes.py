@@ -1,0 +1,89 @@
+"""Noticing an antenna that turns, where the header does not say so."""
+
+from collections import deque
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...records.stream import Samples
+from .frames import Floats, columns
+
+# A beam of one degree at 40 turns a minute is on an echo for this long.
+SAMPLE_S = 0.004
+# A flash is this far over its cell's mean in the frames on either side, and in its own.
+OVER_NEIGHBOURS, OVER_OWN = 14.0, 3.0
+# More flashes at once than this share of the cells, or this number, are interference.
+MOST_SHARE, MOST_FLASHES = 0.25, 32
+# So many flashes in one cell, or the next, must be evenly spaced to within this time.
+FLASHES, TOLERANCE_S = 5, 0.03
+PERIODS_S = (0.8, 15.0)
+KEPT_FLASHES = 4096
+# The finding stands this long after its last flash.
+STANDS_S = 60.0
+
+
+class _Frame(NamedTuple):
+    """`powers` is (pulses, cells), for every few pulses from `start_s` on."""
+
+    start_s: float
+    powers: Floats
+    mean: Floats
+
+
+class Flashes:
+    """A turning beam lights an echo for some milliseconds, once a turn. No sea is so regular."""
+
+    def __init__(self, cells: int, prf_hz: float) -> None:
+        self._cells, self._prf_hz = cells, prf_hz
+        self._stride = max(round(SAMPLE_S * prf_hz), 1)
+        self._frames: deque[_Frame] = deque(maxlen=3)
+        self._time_s = 0.0
+        self._flashes: deque[tuple[float, int]] = deque(maxlen=KEPT_FLASHES)
+        self._period_s = 0.0
+        self._seen_s = -np.inf
+
+    def learn(self, frame: list[Samples]) -> None:
+        powers = np.abs(columns(frame, range(self._cells), self._stride))
+        powers *= powers
+        self._frames.append(_Frame(self._time_s, powers, powers.mean(0)))
+        self._time_s += sum(map(len, frame)) / self._prf_hz
+        if len(self._frames) < 3:
+            return
+        before, middle, after = self._frames
+        level = OVER_NEIGHBOURS * np.maximum(before.mean, after.mean)
+        cells = np.flatnonzero(middle.powers.max(0) > np.maximum(level, OVER_OWN * middle.mean))
+        if len(cells) > min(MOST_SHARE * self._cells, MOST_FLASHES):
+            return
+        for cell in cells.tolist():
+            pulse = int(middle.powers[:, cell].argmax()) * self._stride
+            self._add(middle.start_s + pulse / self._prf_hz, cell)
+
+    def findings(self) -> dict[str, str]:
+        if self._time_s - self._seen_s > STANDS_S:
+            return {}
+        flashing = f"echoes flash past every {self._period_s:.1f} s"
+        return {"antenna_turning": f"{flashing}, so the antenna seems to turn; it must stare"}
+
+    def _add(self, time_s: float, cell: int) -> None:
+        while self._flashes and self._flashes[0][0] < time_s - FLASHES * PERIODS_S[1]:
+            self._flashes.popleft()
+        ages_s = [time_s - then_s for then_s, where in self._flashes if abs(where - cell) <= 1]
+        self._flashes.append((time_s, cell))
+        if period_s := _period_s(np.array(ages_s)):
+            # A flash that is missed makes the period seem longer.
+            self._period_s = min(period_s, self._period_s) if self.findings() else period_s
+            self._seen_s = time_s
+
+
+def _period_s(ages_s: NDArray[np.float64]) -> float | None:
+    """The shortest period at which earlier flashes lead up to one now."""
+    if len(ages_s) < FLASHES - 1:
+        return None
+    periods_s = np.sort(ages_s) / (FLASHES - 1)
+    periods_s = periods_s[(periods_s > PERIODS_S[0]) & (periods_s < PERIODS_S[1])]
+    for period_s in periods_s.tolist():
+        wanted_s = period_s * np.arange(1, FLASHES - 1)
+        if np.abs(ages_s[:, None] - wanted_s).min(0).max() < TOLERANCE_S:
+            return period_s
+    return None

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -124,9 +125,10 @@ def general_model(
     """The band's bundled model if it fits the settings; else one trained once and cached."""
     name = general_name(settings, prf_hz, rf_ghz)
     cached = cache_folder() / "models" / name
-    for path in (BUNDLED / name, cached):
-        if path.exists():
-            return load_model(path)
+    if (BUNDLED / name).exists():
+        return load_model(BUNDLED / name)
+    with suppress(InputError):  # one that is missing, damaged or outdated is trained again
+        return load_model(cached)
     window = settings.features.at_prf(prf_hz).window
     say(
         f"No bundled model fits these settings: {window} pulses at {prf_hz:g} Hz and"

@@ -170,5 +170,8 @@ def test_another_window_train_a_model_once(tmp_path, quick_config, monkeypatch):
     said = []
     models = [api.general_model(settings, 750.0, said.append) for _ in range(2)]
     assert len(said) == 1 and models[0].id == models[1].id
+    [cached] = (tmp_path / "models").iterdir()
+    cached.write_bytes(cached.read_bytes()[:100])
     run = api.detect(recording, settings)
+    assert api.load_model(cached).id == models[0].id
     assert np.mean(run.score[:, 5] > run.threshold) > 0.7

@@ -11,8 +11,9 @@ from ...pipeline.errors import InputError
 from ..records.commands import Spans
 from ..records.stream import Stream
 
-# The fast sum's share of the false tracks that are allowed. The slow sum has the rest.
-FAST_SHARE = 0.5
+# The shares of the allowed false tracks for which the two sums' levels are set. Each is meant to
+# give half, but beyond what can be counted the fast sum's tail is heavier than its fit.
+FAST_SHARE, SLOW_SHARE = 0.125, 0.5
 
 
 def spans_in_cells(metres: Spans, cells: Spans, stream: Stream, kind: str) -> NDArray[np.float64]:

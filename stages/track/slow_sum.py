@@ -32,6 +32,9 @@ MISS_COST = -math.log(1 - SHOWS)
 REFERENCE_POOLS, REFERENCE_S = 12, 4.0
 # No reference counts as weaker than this, and a side needs this many pools.
 LEAST_REFERENCE, FEWEST_REFERENCES = 0.03, 3
+# Clutter falls with range, so the first pools are louder than the only references that they have.
+# Those then count this many times.
+NEAR_EDGE = 3.0
 # A wave's crest moves at 5 to 20 m/s, and an aliased lane at that speed may ride it with the sea's
 # own Doppler. So in aliased lanes the references count this many times, as they would on a crest.
 CREST = 4.0
@@ -94,6 +97,8 @@ def _reference(references: References, pool: int, row: int) -> float:
         _mean_over(references, near - REFERENCE_POOLS, near, row),
         _mean_over(references, far, far + REFERENCE_POOLS, row),
     )
+    if near < FEWEST_REFERENCES:
+        mean *= NEAR_EDGE
     return np.inf if mean < 0 else references.factors[row] * mean + LEAST_REFERENCE
 
 

@@ -21,7 +21,7 @@ from .health import COAST_S, endow, survives
 from .plots import Plot, plot_around
 from .reports import report_of
 from .scales import Scales
-from .settings import FAST_SHARE, TrackSettings
+from .settings import SLOW_SHARE, TrackSettings
 from .sidelobes import sidelobe_cells
 from .slow_sum import SPEED_STEP_MPS, Peaks, SlowSum
 from .track import Confirmation, Track
@@ -53,7 +53,7 @@ class Tracker:
         reach = min(math.ceil(scales.max_rate * scales.step_s / scales.pool), MAX_REACH)
         self._reach = reach * scales.pool
         self._fast = Accumulator(stream.cells, scales.pool, reach)
-        self._slow = SlowSum(scales, (1 - FAST_SHARE) * settings.false_tracks_per_hour)
+        self._slow = SlowSum(scales, SLOW_SHARE * settings.false_tracks_per_hour)
         self.tracks: list[Track] = []
         self.occupied = np.zeros(stream.cells, bool)
         self._earlier: deque[Echoes] = deque(maxlen=EARLIER_WINDOWS)

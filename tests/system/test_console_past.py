@@ -147,6 +147,10 @@ def test_every_control_is_in_sight_and_the_keyboard_will_do(browser, evening, wi
         expect(page.locator("#past")).to_contain_text("22:09:30")
         page.locator("#tracks tr[data-track='1']").press("Enter")
         expect(page.locator("#look-title")).to_contain_text("Track 1 (ended)")
+        page.keyboard.press("Tab")
+        expect(page.locator("#tracks tr[data-track='1']")).not_to_be_focused()
+        page.locator("#near").press_sequentially("3,400\n3,560")
+        assert (page.input_value("#near"), page.input_value("#far")) == ("3,400", "3,560")
 
 
 def test_the_report_leads_with_when_where_and_the_alarms(browser, evening, tmp_path):

@@ -1,5 +1,6 @@
 """The history and the clips of the run that publish serves."""
 
+import time
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -20,6 +21,9 @@ from .entries import Run
 from .reader import reading
 from .writer import HistoryWriter
 
+# On a full disk each commit has more to try. The next waits this many times as long as one took.
+REST, LONGEST_REST_S = 20, 20.0
+
 
 class Keeper:
     """It writes nothing new before `begin`, so a run that cannot start leaves no history."""
@@ -33,6 +37,8 @@ class Keeper:
         self.is_open = False
         self._clips: Clips | None = None
         self.acknowledged: list[int] = []
+        self._fault: OSError | None = None
+        self._retry_s = 0.0
 
     @property
     def wanted(self) -> list[ClipWanted]:
@@ -111,8 +117,18 @@ class Keeper:
     def commit(self) -> None:
         if self._clips and self._task.live:
             self._clips.give_up()
-        if self.is_open:
+        if not self.is_open:
+            return
+        began_s = time.monotonic()
+        if self._fault and began_s < self._retry_s:
+            raise self._fault.with_traceback(None)
+        try:
             self.history.commit()
+            self._fault = None
+        except OSError as fault:
+            self._fault = fault
+            self._retry_s = began_s + min(REST * (time.monotonic() - began_s), LONGEST_REST_S)
+            raise
 
     def finish(self, interrupted: bool) -> None:
         if self.is_open:

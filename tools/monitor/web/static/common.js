@@ -39,7 +39,9 @@ export function onPress(target, act) {
   target.onclick = event => event.detail > 1 || act(event);
   if (target.tagName === "BUTTON") return;
   target.tabIndex = 0;
-  target.onkeydown = event => event.key === "Enter" && act(event);
+  target.onkeydown = event => {
+    if (event.key === "Enter") act(event);
+  };
 }
 
 // A question to the history. The answer is null if it has none, and undefined if it cannot be had.

@@ -57,8 +57,8 @@ export function setUpControls(run) {
     if (pfa == null) refuse("type the false-alarm rate as a number, such as 0.001 or 1e-3");
     else order({ command: "pfa", pfa });
   };
-  $("near").onkeydown = ({ key }) => key === "Enter" && $("far").focus();
-  $("far").onkeydown = ({ key }) => key === "Enter" && tell("Choose Guard, for an alarm in that span, or Mask, to ignore it.");
+  $("near").addEventListener("keydown", ({ key }) => key === "Enter" && $("far").focus());
+  $("far").addEventListener("keydown", ({ key }) => key === "Enter" && tell("Choose Guard, for an alarm in that span, or Mask, to ignore it."));
   onPress($("add-zone"), () => addSpan(run, "zone"));
   onPress($("add-mask"), () => addSpan(run, "mask"));
   onPress($("retrain"), () => order({ command: "retrain" }));

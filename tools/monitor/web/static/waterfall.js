@@ -36,7 +36,7 @@ export class Waterfall {
       event.preventDefault();
       timeline.scroll(-Math.sign(event.deltaY) * Math.min(Math.abs(event.deltaY) / 600, 0.25));
     }, { passive: false });
-    $("waterfall").onkeydown = event => event.target === $("waterfall") && this.pressed(event);
+    $("waterfall").addEventListener("keydown", event => event.target === $("waterfall") && this.pressed(event));
     this.showReadout();
   }
 

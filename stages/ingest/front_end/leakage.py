@@ -22,6 +22,8 @@ STEADY_SPANS = 4
 # A line that has not drifted by then is land. One that is missing for so long has gone.
 TRIAL_SPANS = 20
 GONE_SPANS = 6
+# Only a line that is there within these first spans is removed before it has drifted.
+START_SPANS = 2
 # The notch passes a floater that bobs by a centimetre a second at X band.
 NOTCH_HZ = 0.4
 
@@ -30,7 +32,7 @@ class Leakage:
     """A narrow notch at zero Doppler, in the first `cells` cells.
 
     Land there is steady, and a buoy bobs. Leakage is between the two: it holds still for a second,
-    and drifts over many. A line that fades with range as leakage does is removed at once, and is
+    and drifts over many. A line that fades with range from the start is removed at once, and is
     given back if it proves to be steady.
     """
 
@@ -82,7 +84,9 @@ class Leakage:
         moved = drift > MIN_DRIFT * abs(self._first) ** 2 + 2 * LINE_LEVEL * beside[0]
         self._drifts |= bool(moved and reach > 1 and self._seen_spans >= STEADY_SPANS)
         fades = reach > 2 and power(line)[0] > power(line)[reach - 1] * FALL ** (reach - 1)
-        if self._drifts or (fades and self._seen_spans <= TRIAL_SPANS):
+        span = self._frames // SPAN_FRAMES
+        on_trial = fades and span <= TRIAL_SPANS and span - self._seen_spans < START_SPANS
+        if self._drifts or on_trial:
             self._widen(_with_tail(reach, power(line), beside), line)
         else:
             self.cells = 0

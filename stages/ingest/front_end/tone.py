@@ -125,6 +125,6 @@ def receiver_pattern(spans: Complexes, sea_power: float, proven: bool) -> Comple
         by_chance = float(np.median(noise)) * (3 + doubt * (2 + 40 / (count - 1)))
         if spread > by_chance:
             return common + np.where(alike, (mean - common) * spread / (spread + noise), 0)
-    if abs(common) ** 2 * cells > doubt * (25 + 400 / cells) * spread:
+    if abs(common) ** 2 * cells > doubt * (25 + 400 / cells * (1 + 8 / count**2)) * spread:
         return np.full(cells, common)
     return np.zeros(cells, complex)

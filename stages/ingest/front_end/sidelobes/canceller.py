@@ -27,11 +27,9 @@ CONTRAST, KEPT_CONTRAST = 12.0, 4.0
 # The evidence is a running mean of the trials' agreement.
 EVIDENCE_STEP = 0.25
 # Cancelling starts above the first level, and an echo is given up below the second.
-PROVEN, DISPROVEN = 0.35, -0.15
+PROVEN, DISPROVEN = 0.45, -0.15
 # After that, only an echo this much stronger is tried for so many frames.
 REST_CONTRAST, REST_FRAMES = 4.0, 12
-# After cancelling in error, only old fits are tried for so many frames.
-WARY_FRAMES = 480
 
 
 class _Review(NamedTuple):
@@ -71,7 +69,6 @@ class ShipCanceller:
         self._evidence = 0.0
         self._rest_until = 0
         self._rest_contrast = CONTRAST
-        self._wary_until = 0
         self._regression: Regression | None = None
         self._stale_reviews = 0
         self._cancelled_frames = 0
@@ -110,7 +107,7 @@ class ShipCanceller:
         self._unreviewed += 1
         self._cancelled_frames = self._cancelled_frames + 1 if self.ship else 0
         # Sidelobes pass until they are proven, so a stream's start and a trial are hurried.
-        on_trial = self._reviews and not self.ship and self._frames > self._wary_until
+        on_trial = self._reviews and not self.ship
         if on_trial or self._frames == 1 or self._unreviewed == REVIEW_FRAMES:
             self._review(held)
             self._unreviewed = 0
@@ -187,7 +184,7 @@ class ShipCanceller:
         if trial.plain:
             self._evidence = trial.agreement
             return
-        if trial.in_sea and (self.ship or self._frames < self._wary_until):
+        if trial.in_sea:
             if len(self._reviews) < KEPT_REVIEWS:
                 return
             trial = _tried(self._reviews[0], recent, self._frame)
@@ -223,8 +220,6 @@ class ShipCanceller:
         self.shadowed = sorted(set().union(*self._spared) - set(hull))
 
     def _give_up(self, contrast: float) -> None:
-        if self.ship:
-            self._wary_until = self._frames + WARY_FRAMES
         self._rest_until = self._frames + REST_FRAMES
         self._rest_contrast = max(REST_CONTRAST * contrast, CONTRAST)
         self._forget()

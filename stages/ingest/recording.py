@@ -12,6 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...pipeline.errors import InputError
+from ..features.layout import Layout
+from ..features.windows import Windows
 from ..records.stream import SAME_BEARING_DEG, Block, Facts, Samples, Stream, degrees_apart
 from .front_end.chain import FrontEnd
 from .front_end.compression import Compression
@@ -197,6 +199,15 @@ class Recording:
         for pulse, samples in self.contents.read(chosen.start, chosen.stop, size):
             samples = self.compression(correct(_row_by_row(samples)))
             yield from self._split(Block(pulse - chosen.start + self.origin, samples))
+
+    def windows(self, window: int, hop: int, layout: Layout) -> Iterator[Block]:
+        """As a run cuts them, so none spans a move. Each is good only until the next."""
+        header, cutter = self.stream, Windows(window, hop, layout, self.origin)
+        for block in self.blocks():
+            before, header = header, self.header_at(block.pulse)
+            if before.moves_to(header):
+                cutter = Windows(window, hop, layout, self.origin)
+            yield from cutter.push(block)
 
     def _split(self, block: Block) -> Iterator[Block]:
         first = bisect_right(self._headers, block.pulse, key=itemgetter(0))

@@ -12,7 +12,6 @@ from ...pipeline.machine import cores
 from ..detect.threshold.persistence import SUSPECT_SHARE, widened
 from ..features.extractor import Extractor
 from ..features.layout import guard_cells
-from ..features.windows import Windows
 from ..ingest.recording import Recording
 from ..model.choice import ModelSettings
 from ..model.coverage import Coverage
@@ -47,15 +46,16 @@ class _Study:
         """Windows wholly within a share of the recording: it is split before it is windowed."""
         layout, pulses = self.extractor.layout, self.recording.pulses
         columns = clutter_columns(self.clutter, layout.group)
-        cutter = Windows(self._window, self._hop, layout)
-        for block in self.recording.blocks():
-            block = block._replace(pulse=block.pulse - self.recording.origin)
-            if block.pulse >= stop * pulses:
-                return
-            advance(len(block.samples) * (block.pulse >= start * pulses))
-            for window in cutter.push(block):
-                if start * pulses <= window.pulse and window.stop <= stop * pulses:
-                    yield Patch(window.samples, columns, None if layout.group else self.barred)
+        done = round(start * pulses)
+        for window in self.recording.windows(self._window, self._hop, layout):
+            first, last = window.pulse - self.recording.origin, window.stop - self.recording.origin
+            if last > stop * pulses:
+                break
+            if first >= start * pulses:
+                advance(last - done)
+                done = last
+                yield Patch(window.samples, columns, None if layout.group else self.barred)
+        advance(round(stop * pulses) - done)
 
     def suspects(self, model: Model) -> Mask:
         """Cells that favour a target for much of the recording, and far more than the others."""

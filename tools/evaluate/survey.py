@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from ...stages.assembly.settings import Settings
 from ...stages.assess.scene import difficulty
 from ...stages.features.extractor import Extractor
-from ...stages.features.windows import Windows
 from ...stages.ingest.formats import open_source
 from ...stages.ingest.recording import Recording
 from ...stages.ingest.source import POLS
@@ -42,9 +41,9 @@ class Survey(NamedTuple):
 
 
 def _windows(recording: Recording, settings: Settings, extractor: Extractor) -> Iterator[Samples]:
-    cutter = Windows(settings.features.window, settings.hop_pulses, extractor.layout)
-    blocks = recording.cleaned(settings.front_end).blocks()
-    return (samples for block in blocks for _, samples in cutter.push(block))
+    cleaned = recording.cleaned(settings.front_end)
+    windows = cleaned.windows(settings.features.window, settings.hop_pulses, extractor.layout)
+    return (samples for _, samples in windows)
 
 
 def bank_levels(

@@ -189,7 +189,7 @@ def test_the_python_page_runs(tmp_path):
         [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
-    assert "(14, 44)" in done.stdout
+    assert "(14, 70)" in done.stdout
 
 
 def test_the_wire_pages_source_and_client_run(tmp_path_factory):

@@ -24,6 +24,8 @@ WINDOW_REVIEWS = 4
 KEPT_REVIEWS = 6
 # An echo is tried from this far over the sea, and followed down to the second figure.
 CONTRAST, KEPT_CONTRAST = 12.0, 4.0
+# A patch of sea may be as strong, so under this contrast an echo must first last so many reviews.
+SURE_CONTRAST, LASTING_REVIEWS = 60.0, 4
 # The evidence is a running mean of the trials' agreement.
 EVIDENCE_STEP = 0.25
 # Cancelling starts above the first level, and an echo is given up below the second.
@@ -66,6 +68,8 @@ class ShipCanceller:
         self._arrival: Arrival | None = None
         self._profile: Profile | None = None
         self._reviews: deque[_Review] = deque(maxlen=KEPT_REVIEWS)
+        # An echo that is there at the start may have lasted already.
+        self._lasted = np.full(header.cells, LASTING_REVIEWS)
         self._evidence = 0.0
         self._rest_until = 0
         self._rest_contrast = CONTRAST
@@ -164,9 +168,11 @@ class ShipCanceller:
     def _peak(self, profile: Profile) -> int | None:
         """The cell of the echo that is being followed, or else of the likeliest ship."""
         contrast = profile.contrast
-        best = int((contrast * profile.moving).argmax())
+        self._lasted = (self._lasted + 1) * (contrast > CONTRAST)
+        likely = profile.moving & ((self._lasted >= LASTING_REVIEWS) | (contrast > SURE_CONTRAST))
+        best = int((contrast * likely).argmax())
         wanted = self._rest_contrast if self._frames < self._rest_until else CONTRAST
-        stands_out = profile.moving[best] and contrast[best] > wanted
+        stands_out = likely[best] and contrast[best] > wanted
         if known := self._followed:
             peak = known.start + int(contrast[known.start : known.stop].argmax())
             # The stronger ship must be cancelled first.

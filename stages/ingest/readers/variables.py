@@ -62,7 +62,8 @@ def _last_axis(both: Variable, part: int) -> Variable:
 def _candidates(variables: dict[str, Variable]) -> dict[str, Variable]:
     """Complex arrays; real ones whose names pair up; and real (pulses, cells, 2) ones."""
     large = {name: each for name, each in variables.items() if each.size > 16}
-    found = {name: each for name, each in large.items() if each.kind == "c"}
+    # A transmitted pulse may be smaller, and is then alone in its file.
+    found = {name: each for name, each in (large or variables).items() if each.kind == "c"}
     real = {name: each for name, each in large.items() if each.kind in "fiu"}
     for i, q in pairs(real):
         if real[i].shape == real[q].shape:

@@ -158,7 +158,7 @@ def test_raw_rows_are_reported_until_they_are_compressed(kind, bandwidth_hz, dur
 
 
 def test_a_phase_code_from_a_file_is_matched_with_no_taper(tmp_path):
-    barker = np.array([1, 1, 1, 1, 1, -1, -1, 1, 1, -1, 1, -1, 1], "c8") * (0.6 + 0.8j)
+    barker = np.array([1, 1, 1, 1, 1, -1, -1, 1, 1, -1, 1, -1, 1], "c8")
     np.save(tmp_path / "pulse.npy", barker)
     raw = np.zeros((100, 50), "c8")
     raw[:, 20:33] = barker

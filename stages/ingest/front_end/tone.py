@@ -17,6 +17,8 @@ OUTLIER = 12.0
 # Anything greater is land.
 MAX_SPREAD_OF_TONE = 0.25
 MAX_SPREAD_OF_SEA = 3.0
+# A spread under this share of the sea and noise is faint.
+FAINT_SPREAD = 0.03
 # The gain has lost the tone once it is this far from one.
 MAX_GAIN = 4.0
 # The share of a frame's error that the gain takes up, for a faint tone and a strong one.
@@ -122,7 +124,11 @@ def receiver_pattern(spans: Complexes, sea_power: float, proven: bool) -> Comple
         MAX_SPREAD_OF_TONE * abs(common) ** 2, MAX_SPREAD_OF_SEA * sea_power
     ):
         noise = power(spans - mean).sum(0) / (count * (count - 1))
-        by_chance = float(np.median(noise)) * (3 + doubt * (2 + 40 / (count - 1)))
+        # A calm sea stays the same for a span or two, and so needs a wide margin. It is not faint.
+        margin = 3 + doubt * (2 + 40 / (count - 1))
+        if count > 2 and spread < FAINT_SPREAD * sea_power:
+            margin = min(margin, 2 + doubt * 30 / cells)
+        by_chance = float(np.median(noise)) * margin
         if spread > by_chance:
             return common + np.where(alike, (mean - common) * spread / (spread + noise), 0)
     if abs(common) ** 2 * cells > doubt * (25 + 400 / cells * (1 + 8 / count**2)) * spread:

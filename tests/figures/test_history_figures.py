@@ -70,7 +70,7 @@ def month(tmp_path_factory):
                     f"INSERT INTO {table} SELECT {columns} FROM hour_of_{table}", shift
                 )
         database.execute("UPDATE fine_rows SET start = start + :s, stop = stop + :s", shift)
-        database.executescript("COMMIT; PRAGMA journal_mode = WAL")
+        database.executescript("PRAGMA journal_mode = WAL")  # which commits first
     day_mb = (path.stat().st_size - first_hour) / (DAYS - 1 / 24) / 1e6
     print(f"\n{path.stat().st_size / 1e6:,.0f} MB in all, and {day_mb:.1f} MB a day")
     yield path.parent

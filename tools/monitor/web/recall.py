@@ -155,7 +155,10 @@ def _path_of(folder: Path, clip: Clip) -> Path:
 
 
 def _replay_command(folder: Path, clip: Clip) -> str:
-    return shlex.join(["seastare", "replay", str(_path_of(folder, clip)), "--out", "again"])
+    path = _path_of(folder, clip)
+    with suppress(ValueError, OSError):
+        path = path.relative_to(Path.cwd())
+    return shlex.join(["seastare", "replay", str(path), "--out", "again"])
 
 
 def _clip_view(folder: Path, clip: Clip, cell: int) -> ClipView | None:

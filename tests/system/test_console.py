@@ -128,7 +128,8 @@ def test_a_watch_from_first_light_through_a_lost_feed_to_the_next_run(browser, e
                 run.stage("publish").kill()
                 restarts = page.locator("#stages tr", has_text="publish").locator("td").last
                 expect(restarts).to_have_text("1")
-                add(page, "zone", "2710", "2740"), expect(reply).to_contain_text("added")
+                # The silence outlasted the track, so the floater has alarmed again as a new one.
+                expect(page.locator("#standing")).to_contain_text("ALARM 2")
                 add(page, "zone", "2700", "2760")
                 expect(page.locator("#standing li")).to_have_count(2)
                 radar.end()
@@ -146,7 +147,7 @@ def test_a_watch_from_first_light_through_a_lost_feed_to_the_next_run(browser, e
 
         with live_run(endpoint, tmp_path) as run:  # the next run, before its feed
             expect(banner).to_contain_text("no pulses have come yet")
-            expect(page.locator("#spans .zone")).to_have_count(5)
+            expect(page.locator("#spans .zone")).to_have_count(4)
             expect(page.locator("#standing")).to_have_text(standing, use_inner_text=True)
             page.locator("#spans .zone").first.click()
             expect(reply).to_contain_text("refused: no pulses have come yet")

@@ -262,6 +262,11 @@ class DetectStage(Stage):
             detector.note(event, pulse)
         if not earlier.same_run:
             self.say(f"Carrying on from the last run in this folder: {reason}.")
+            if earlier.model and earlier.model.id != detector.model.id:
+                self.say(
+                    f"Its model {earlier.model.id} grew from another first model, or on other"
+                    " water, so it is not used. It stays in the folder's models/, for --model."
+                )
             for warning in detector.orders.warnings.values():
                 self.warn(f"In this geometry, {warning}.")
 

@@ -1,7 +1,5 @@
 """Scoring, calibration, tracking and retraining decisions, one window at a time in pulse order."""
 
-from dataclasses import dataclass, field
-
 import msgspec
 import numpy as np
 
@@ -16,34 +14,22 @@ from ..model.retraining import OutcomeBody, Retrainer
 from ..records import commands, events
 from ..records.commands import Command
 from ..records.events import AnyEvent
-from ..records.results import Detection, TrackReport
 from ..records.status import Status
 from ..records.stream import FrontEndNote, Samples, Stream
 from ..track.tracker import SavedTracks
 from ..track.zones import Guard
 from .beam import Beam
+from .findings import Findings, detections_of
 from .geometry import TURNING, TURNING_MOVES, geometry_event
 from .orders import Orders, StandingOrders
 from .pulse_accounting import PulseAccount
 from .recovery.checkpoint import CarriedOver, Checkpoint, Progress
 from .recovery.journal import Entry
-from .retrain_policy import RetrainPolicy, RetrainState
+from .retraining.policy import RetrainPolicy, RetrainState
 from .settings import DetectorSettings
 from .signal_faults import SignalFaults
 from .threshold.change_detection import Change
 from .threshold.clutter_record import Floats, Mask
-from .threshold.control import Decision
-
-
-@dataclass
-class Findings:
-    """The lines of the result files, the models that came into use, and the run's journal."""
-
-    detections: list[Detection] = field(default_factory=list)
-    tracks: list[TrackReport] = field(default_factory=list)
-    events: list[AnyEvent] = field(default_factory=list)
-    models: list[Model] = field(default_factory=list)
-    journal: list[bytes] = field(default_factory=list)
 
 
 class Detector:
@@ -116,7 +102,9 @@ class Detector:
             decision = decision.only_strong()
         self.swath_threshold, self.cell_thresholds = beam.threshold, decision.thresholds
         self._windows_tested += int(np.count_nonzero(decision.usable))
-        self._report(decision)
+        found = detections_of(decision, pulse, self.stream, self.model, beam.provisional)
+        self.findings.detections += found
+        self._detections += len(found)
 
         step = beam.steps
         reports, admitted, change = beam.step(pulse, decision)
@@ -326,26 +314,3 @@ class Detector:
         self._beam.change_model(*self._retraining.current)
         self.findings.models.append(self.model)
         self.note(event, self._retraining.since)
-
-    def _report(self, decision: Decision) -> None:
-        if not (cells := np.flatnonzero(decision.alarms).tolist()):
-            return
-        stream = self.stream
-        time_s, utc = stream.time_s(self.pulse), stream.utc(self.pulse)
-        self._detections += len(cells)
-        self.findings.detections += [
-            Detection(
-                pulse=self.pulse,
-                time_s=time_s,
-                cell=cell,
-                range_m=stream.range_m(cell),
-                doppler_hz=round(float(decision.features.doppler_hz[cell]), 1),
-                score=float(decision.scores[cell]),
-                threshold=float(decision.thresholds[cell]),
-                model=self.model.id,
-                provisional=self._beam.provisional,
-                utc=utc,
-                bearing_deg=stream.bearing_deg,
-            )
-            for cell in cells
-        ]

@@ -31,7 +31,7 @@ from .pulse_accounting import PulseAccount
 from .recovery.journal import Entry, Playback
 from .recovery.resume import Earlier, earlier_of
 from .recovery.waiting import Waiting
-from .remote_retrainer import RemoteRetrainer
+from .retraining.remote import RemoteRetrainer
 from .settings import DetectorSettings
 from .warm_up import warm_up
 

@@ -8,7 +8,7 @@ from seastare.pipeline.links import Links
 from seastare.pipeline.stage import Stage, Wiring
 from seastare.pipeline.wire import Message
 from seastare.stages.detect.detector import Detector
-from seastare.stages.detect.remote_retrainer import RemoteRetrainer
+from seastare.stages.detect.retraining.remote import RemoteRetrainer
 from seastare.stages.model.retraining import OutcomeBody, RetrainJob, RetrainOutcome
 from seastare.stages.retrain.job import InlineRetrainer
 from seastare.tools import api

@@ -2,11 +2,11 @@
 
 import zmq
 
-from ...pipeline.errors import RunError
-from ...pipeline.stage import HEALTH_S, Stage
-from ...pipeline.wire import Message
-from ..model.retraining import OutcomeBody, RetrainJob, RetrainOutcome, job_message
-from ..records.messages import Idle
+from ....pipeline.errors import RunError
+from ....pipeline.stage import HEALTH_S, Stage
+from ....pipeline.wire import Message
+from ...model.retraining import OutcomeBody, RetrainJob, RetrainOutcome, job_message
+from ...records.messages import Idle
 
 # A job is given up when this many retrainers have died on it.
 MAX_DEATHS = 3

@@ -4,12 +4,12 @@ from collections import deque
 from enum import Enum, auto
 from typing import NamedTuple
 
-from ..model.model import Model
-from ..model.retraining import Retrainer, RetrainJob, RetrainOutcome
-from ..records.events import ModelRejected, ModelSwapped, RetrainTriggered
-from ..records.stream import Stream
+from ...model.model import Model
+from ...model.retraining import Retrainer, RetrainJob, RetrainOutcome
+from ...records.events import ModelRejected, ModelSwapped, RetrainTriggered
+from ...records.stream import Stream
+from ..settings import DetectorSettings
 from .clutter_sample import ClutterSample
-from .settings import DetectorSettings
 
 ROLLBACK_DEPTH = 8
 # A first sample holds few of the rare bursts that set the threshold, so the model is fitted again

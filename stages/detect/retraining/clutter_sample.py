@@ -2,9 +2,9 @@
 
 from collections import deque
 
-from ..model.examples import Patch, clutter_columns
-from ..records.stream import Samples
-from .threshold.clutter_record import Admitted
+from ...model.examples import Patch, clutter_columns
+from ...records.stream import Samples
+from ..threshold.clutter_record import Admitted
 
 MAX_BYTES = 64 << 20
 # Retraining waits for this much clutter, or for a full sample.

@@ -185,7 +185,8 @@ def test_prometheus(sent):
 def test_csv(sent, name):
     with (sent["out"] / f"{name}.csv").open(newline="") as file:
         assert list(csv.DictReader(file)) == [
-            {k: str(v) for k, v in line.items()} for line in lines(sent["out"], name)
+            {k: "" if v is None else str(v) for k, v in line.items()}
+            for line in lines(sent["out"], name)
         ]
 
 

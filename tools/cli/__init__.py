@@ -70,6 +70,9 @@ def main(argv: Sequence[str] | None = None) -> int:
                 raise RunError(f"standard output: {describe(output.error)}")
             return status
         except KeyboardInterrupt:
+            # An interrupt inside a library's `exec`, as in any dataclass, leaves CPython set to
+            # end by SIGINT in place of our status. The next `exec` clears that.
+            exec("")
             return INTERRUPTED
         except (InputError, RunError, OSError, UnicodeEncodeError) as error:
             return _report(error)

@@ -33,9 +33,9 @@ def test_a_change_of_sea_is_followed_and_a_target_is_not_learnt():
     first, second, third = events(run, "retrain_triggered")
     assert "3 times the clutter" in third["reason"]
     assert 50 < change["time_s"] < 65 and (first["trigger"], second["trigger"]) == ("age", "drift")
-    outcomes = events(run, "model_swapped") + events(run, "model_rejected")
-    assert {each["pulse"] - 10_240 for each in outcomes} >= {first["pulse"], second["pulse"]}
-    swap = events(run, "model_swapped")[-1]
+    swaps = events(run, "model_swapped")
+    assert {each["pulse"] - 10_240 for each in swaps} >= {first["pulse"], second["pulse"]}
+    swap = swaps[-1]
     models = {
         line["pulse"] >= swap["pulse"] for line in run.detections if line["model"] == swap["model"]
     }

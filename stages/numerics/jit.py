@@ -1,39 +1,62 @@
 """Numba compilation with a cache that cannot go stale.
 
-Numba checks only the file that defines a function, not those of the functions it inlines. The
-cache folder is therefore named after the text of every file that a kernel may draw on.
+Numba checks only the file that defines a function, not those of the functions and constants that
+it takes in. A kernel's folder in the cache is therefore named after the text of its module and of
+all that this imports. Where the package is installed plays no part.
 """
 
+import fcntl
 import hashlib
 import logging
+import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import config, event
+from numba.core import caching, config, event
+from numba.core.compiler_lock import global_compiler_lock
 from numpy.typing import NDArray
 
 from ...pipeline.files import cache_folder
 
 F = TypeVar("F", bound=Callable[..., Any])
 COMPILING = "Compiling kernels for this machine. This happens once and takes some seconds."
-_NUMERICS = Path(__file__).parent
-
-
-def _stage_package(source: Path) -> Path:
-    """The folder, directly under `stages`, that holds the file `source`."""
-    return next((each for each in source.parents if each.parent == _NUMERICS.parent), source.parent)
+_RELATIVE_IMPORT = re.compile(r"^from (\.+)([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
 @cache
-def _kernel_folder(package: Path) -> Path:
-    paths = [*sorted(package.rglob("*.py")), *sorted(_NUMERICS.glob("*.py"))]
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in paths))
-    return cache_folder() / "kernels" / digest.hexdigest()[:16]
+def _imports(source: Path) -> set[Path]:
+    """The project's modules that `source` imports."""
+    paths = []
+    for dots, module, names in _RELATIVE_IMPORT.findall(source.read_text("utf-8")):
+        named = source.parents[len(dots) - 1].joinpath(*module.split("."))
+        paths.append(named.with_suffix(".py"))
+        paths += [named / f"{name}.py" for name in re.findall(r"\w+", names) if named.is_dir()]
+    return {path for path in paths if path.is_file()}
+
+
+@cache
+def kernel_folder(source: Path) -> Path:
+    """Where the kernels of the module in the file `source` are kept."""
+    sources, unread = {source}, [source]
+    while unread:
+        new = _imports(unread.pop()) - sources
+        sources |= new
+        unread += new
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(sources)))
+    return cache_folder() / "kernels" / f"{source.stem}-{digest.hexdigest()[:16]}"
+
+
+class Locator(caching.UserWideCacheLocator):
+    """Tells Numba a kernel's folder."""
+
+    def get_cache_path(self) -> str:
+        return str(kernel_folder(Path(self._py_file)))
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
@@ -43,15 +66,31 @@ def read_only(array: NDArray[Any]) -> NDArray[Any]:
     return view
 
 
+@contextmanager
+def _one_at_a_time(lock: Path) -> Iterator[None]:
+    """Of processes that need the same kernel, one compiles it and the others wait to load it."""
+    lock.parent.mkdir(parents=True, exist_ok=True)
+    with global_compiler_lock, lock.open("w") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            first_compile.warn()
+            fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
 def kernel(function: F) -> F:
-    """Compile and cache `function`. It may use only its own stage's package and `numerics`."""
-    settings = cast(Any, config)
-    usual = settings.CACHE_DIR
-    settings.CACHE_DIR = str(_kernel_folder(_stage_package(Path(function.__code__.co_filename))))
-    try:
-        return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
-    finally:
-        settings.CACHE_DIR = usual
+    """Compile `function` when it is first called, and keep the result if the cache is writable."""
+    dispatcher: Any = numba.njit(nogil=True, error_model="numpy")(function)
+    if Locator.from_function(function, function.__code__.co_filename):
+        settings = cast(Any, config)
+        usual = settings.CACHE_LOCATOR_CLASSES
+        settings.CACHE_LOCATOR_CLASSES = f"{__name__}.Locator"
+        dispatcher.enable_caching()
+        settings.CACHE_LOCATOR_CLASSES = usual
+        lock = kernel_folder(Path(function.__code__.co_filename)) / f"{function.__name__}.lock"
+        dispatcher.compile = _one_at_a_time(lock)(dispatcher.compile)
+    return dispatcher
 
 
 def helper(function: F) -> F:

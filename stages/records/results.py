@@ -31,6 +31,9 @@ class TrackReport(msgspec.Struct, frozen=True, gc=False):
 
     `observed_s` is the time of its latest plot, since which it has coasted. It was confirmed when
     the sum `confirmed_by` stood at `evidence`, against `confirmation_level`.
+
+    `east_m` and `north_m` are from the radar. Each `_sd_` field is a standard deviation. What the
+    radar cannot measure is None, as the course is while a track has been seen on one bearing only.
     """
 
     track: int
@@ -51,6 +54,16 @@ class TrackReport(msgspec.Struct, frozen=True, gc=False):
     evidence: float | None = None
     confirmation_level: float | None = None
     bird: bool = False
+    east_m: float | None = None
+    north_m: float | None = None
+    latitude_deg: float | None = None
+    longitude_deg: float | None = None
+    course_deg: float | None = None
+    ground_speed_mps: float | None = None
+    range_sd_m: float | None = None
+    bearing_sd_deg: float | None = None
+    course_sd_deg: float | None = None
+    ground_speed_sd_mps: float | None = None
 
 
 class Classification(msgspec.Struct, frozen=True, gc=False):

@@ -10,6 +10,7 @@ from .events import AnyEvent, FeedEvent
 from .results import Classification, Detection, TrackReport
 from .status import Status
 from .stream import FrontEndNote, Stream
+from .vessels import Vessel
 
 
 class Tally(msgspec.Struct):
@@ -111,6 +112,7 @@ class Results(Body, kw_only=True):
     threshold: float = 0.0
     received_s: float = 0.0
     interrupted: bool = False
+    vessels: list[Vessel] = []
 
 
 class LastResults(Results):

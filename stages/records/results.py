@@ -7,6 +7,8 @@ import msgspec
 TrackState = Literal["tentative", "confirmed", "ended"]
 # The sum of evidence that confirmed a track.
 SumName = Literal["fast", "slow"]
+# Whether a track has a vessel on AIS.
+AisState = Literal["matched", "unmatched"]
 ClassifierName = Literal["hrrp", "ship"]
 
 
@@ -34,6 +36,8 @@ class TrackReport(msgspec.Struct, frozen=True, gc=False):
 
     `east_m` and `north_m` are from the radar. Each `_sd_` field is a standard deviation. What the
     radar cannot measure is None, as the course is while a track has been seen on one bearing only.
+
+    `ais` is None while it is undecided, or with no AIS to go by. `name` is the vessel's own text.
     """
 
     track: int
@@ -64,6 +68,10 @@ class TrackReport(msgspec.Struct, frozen=True, gc=False):
     bearing_sd_deg: float | None = None
     course_sd_deg: float | None = None
     ground_speed_sd_mps: float | None = None
+    mmsi: int | None = None
+    name: str | None = None
+    vessel_type: str | None = None
+    ais: AisState | None = None
 
 
 class Classification(msgspec.Struct, frozen=True, gc=False):

@@ -8,6 +8,7 @@ from ...pipeline.config import Table
 from ...pipeline.stage import StageLoad
 from ...pipeline.wire import Body
 from .stream import Stream
+from .vessels import AisStatus
 
 Interval = tuple[float, float]
 
@@ -97,6 +98,8 @@ class Status(Body, kw_only=True):
     alarms: list[Alarm] = []
     # What is wrong now, by name, in an operator's words.
     faults: dict[str, str] = {}
+    # None in a run with no AIS source.
+    ais: AisStatus | None = None
 
 
 class Health(StageLoad, kw_only=True, omit_defaults=True):

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..pipeline.config import convert
 from ..stages.ingest.source import POLS, Source
+from ..stages.records.stream import ASSUMED_BEAMWIDTH_DEG
 from .option_types import integers_option, pair, typed
 
 Parser = argparse.ArgumentParser
@@ -16,6 +17,7 @@ _HEADER_FIELDS = (
     "first_range_m",
     "cell_spacing_m",
     "bearing_deg",
+    "beamwidth_deg",
     "site",
     "start_time",
 )
@@ -29,6 +31,12 @@ def add_stream_options(parser: Parser) -> None:
     add("--first-range-m", type=float, metavar="M", help="range of cell 0")
     add("--cell-spacing-m", type=float, metavar="M", help="distance between cells")
     add("--bearing-deg", type=float, metavar="DEG", help="true bearing of the beam")
+    add(
+        "--beamwidth-deg",
+        type=float,
+        metavar="DEG",
+        help=f"one way, 3 dB down; {ASSUMED_BEAMWIDTH_DEG:g} where the source does not say",
+    )
     site = typed(lambda text: pair(text, ","), "44.62,-63.43")
     add("--site", type=site, metavar="LAT,LON", help="degrees north and east")
     time = typed(

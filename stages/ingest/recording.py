@@ -151,6 +151,14 @@ class Recording:
     def header_at(self, pulse: int) -> Stream:
         return self._headers[max(bisect_right(self._headers, pulse, key=itemgetter(0)) - 1, 0)][1]
 
+    def bearings_deg(self) -> NDArray[np.float64] | None:
+        """The bearing that each pulse's header has, if they all have one."""
+        starts = [pulse for pulse, _ in self._headers]
+        bearings = [header.bearing_deg for _, header in self._headers]
+        if None in bearings:
+            return None
+        return np.repeat(np.array(bearings), np.diff([*starts, self.origin + self.pulses]))
+
     @cached_property
     def _headers(self) -> list[tuple[int, Stream]]:
         """Each header that the chosen pulses have, with the index of its first pulse."""

@@ -38,11 +38,13 @@ def truth_path(recording: Path) -> Path:
 def write_truth(path: Path, file: str, rows: list[Presence]) -> None:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(COLUMNS)
+    in_plane = any(row.bearing_deg is not None for row in rows)
+    writer.writerow((*COLUMNS, "range_m", "bearing_deg") if in_plane else COLUMNS)
     for row in rows:
         cells = [" ".join(map(str, each)) for each in (row.cells, row.affected or ())]
+        place = (row.range_m, row.bearing_deg) if in_plane else ()
         writer.writerow(
-            [as_text(file), f"{row.start_s:.3f}", f"{row.stop_s:.3f}", *cells, row.target]
+            [as_text(file), f"{row.start_s:.3f}", f"{row.stop_s:.3f}", *cells, row.target, *place]
         )
     with replacing(path) as out:
         out.write(text.getvalue().encode())

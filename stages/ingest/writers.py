@@ -9,6 +9,7 @@ import numpy as np
 
 from ...pipeline.errors import InputError
 from ...pipeline.files import replacing, write_npy_header
+from ..records.stream import Facts
 from .recording import Recording
 
 Advance = Callable[[int], object]
@@ -19,6 +20,14 @@ def _write_samples(recording: Recording, file: IO[bytes], advance: Advance) -> N
     for block in recording.blocks():
         file.write(np.ascontiguousarray(block.samples).data)
         advance(len(block.samples))
+
+
+def _header_of(recording: Recording) -> Facts:
+    """With a bearing for each pulse, if the antenna turns."""
+    facts = recording.stream.as_dict()
+    if (bearings_deg := recording.bearings_deg()) is not None and np.ptp(bearings_deg):
+        facts["bearing_deg"] = bearings_deg
+    return facts
 
 
 def check_suffix(path: Path) -> None:
@@ -36,7 +45,7 @@ def write_recording(recording: Recording, path: Path, advance: Advance) -> None:
         with zipfile.ZipFile(file, "w") as archive:
             with archive.open("samples.npy", "w", force_zip64=True) as member:
                 _write_samples(recording, member, advance)
-            for name, value in recording.stream.as_dict().items():
+            for name, value in _header_of(recording).items():
                 if value is not None:
                     with archive.open(f"{name}.npy", "w") as member:
                         np.save(member, value)

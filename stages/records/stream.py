@@ -2,7 +2,7 @@
 
 import math
 from datetime import UTC, datetime, timedelta
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 import msgspec
 import numpy as np
@@ -14,10 +14,13 @@ MAX_CELLS = 65_536
 Cells = Annotated[int, msgspec.Meta(ge=1, le=MAX_CELLS)]
 Prf = Annotated[float, msgspec.Meta(ge=50, le=100_000)]
 Bearing = Annotated[float, msgspec.Meta(ge=0, le=360)]
+Beamwidth = Annotated[float, msgspec.Meta(ge=0.1, le=180)]
 Site = tuple[
     Annotated[float, msgspec.Meta(ge=-90, le=90)], Annotated[float, msgspec.Meta(ge=-180, le=180)]
 ]
 LIGHT_MPS = 299_792_458.0
+# The beamwidth of a stream that does not give its own: that of a five-foot X-band array.
+ASSUMED_BEAMWIDTH_DEG = 1.5
 
 # A bearing that moves less than this is the same: an encoder jitters, and no beam is so narrow.
 SAME_BEARING_DEG = 0.25
@@ -30,10 +33,16 @@ SAME_TIME = timedelta(milliseconds=20)
 Samples = NDArray[np.complex64]
 # Fields of `Stream` as a source gives them, before they are checked.
 Facts = dict[str, Any]
+Degrees = TypeVar("Degrees", float, NDArray[np.float64])
+
+
+def turn_deg(degrees: Degrees) -> Degrees:
+    """The same direction, reached the shorter way round: from -180 up to 180."""
+    return (degrees + 180) % 360 - 180
 
 
 def degrees_apart(first_deg: float, second_deg: float) -> float:
-    return abs((first_deg - second_deg + 180) % 360 - 180)
+    return abs(turn_deg(first_deg - second_deg))
 
 
 class Stream(msgspec.Struct, frozen=True):
@@ -50,6 +59,12 @@ class Stream(msgspec.Struct, frozen=True):
     bearing_deg: Bearing | None = None
     site: Site | None = None
     start_time: datetime | None = None
+    beamwidth_deg: Beamwidth | None = None
+
+    @property
+    def beam_deg(self) -> float:
+        """The beamwidth to work with."""
+        return self.beamwidth_deg or ASSUMED_BEAMWIDTH_DEG
 
     @property
     def wavelength_m(self) -> float | None:
@@ -100,6 +115,8 @@ class Stream(msgspec.Struct, frozen=True):
     def followed_by(self, other: "Stream") -> "Stream":
         """The header to use once a source says `other`: this one, but for the true changes."""
         changes = {name: getattr(other, name) for name in self.moves_to(other)}
+        if other.beamwidth_deg != self.beamwidth_deg:
+            changes["beamwidth_deg"] = other.beamwidth_deg
         ours, theirs = self.moment(0), other.moment(0)
         if theirs and (ours is None or abs(theirs - ours) > SAME_TIME):
             changes["start_time"] = other.start_time

@@ -6,7 +6,8 @@ from typing import NamedTuple
 class Presence(NamedTuple):
     """A target in `cells` over a time. `affected` cells are neither target nor clutter.
 
-    Where they are not known, the guard cells either side are taken.
+    Where they are not known, the guard cells either side are taken. A simulated target that has a
+    place in the plane also has its `range_m` and `bearing_deg`, at the middle of that time.
     """
 
     start_s: float
@@ -14,3 +15,5 @@ class Presence(NamedTuple):
     cells: tuple[int, ...]
     affected: tuple[int, ...] | None = None
     target: str = ""
+    range_m: float | None = None
+    bearing_deg: float | None = None

@@ -1,6 +1,7 @@
 """Birds: they cross the beam in a few seconds, and their wings modulate the echo."""
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from .scenario import NEVER_S, Radar, Scenario, Target
@@ -40,6 +41,9 @@ def flights(scenario: Scenario, rng: np.random.Generator) -> list[Target]:
                 start_s=start_s,
                 stop_s=start_s + crossing_s,
             )
+            if scenario.antenna:  # it flies where the beam is, halfway through its crossing
+                [bearing_deg] = scenario.antenna.bearing_at(np.array([start_s + crossing_s / 2]))
+                bird = replace(bird, bearing_deg=float(bearing_deg))
             birds.append(bird)
     return birds
 

@@ -51,6 +51,10 @@ class Bursts:
             clutter[rows, 1, burst.cell] += amplitude * np.sin(phase)
         self._alive = [each for each in self._alive if each.stop_s > stop_s]
 
+    def leave(self) -> None:
+        """The beam has jumped to other water."""
+        self._alive = []
+
     def _draw(self, sea: Sea, now_s: float, stop_s: float) -> None:
         rng, radar = self._rng, self._radar
         rate_hz = sea.bursts_per_s * radar.cells

@@ -53,6 +53,10 @@ class Clutter:
             scatter.add_to(clutter, power, np.full_like(power, rain.speed_mps), rain.width_mps)
         return clutter
 
+    def leave(self) -> None:
+        """The beam has jumped to other water."""
+        self._bursts.leave()
+
     def _add_walker(self, clutter: Field, sea: Sea, power: Field, orbital_mps: Field) -> None:
         whitecaps = power * (sea.walker_share * sea.whitecap_share)
         bragg = power * (sea.walker_share * (1 - sea.whitecap_share))

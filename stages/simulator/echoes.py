@@ -6,6 +6,8 @@ from numpy.typing import NDArray
 from ..numerics.jit import kernel
 from ..records.stream import Block, Samples
 from .birds import VEER_MPS, Wings
+from .scan.antenna import Antenna
+from .scan.motion import path_of
 from .scenario import Radar, Sea, Target
 from .speckle import range_response
 from .surface import Surface, mean_power
@@ -22,10 +24,8 @@ FADING_PERIODS_S = (1.0, 12.0)
 HULL_SWAY_MPS, SWAY_PERIODS_S = 0.1, (5.0, 12.0)
 # An echo this far under the clutter cannot be detected, so its cell counts as clutter.
 NEGLIGIBLE_DB = -35.0
-
-
-def centre_cell(target: Target, radar: Radar, time_s: Floats) -> Floats:
-    return target.cell - target.speed_mps * (time_s - target.start_s) / radar.cell_spacing_m
+# A target is left out where the beam passes less than this share of its amplitude.
+LEAST_GAIN = 1e-5
 
 
 def half_extent_cells(target: Target, radar: Radar) -> float:
@@ -53,7 +53,15 @@ class Echo:
     What changes slowly is worked out at every `stride`th pulse.
     """
 
-    def __init__(self, target: Target, radar: Radar, rng: np.random.Generator, stride: int) -> None:
+    def __init__(
+        self,
+        target: Target,
+        radar: Radar,
+        rng: np.random.Generator,
+        stride: int,
+        antenna: Antenna | None = None,
+    ) -> None:
+        self._antenna = antenna
         self._target, self._radar, self._stride = target, radar, stride
         self._vessel = (
             Vessel(target.kind, rng, target.length_m) if target.kind in ALL_DESIGNS else None
@@ -68,18 +76,25 @@ class Echo:
         self._fading = Wobble(FADING_PERIODS_S, rng, stride)
         self._wings = Wings(target, radar, rng) if target.kind == "bird" else None
 
-    def add_to(self, block: Block, sea: Sea, surface: Surface, step_pulses: int) -> None:
-        """Add the echo to a block that spans the surface's last advance."""
+    def add_to(
+        self, block: Block, sea: Sea, surface: Surface, step_pulses: int, beam_deg: Floats
+    ) -> None:
+        """Add the echo to a block that spans the surface's last advance.
+
+        `beam_deg` is the antenna's bearing at each of its pulses.
+        """
         target, radar = self._target, self._radar
         if block.stop / radar.prf_hz < target.start_s or block.pulse / radar.prf_hz > target.stop_s:
             return
         time_s = np.arange(block.pulse, block.stop) / radar.prf_hz
         present = (time_s >= target.start_s) & (time_s < target.stop_s)
-        centre = centre_cell(target, radar, time_s)
+        path = path_of(target, radar, time_s)
+        centre = path.cell
+        gain = self._antenna.gain(path.bearing_deg - beam_deg) if self._antenna else np.ones(1)
         reach = half_extent_cells(target, radar) + 1
         first = max(int(np.ceil(centre.min() - reach)), 0)
         stop = min(int(centre.max() + reach) + 1, radar.cells)
-        if first >= stop or not present.any():
+        if first >= stop or not present.any() or gain.max() < LEAST_GAIN:
             return
         steps = slice(step_pulses - 1, None, step_pulses)
         swell = np.interp(time_s, time_s[steps], surface.swell_at(centre[steps, None])[:, 0])
@@ -91,20 +106,23 @@ class Echo:
         if self._wings:
             ride_mps = VEER_MPS * self._sway(time_s)
         sway_mps = np.outer(self._sway(time_s), 2 * HULL_SWAY_MPS * self._along)
-        speed_mps = (target.speed_mps + ride_mps)[:, None] + sway_mps
+        speed_mps = (path.speed_mps + ride_mps)[:, None] + sway_mps
         phase = self._phase + np.cumsum(speed_mps, 0) * 2 * np.pi * radar.hz_per_mps / radar.prf_hz
         self._phase = phase[-1] % (2 * np.pi)
         nepers = target.fading_db * np.log(10) / 10
         power = 10 ** (target.scr_db / 10) * (1 + mean_power(radar, sea, centre))
         power *= np.exp(nepers * self._fading(time_s) - nepers**2 / 2) * present
-        echo = np.sqrt(power)[:, None] * np.exp(1j * phase)
+        echo = (gain * np.sqrt(power))[:, None] * np.exp(1j * phase)
         if self._wings:
             echo *= self._wings(time_s)[:, None]
         if self._vessel:
             cells = np.arange(first, stop, dtype=float)
+            aspect_deg = target.aspect_deg
+            if target.course_deg is not None:
+                aspect_deg = float(path.course_deg[0] - path.bearing_deg[0]) + 180
             for row in range(0, len(time_s), step_pulses):
                 rows, middle = slice(row, row + step_pulses), centre[row + step_pulses // 2]
-                body = self._vessel.echo(target.aspect_deg, time_s[rows], middle, cells, radar)
+                body = self._vessel.echo(aspect_deg, time_s[rows], middle, cells, radar)
                 block.samples[rows, first:stop] += echo[rows] * body
             return
         for offset, point in zip(self._offset_cells, echo.T, strict=True):

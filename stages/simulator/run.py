@@ -1,17 +1,23 @@
 """A scenario as a stream of pulses, and its truth."""
 
+import math
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from ..records.stream import Block, Samples
+from ..records.stream import Block, Samples, degrees_apart
 from ..records.truth import Presence
 from .birds import flights
 from .clutter import Clutter
-from .echoes import Echo, centre_cell, half_extent_cells
+from .echoes import Echo, half_extent_cells
 from .receiver import Impairments, Sidelobes, quick_normal, raw_responses, receive
-from .scenario import Scenario, Target
+from .scan.antenna import SLACK_S
+from .scan.motion import path_of
+from .scan.seas import sea_at
+from .scan.visits import visits_of
+from .scenario import Scenario, Sea, Target
 from .surface import Field, Surface
 
 # The surface is updated this often: several times within its fastest flicker.
@@ -22,6 +28,8 @@ MAX_FRAME_STEPS = 32
 # On Walker's sea, frames are cut as if steps had this many pulses, so that a seed gives the same
 # waves at every PRF; and a target's bobbing, fading and range are worked out at this rate.
 WALKER_STEP_PULSES, WALKER_MOTION_HZ = 128, 500.0
+# While the antenna turns, the beam moves onto other water after every so many steps.
+TURNING_STEPS = 6
 
 
 class Generators(NamedTuple):
@@ -60,7 +68,6 @@ class Simulation:
         self._step_pulses = max(1, round(STEP_S * radar.prf_hz))
         frame_step = WALKER_STEP_PULSES if scenario.all_walker else self._step_pulses
         self._steps = int(np.clip(FRAME_SAMPLES // (frame_step * radar.cells), 2, MAX_FRAME_STEPS))
-        self.frame_pulses = self._steps * self._step_pulses
         self._surface = Surface(radar, self._step_pulses / radar.prf_hz, rngs.surface)
         self._clutter = Clutter(scenario, self._step_pulses, rngs.speckle_and_noise, rngs.clutter)
 
@@ -68,7 +75,8 @@ class Simulation:
         targets = targets_and_birds(scenario)
         each = rngs.targets + rngs.birds.spawn(len(targets) - len(rngs.targets))
         self._echoes = [
-            Echo(one, radar, rng, stride) for one, rng in zip(targets, each, strict=True)
+            Echo(one, radar, rng, stride, scenario.antenna)
+            for one, rng in zip(targets, each, strict=True)
         ]
         self._sidelobes = None
         if radar.sidelobe_db is not None:
@@ -76,16 +84,49 @@ class Simulation:
         self._raw = raw_responses(scenario.waveform, radar) if scenario.waveform else None
         self._impairments = Impairments(scenario.receiver, radar, scenario.columns, rngs.receiver)
 
-        # A few steps that nobody sees fill the speckle's filters.
-        sea = scenario.sea[0]
-        unseen = self._clutter.speckle(sea, self._surface.advance(sea, 4))
-        self._normal(len(unseen), radar.cells)
+        self._bearing_deg = scenario.stream().bearing_deg or 0.0
+        self._settle(sea_at(scenario, 0, self._bearing_deg))
 
-    def frame(self, pulse: int) -> Samples:
-        """The next frame, which starts at `pulse`."""
-        radar = self._scenario.radar
-        sea = self._scenario.sea_at(pulse / radar.prf_hz)
-        clutter = self._clutter.advance(pulse, sea, self._surface.advance(sea, self._steps))
+    def frames(self) -> Iterator[Block]:
+        """None spans two legs of the antenna's path. A scenario's last may run past its end."""
+        scenario = self._scenario
+        if scenario.antenna is None:
+            for pulse in range(0, scenario.pulses, self._steps * self._step_pulses):
+                yield Block(pulse, self._frame(pulse, self._steps))
+            return
+        for leg, after in pairwise(scenario.antenna.legs()):
+            start, stop = (
+                math.ceil((each.start_s - SLACK_S) * scenario.radar.prf_hz) for each in (leg, after)
+            )
+            most = min(self._steps, TURNING_STEPS) if leg.rate_deg_per_s else self._steps
+            for pulse in range(start, stop, most * self._step_pulses):
+                if pulse >= scenario.pulses:
+                    return
+                steps = min(math.ceil((stop - pulse) / self._step_pulses), most)
+                yield Block(pulse, self._frame(pulse, steps)[: stop - pulse])
+
+    def _settle(self, sea: Sea) -> None:
+        """A few steps that nobody sees fill the speckle's filters."""
+        unseen = self._clutter.speckle(sea, self._surface.advance(sea, 4))
+        self._normal(len(unseen), self._scenario.radar.cells)
+
+    def _sea_in_beam(self, time_s: float, bearing_deg: float) -> Sea:
+        antenna, sea = self._scenario.antenna, sea_at(self._scenario, time_s, bearing_deg)
+        if antenna and bearing_deg != self._bearing_deg:
+            beams = degrees_apart(bearing_deg, self._bearing_deg) / antenna.beamwidth_deg
+            self._bearing_deg = bearing_deg
+            self._surface.turn(beams)
+            if beams > 1:
+                self._clutter.leave()
+                self._settle(sea)
+        return sea
+
+    def _frame(self, pulse: int, steps: int) -> Samples:
+        radar, antenna = self._scenario.radar, self._scenario.antenna
+        time_s = (pulse + np.arange(steps * self._step_pulses)) / radar.prf_hz
+        beam_deg = antenna.bearing_at(time_s) if antenna else np.array([radar.bearing_deg])
+        sea = self._sea_in_beam(pulse / radar.prf_hz, float(beam_deg[0]))
+        clutter = self._clutter.advance(pulse, sea, self._surface.advance(sea, steps))
         normal = self._normal(len(clutter), self._scenario.columns)
         if self._raw is None:
             samples = receive(clutter, normal, radar)
@@ -94,7 +135,7 @@ class Simulation:
 
         echoes = np.zeros_like(samples) if self._sidelobes else samples
         for echo in self._echoes:
-            echo.add_to(Block(pulse, echoes), sea, self._surface, self._step_pulses)
+            echo.add_to(Block(pulse, echoes), sea, self._surface, self._step_pulses, beam_deg)
         if self._sidelobes:
             samples += echoes
             samples += self._sidelobes.of(echoes)
@@ -112,9 +153,8 @@ class Simulation:
 
 def simulate(scenario: Scenario) -> Iterator[Block]:
     """The scenario's pulses. Its clutter is the same with and without its targets."""
-    simulation = Simulation(scenario)
-    for pulse in range(0, scenario.pulses, simulation.frame_pulses):
-        yield Block(pulse, simulation.frame(pulse)[: scenario.pulses - pulse])
+    for pulse, samples in Simulation(scenario).frames():
+        yield Block(pulse, samples[: scenario.pulses - pulse])
 
 
 def truth_name(target: Target, number: int) -> str:
@@ -125,6 +165,9 @@ def truth_of(scenario: Scenario) -> list[Presence]:
     """A row for each stay of each target in a cell. A bird's cells are only `affected`."""
     radar, rows = scenario.radar, []
     for number, target in enumerate(targets_and_birds(scenario)):
+        if scenario.antenna or target.course_deg is not None:
+            rows += visits_of(scenario, target, truth_name(target, number))
+            continue
         start, stop = target.start_s, min(target.stop_s, scenario.seconds)
         times = np.array([start, stop])
         if target.speed_mps:
@@ -134,7 +177,7 @@ def truth_of(scenario: Scenario) -> list[Presence]:
         reach = half_extent_cells(target, radar)
         hull = int(target.length_m / 2 / radar.cell_spacing_m)
         for span in np.column_stack([times[:-1], times[1:]]) if start < stop else []:
-            ends = centre_cell(target, radar, span)
+            ends = path_of(target, radar, span).cell
             middle = round(ends.mean())
             first, last = int(np.ceil(ends.min() - reach)), int(np.floor(ends.max() + reach))
             touched = range(max(first, 0), min(last + 1, radar.cells))

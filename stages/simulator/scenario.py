@@ -1,10 +1,10 @@
 """What to simulate: a radar and its receiver, the seas that follow one another, and targets."""
 
 import math
-from itertools import pairwise
 from typing import Annotated, Any, Literal
 
 import msgspec
+import numpy as np
 
 from ...configs import FOLDER
 from ...pipeline.config import (
@@ -18,6 +18,7 @@ from ...pipeline.config import (
     read_toml,
 )
 from ..records.stream import LIGHT_MPS, MAX_CELLS, Bearing, Cells, Prf, Site, Stream
+from .scan.antenna import Antenna
 
 SCENARIOS = FOLDER / "scenarios"
 SEAS = FOLDER / "seas"
@@ -142,6 +143,7 @@ class Sea(Section, frozen=True):
     burst_shortest_s: BurstSeconds = 0.1
     burst_longest_s: BurstSeconds = 0.4
     burst_flatness: Annotated[float, msgspec.Meta(ge=0.5, le=20)] = 1.0
+    bearing_deg: Bearing = 0.0
 
     def __post_init__(self) -> None:
         if self.burst_shortest_s > self.burst_longest_s:
@@ -176,6 +178,7 @@ class Target(Section, frozen=True):
 
     `scr_db` is its mean power over the mean clutter-plus-noise power at its range; for a vessel,
     that of its strongest scatterer. `aspect_deg` turns a vessel's bow away from the radar.
+    It moves along its bearing at `speed_mps`, or else on `course_deg` at `ground_speed_mps`.
     """
 
     kind: Literal[
@@ -197,6 +200,16 @@ class Target(Section, frozen=True):
     fading_db: Annotated[float, msgspec.Meta(ge=0, le=20)] = 3.0
     start_s: NonNegative = 0.0
     stop_s: Positive = NEVER_S
+    bearing_deg: Bearing | None = None
+    course_deg: Bearing | None = None
+    ground_speed_mps: NonNegative = 0.0
+    turn_deg_per_s: Finite = 0.0
+
+    def __post_init__(self) -> None:
+        if self.course_deg is None and (self.ground_speed_mps or self.turn_deg_per_s):
+            raise ValueError("ground_speed_mps and turn_deg_per_s need a course_deg")
+        if self.course_deg is not None and self.speed_mps:
+            raise ValueError("with a course_deg, give ground_speed_mps in place of speed_mps")
 
 
 class Scenario(Section, frozen=True):
@@ -209,16 +222,24 @@ class Scenario(Section, frozen=True):
     birds: tuple[Birds, ...] = ()
     receiver: Receiver = msgspec.field(default_factory=Receiver)
     waveform: Waveform | None = None
+    antenna: Antenna | None = None
+    wind_from_deg: Bearing | None = None
+    downwind_db: Decibels = -6.0
 
     def __post_init__(self) -> None:
         if self.waveform:
             self.waveform.check(self.radar)
-        if any(a.start_s >= b.start_s for a, b in pairwise(self.sea)):
-            raise ValueError("each [[sea]] needs a later start_s than the one before")
+        for index, sea in enumerate(self.sea):
+            earlier = (each for each in self.sea[:index] if each.bearing_deg == sea.bearing_deg)
+            if any(each.start_s >= sea.start_s for each in earlier):
+                raise ValueError("each [[sea]] needs a later start_s than the one before")
         for target in self.target:
+            if self.antenna and target.bearing_deg is None:
+                raise ValueError(f"with an [antenna], a {target.kind} needs its bearing_deg")
             if target.kind not in ("floater", "boat", "bird") and not target.length_m:
                 raise ValueError(f"a {target.kind} needs its length_m")
-            if target.speed_mps == 0 and not 0 <= target.cell <= self.radar.cells - 1:
+            stays = not (target.speed_mps or target.ground_speed_mps)
+            if stays and not 0 <= target.cell <= self.radar.cells - 1:
                 raise ValueError(
                     f"a {target.kind} stays in cell {target.cell:g},"
                     f" but the cells are 0 to {self.radar.cells - 1}"
@@ -240,20 +261,14 @@ class Scenario(Section, frozen=True):
     def stream(self) -> Stream:
         """The header of its output. Raw samples have no cell spacing until they are compressed."""
         stream = self.radar.stream()
+        if antenna := self.antenna:
+            first_deg = float(antenna.bearing_at(np.zeros(1))[0])
+            stream = msgspec.structs.replace(
+                stream, bearing_deg=first_deg, beamwidth_deg=antenna.beamwidth_deg
+            )
         if self.waveform:
             return msgspec.structs.replace(stream, cells=self.columns, cell_spacing_m=None)
         return stream
-
-    def sea_at(self, time_s: float) -> Sea:
-        sea = self.sea[0]
-        for later in self.sea[1:]:
-            if time_s >= later.start_s + later.ramp_s:
-                sea = later
-            elif time_s > later.start_s:
-                share = (time_s - later.start_s) / later.ramp_s
-                pairs = zip(*map(msgspec.structs.astuple, (sea, later)), strict=True)
-                sea = Sea(*(old + share * (new - old) for old, new in pairs))
-        return sea
 
 
 def make_scenario(table: dict[str, Any], origin: str = "scenario") -> Scenario:

@@ -21,6 +21,8 @@ SWELL_SHARE = 0.55
 SCALES = np.array([(1.2, 30.0), (1.1, 15.0), (0.3, 10.0), (0.15, 5.0), (0.4, 5.0)])
 # Spread of log power: of breaking water, and of the short-lived facets that look most like targets.
 FLICKER_NEPERS, FACET_NEPERS = 0.5, 1.3
+# Water this many beamwidths away has nothing in common with what was in the beam.
+OTHER_WATER_BEAMS = 2.0
 _NORMAL_GRID = np.linspace(-6, 6, 241)
 
 
@@ -83,6 +85,12 @@ class Surface:
         self._in_range = np.empty((WAVE_TRAINS, 0), np.complex64)
         self._state = np.zeros((len(SCALES), 2, radar.cells), np.float32)
         self._fields(round(4 * SCALES[:, 0].max() / step_s))
+
+    def turn(self, beams: float) -> None:
+        """The beam has moved by so many widths, onto other water. That is as if time had passed."""
+        beams = min(beams, OTHER_WATER_BEAMS)
+        self._fields(round(beams * SCALES[:, 0].max() / self._step_s))
+        self._phase = self._phase + beams * self._rng.normal(0, 1, WAVE_TRAINS)
 
     def swell_at(self, cell: NDArray[np.float64]) -> NDArray[np.float64]:
         """The swell, of unit variance, along paths `cell` (steps, paths) over the last advance."""

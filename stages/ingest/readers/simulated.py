@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
+
 from ...records.stream import Block
 from ...simulator.scenario import Scenario, load_scenario
-from ..recording import Contents, Recording
+from ..recording import Contents, Recording, bearing_changes
 from ..source import Source
 from ..truth import Presence
 
@@ -29,7 +31,11 @@ def contents_of(scenario: Scenario) -> Contents:
         return truth_of(scenario)
 
     facts, cells = scenario.stream().as_dict(), scenario.columns
-    return Contents("simulated", scenario.pulses, cells, read, facts, truth=truth)
+    changes = ()
+    if scenario.antenna:
+        time_s = np.arange(scenario.pulses) / scenario.radar.prf_hz
+        changes = bearing_changes(scenario.antenna.bearing_at(time_s))
+    return Contents("simulated", scenario.pulses, cells, read, facts, truth=truth, changes=changes)
 
 
 def simulated_recording(scenario: Scenario, name: str = "simulated") -> Recording:

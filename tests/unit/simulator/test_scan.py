@@ -42,7 +42,8 @@ def test_the_sea_closes_upwind_and_is_fainter_and_opens_downwind():
     dwells = simulated_recording(steps).read().reshape(8, 2, 500, 16)
     upwind, downwind = (dwells[:, :, 1:] * dwells[:, :, :-1].conj()).mean((0, 2, 3))
     assert np.angle(upwind) > 0 > np.angle(downwind)
-    assert 10 * np.log10(abs(upwind / downwind)) == pytest.approx(6, abs=2.5)
+    upwind_db, downwind_db = 20 * np.log10(np.median(np.abs(dwells), (0, 2, 3)))
+    assert upwind_db - downwind_db == pytest.approx(6, abs=2.5)
 
 
 def test_a_turning_boat_has_the_radial_speed_and_the_course_of_its_path():

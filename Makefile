@@ -62,4 +62,5 @@ EXTRAS_train := [dev,cluster,train]
 EXTRAS_all := [dev,cluster,train,gpu]
 .venv/has-%: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --editable '.$(EXTRAS_$*)'
+	$(BIN)/python -m compileall -q configs pipeline stages tools
 	touch $@

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from ..pipeline.child import Child
+from ..pipeline.supervision.child import Child
 from .assembly.run_stage import run_stage
 from .assembly.task import Task
 

@@ -10,7 +10,17 @@ import psutil
 import zmq
 from seastare.pipeline.links import Links
 from seastare.pipeline.wire import Message
-from support import all_gone, finished, floater, lines, simulated, started, summary, wait_for
+from support import (
+    all_gone,
+    finished,
+    floater,
+    lines,
+    simulated,
+    stage_name,
+    started,
+    summary,
+    wait_for,
+)
 
 TARGET = 10
 
@@ -70,7 +80,7 @@ class Run:
             for child in self.process.children():
                 self.seen.add(child)
                 with suppress(psutil.Error):
-                    if child.cmdline()[-1:] == [name] and not all_gone([child]):
+                    if stage_name(child) == name and not all_gone([child]):
                         return child
 
         return wait_for(found)

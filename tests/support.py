@@ -77,8 +77,12 @@ def free_port():
         return server.getsockname()[1]
 
 
+def stage_name(process):
+    return " ".join(["?", *process.cmdline()]).split()[-1]
+
+
 def stages_of(process):
-    return {child.cmdline()[-1]: child for child in process.children()}
+    return {stage_name(child): child for child in process.children()}
 
 
 def all_gone(processes):

@@ -17,11 +17,11 @@ from typing import Any, NamedTuple
 import msgspec
 
 from ..configs import FOLDER
-from ..pipeline.child import Child
 from ..pipeline.errors import InputError, RunError
 from ..pipeline.files import cache_folder, replacing
 from ..pipeline.machine import cores
-from ..pipeline.supervisor import Supervisor
+from ..pipeline.supervision.child import Child
+from ..pipeline.supervision.supervisor import Supervisor
 from ..stages.ingest.formats import files_of
 from .notices import progress, say
 

@@ -9,7 +9,7 @@ import msgspec
 
 from ..pipeline.errors import RunError
 from ..pipeline.runs import endpoint_in, run_folder
-from ..pipeline.supervisor import Supervisor
+from ..pipeline.supervision.supervisor import Supervisor
 from ..pipeline.wire import Fields
 from ..stages.assembly.settings import Settings
 from ..stages.assembly.task import EXTRA_ENDPOINTS, SPARE_STAGES, Task
@@ -48,10 +48,16 @@ def check_outputs(task: PublishTask) -> None:
 
 
 class Stages:
-    """Some of a run's stages under one supervisor, started on entry and gone on exit."""
+    """Some of a run's stages under one supervisor, started on entry and gone on exit.
 
-    def __init__(self, task: Task, names: list[str], pulses: int | None = None) -> None:
+    Only our own commands `fork` their stages, which would inherit the state of a user's program.
+    """
+
+    def __init__(
+        self, task: Task, names: list[str], pulses: int | None = None, fork: bool = False
+    ) -> None:
         self.task, self._names, self.pulses = task, names, pulses
+        self._fork = fork
         # The summary as it was written, once the last stage has sent it.
         self.summary_fields: Fields = {}
         self.pulses_in = 0
@@ -61,6 +67,10 @@ class Stages:
     def __enter__(self) -> Self:
         with ExitStack() as stack:
             folder, live = self._make_folder(stack), self.task.source.live
+            if self._fork:
+                from ..stages.numerics.jit import load_compiler
+
+                load_compiler()
             self.supervisor = Supervisor(
                 "seastare.stages",
                 self._names,
@@ -70,6 +80,7 @@ class Stages:
                 live,
                 SPARE_STAGES,
                 alone=len(self._names) == 1,
+                fork=self._fork,
             )
             stack.callback(self.supervisor.close)
             stack.enter_context(on_interrupt(self.supervisor.stop))
@@ -132,6 +143,7 @@ class Pipeline(Stages):
         out: str | Path,
         overwrite: bool = False,
         typed: tuple[OrderName, ...] = (),
+        fork: bool = False,
     ) -> None:
         """Bad input is refused here, before any process starts."""
         task = Task(settings, source, 1, str(out), overwrite, typed=typed)
@@ -153,7 +165,7 @@ class Pipeline(Stages):
                 settings.output.check(stream)
                 cells = stream.cells
         task = msgspec.structs.replace(task, workers=useful_workers(settings.run.workers, cells))
-        super().__init__(task, task.stage_names, pulses)
+        super().__init__(task, task.stage_names, pulses, fork)
 
     def wait(self) -> Summary:
         super().wait()

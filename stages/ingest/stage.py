@@ -11,6 +11,7 @@ from ...pipeline.wire import Message
 from ..features.layout import FEW_CELLS, Shard, make_layout, shards
 from ..features.windowing import WindowSettings
 from ..features.workload import useful_workers
+from ..numerics.jit import first_compile
 from ..records.messages import End, Hello, News, PartEnd, Pulses, Ready, RecordedPulses, Watch
 from ..records.stream import Block, Stream
 from .clip_buffer import ClipBuffer
@@ -42,6 +43,7 @@ class IngestTask:
 class IngestStage(Stage):
     def __init__(self, wiring: Wiring, task: IngestTask) -> None:
         super().__init__(wiring)
+        first_compile.tell(self.say, self.expect_long_work)
         self.task = task
         self.workers = [self.outbox(worker) for worker in task.workers]
         self._recorder = self.outbox("publish", 16) if task.records else None

@@ -20,6 +20,7 @@ import numba
 import numpy as np
 from numba.core import caching, config, event
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
 from numpy.typing import NDArray
 
 from ...pipeline.files import cache_folder
@@ -57,6 +58,11 @@ class Locator(caching.UserWideCacheLocator):
 
     def get_cache_path(self) -> str:
         return str(kernel_folder(Path(self._py_file)))
+
+
+def load_compiler() -> None:
+    """Do now what Numba does before any first kernel, so that forked stages share it."""
+    cpu_target.target_context.refresh()
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:

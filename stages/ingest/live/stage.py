@@ -39,10 +39,8 @@ class LiveStage(IngestStage):
         self._heard_s = self._told_s = self._acceptable_s = time.monotonic()
         self._last_told: tuple[int, ...] = ()
         if task.source.correct_iq or task.front_end:
-            from ...numerics.jit import first_compile
             from ..front_end import kernels
 
-            first_compile.tell(self.say, self.expect_long_work)
             kernels.load()
         self._sequencer.compression.load()
 

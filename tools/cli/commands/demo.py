@@ -32,7 +32,7 @@ def main(arguments: argparse.Namespace) -> None:
     settings, source = settings_from(arguments), source_from(arguments, SCENARIO)
     with ExitStack() as stack:
         out = Path(arguments.out or stack.enter_context(tempfile.TemporaryDirectory()))
-        pipeline = Pipeline(settings, source, out, arguments.overwrite)
+        pipeline = Pipeline(settings, source, out, arguments.overwrite, fork=True)
         say("Simulating five targets on a sea that gets up. No model has seen a sailing ship.")
         with pipeline, Links() as links:
             endpoint = pipeline.task.endpoints["monitor"]
@@ -40,7 +40,7 @@ def main(arguments: argparse.Namespace) -> None:
             with terminal_view(endpoint) as show:
                 print(f"The console is at {address}", flush=True)
                 subscriber = Subscriber(links, endpoint, show)
-                while pipeline.supervisor.running(REFRESH_S * subscriber.ended):
+                while pipeline.supervision.supervisor.running(REFRESH_S * subscriber.ended):
                     subscriber.read(REFRESH_S / 4)
                 subscriber.read(REFRESH_S)
         pipeline.outcome()

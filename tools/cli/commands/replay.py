@@ -49,7 +49,7 @@ def _as_run(arguments: argparse.Namespace, given: Settings) -> Settings:
 def pipeline_for(arguments: argparse.Namespace) -> Pipeline:
     settings, source = settings_from(arguments), source_from(arguments, arguments.file)
     settings = _as_run(arguments, settings) if source.as_run else settings
-    return Pipeline(settings, source, arguments.out, arguments.overwrite)
+    return Pipeline(settings, source, arguments.out, arguments.overwrite, fork=True)
 
 
 def main(arguments: argparse.Namespace) -> int:

@@ -36,7 +36,7 @@ def main(arguments: argparse.Namespace) -> None:
     settings = settings_from(arguments)
     source = source_from(arguments, arguments.endpoint, live=True)
     with Pipeline(
-        settings, source, arguments.out, arguments.overwrite, _typed(arguments)
+        settings, source, arguments.out, arguments.overwrite, _typed(arguments), fork=True
     ) as pipeline:
         pipeline.wait_until_ready()
         say(

@@ -13,7 +13,7 @@ from typing import Any
 
 import msgspec
 
-from .errors import InputError, RunError, describe
+from ..errors import InputError, RunError, describe
 
 _SET_PARENT_DEATH_SIGNAL = 1
 

@@ -1,10 +1,8 @@
 """Starts the stages as processes, restarts those that die or hang, and outlives them all."""
 
-import os
 import selectors
 import signal
 import subprocess
-import sys
 import time
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
@@ -13,14 +11,12 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import psutil
 
+from ..errors import InputError, RunError, describe
 from .child import Start
-from .errors import InputError, RunError, describe
+from .spawn import Fork, can_fork, new_interpreter
 
-# Each stage is one process on one core; a library's own threads would only compete with the rest.
-ONE_THREAD = dict.fromkeys(
-    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"
-)
 # A stage has hung when it has been silent this long: if it is stopped; if it is in its loop; and if
 # it is starting or has said that it is busy, as when it compiles or trains.
 STOPPED_S, SILENT_S, BUSY_S = 2.0, 15.0, 900.0
@@ -38,20 +34,12 @@ _TICK_S = 0.25
 
 
 class _Process:
-    def __init__(self, module: str, name: str, start: bytes) -> None:
+    def __init__(self, popen: subprocess.Popen[bytes] | Fork, start: bytes) -> None:
         self.error, self._partial = "", b""
         self.started, self.silent_s, self.busy = time.monotonic(), 0.0, True
         self.port_in_use = False
         self.terminated: float | None = None
-        # In a session of its own, so that Ctrl-C reaches the supervisor alone.
-        self.popen = subprocess.Popen(
-            [sys.executable, "-P", "-m", module, name],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            bufsize=0,
-            env=os.environ | ONE_THREAD,
-            start_new_session=True,
-        )
+        self.popen = popen
         assert self.popen.stdin and self.popen.stdout
         self.stdin, self.stdout = self.popen.stdin, self.popen.stdout
         self.write(start)
@@ -83,8 +71,6 @@ class _Process:
             self.popen.kill()
 
     def _stopped(self) -> bool:
-        import psutil
-
         return psutil.Process(self.popen.pid).status() == psutil.STATUS_STOPPED
 
     def cause(self) -> str:
@@ -119,7 +105,8 @@ class Supervisor:
     `hear` gets each report's kind and value. `folder` is removed if the supervisor is killed.
     The run can do without the `spare` stages for a while, so they are always restarted. The others
     are restarted only in a `live` run, once they have got through their first start.
-    A stage is `alone` if the rest of its run is under other supervisors.
+    A stage is `alone` if the rest of its run is under other supervisors. With `fork`, the first
+    processes are forks of this one where that is safe.
     """
 
     def __init__(
@@ -132,6 +119,7 @@ class Supervisor:
         live: bool = False,
         spare: Collection[str] = (),
         alone: bool = False,
+        fork: bool = False,
     ) -> None:
         self._module, self._task, self._folder = module, task, str(folder or "")
         self._alone = alone
@@ -141,7 +129,7 @@ class Supervisor:
         self.ready = self._over = self._draining = self._summed_up = False
         self._watched = time.monotonic()
         try:
-            self._start_due()
+            self._start_due(fork and can_fork())
         except BaseException:
             self.close()
             raise
@@ -190,7 +178,7 @@ class Supervisor:
                 f" after {DRAIN_S:g} s. To end a run, stop `ingest` first or all its stages at once"
             )
 
-    def _start_due(self) -> None:
+    def _start_due(self, fork: bool = False) -> None:
         for post in self._posts:
             if post.due is not None and post.due <= time.monotonic() and not self._over:
                 try:
@@ -199,11 +187,18 @@ class Supervisor:
                     )
                 except UnicodeEncodeError as error:
                     raise InputError(describe(error)) from None
-                post.process = _Process(self._module, post.name, start)
+                post.process = _Process(self._spawn(post.name, fork), start)
                 post.due = None
                 self._selector.register(post.process.stdout, selectors.EVENT_READ, post)
                 if self._draining:
                     self._drain()
+
+    def _spawn(self, name: str, fork: bool) -> subprocess.Popen[bytes] | Fork:
+        if not fork:
+            return new_interpreter(self._module, name)
+        started = [post.process for post in self._posts if post.process]
+        pipes = [pipe for process in started for pipe in (process.stdin, process.stdout)]
+        return Fork(self._module, name, pipes)
 
     def _read(self, post: _Post) -> None:
         process = post.process

@@ -1,0 +1,1 @@
+"""Starting the stages as processes, and keeping them going."""

@@ -5,7 +5,10 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from ..pipeline.config import convert
+from ..pipeline.errors import InputError
 from ..stages.ingest.truth import parse_cells
+from ..stages.records.areas import Area
 
 THOUSANDS = r"[1-9]\d{0,2}(,\d{3})+(\.\d*)?"
 
@@ -38,7 +41,19 @@ def span(text: str) -> tuple[float, float]:
     return float(near), float(far)
 
 
+def sector(text: str) -> Area:
+    """Bearings, clockwise, and perhaps ranges: 350-20 or 350-20@2500-3000."""
+    bearings, mark, ranges = text.replace("\N{DEGREE SIGN}", "").partition("@")
+    ends = [float(end) for end in re.split(r"[-\N{EN DASH}]", bearings)]
+    table = {"bearing_deg": ends * 2 if len(ends) == 1 else ends}
+    try:
+        return convert(table | {"range_m": span(ranges) if mark else None}, Area, repr(text))
+    except InputError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
 cells_option = typed(lambda text: () if text == "none" else parse_cells(text), "6 or 5-8,12")
 span_option = typed(span, "2500-2620")
+sector_option = typed(sector, "350-20, or 350-20@2500-3000 with ranges")
 numbers_option = typed(lambda text: [float(part) for part in text.split(",")], "-10,-5,0")
 integers_option = typed(lambda text: [int(part) for part in text.split(",")], "14,256")

@@ -4,10 +4,16 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
+from ..pipeline.config import Table, convert
+from ..pipeline.errors import InputError
 from ..stages.assembly.settings import Settings, load_settings
 from ..stages.classify.settings import ClassifySettings
 from ..stages.publish.settings import OutputSettings
-from .option_types import integers_option, span_option
+from ..stages.records.areas import Area
+from ..stages.track.areas.geojson import read_areas
+from .option_types import integers_option, sector_option, span_option
 
 Parser = argparse.ArgumentParser
 
@@ -49,6 +55,50 @@ def add_span_options(group: Any, kind: str) -> None:
         group.add_argument(
             name, type=span_option, action="append", metavar="FROM-TO", help=described
         )
+    add_area_options(group, kind, f"--{kind}-")
+
+
+def add_area_options(group: Any, kind: str, prefix: str) -> None:
+    add = group.add_argument
+    add(
+        f"{prefix}sector",
+        dest=f"{kind}_sector",
+        type=sector_option,
+        action="append",
+        metavar="DEG-DEG[@FROM-TO]",
+        help="a sector, clockwise in degrees true, with its ranges in metres if it has any",
+    )
+    add(
+        f"{prefix}geojson",
+        dest=f"{kind}_geojson",
+        type=Path,
+        action="append",
+        metavar="FILE",
+        help="the polygons in a GeoJSON file",
+    )
+    if kind == "zone":
+        add(
+            "--unmatched-only",
+            action="store_true",
+            help="the zones given here alarm only on tracks that have no AIS",
+        )
+
+
+def spans_and_areas(arguments: argparse.Namespace, kind: str) -> Table:
+    """The masks or zones that were typed, by the names of their settings. The rest are None."""
+    given = vars(arguments).get
+    metres, cells = given(kind), given(f"{kind}_cells")
+    areas: list[Area] = [*(given(f"{kind}_sector") or ())]
+    for path in given(f"{kind}_geojson") or ():
+        areas += read_areas(path, "masks" if kind == "mask" else "zones")
+    if kind == "zone" and given("unmatched_only"):
+        if cells or not (areas or metres):
+            raise InputError("--unmatched-only goes with zones in metres, sectors or polygons")
+        areas += [convert({"range_m": span}, Area, "the zone") for span in metres or ()]
+        areas = [msgspec.structs.replace(area, unmatched_only=True) for area in areas]
+        metres = None
+    tables = msgspec.to_builtins(areas) or None
+    return {f"{kind}_m": metres, f"{kind}_cells": cells, f"{kind}_areas": tables}
 
 
 def add_detector_options(parser: Parser) -> None:
@@ -130,10 +180,8 @@ def settings_from(arguments: argparse.Namespace) -> Settings:
         features={"window": window, "window_s": given("window_s")},
         track={
             "false_tracks_per_hour": given("false_tracks_per_hour"),
-            "mask_m": given("mask"),
-            "mask_cells": given("mask_cells"),
-            "zone_m": given("zone"),
-            "zone_cells": given("zone_cells"),
+            **spans_and_areas(arguments, "mask"),
+            **spans_and_areas(arguments, "zone"),
         },
         run={name: given(name) for name in ("workers", "device", "block", "scores", "keys")},
         classify={name: given(name) for name in ClassifySettings.__struct_fields__},

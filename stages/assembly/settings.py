@@ -11,6 +11,7 @@ from ..classify.settings import ClassifySettings
 from ..detect.settings import DetectorSettings
 from ..ingest.source import Source
 from ..publish.settings import OutputSettings
+from ..track.areas.geojson import with_files_read
 
 PRESETS = FOLDER / "presets"
 
@@ -54,10 +55,12 @@ def load_settings(config: str | Path = "default", **changes: Any) -> Settings:
     """A preset or TOML file, with `changes` such as `pfa=1e-4` or `features={"window": 256}`."""
     config = str(config)
     table = read_toml(config, PRESETS)
+    folder = PRESETS if config in preset_names(PRESETS) else Path(config).parent
+    table = with_files_read(table, folder)
     in_file = convert(table, Settings, config)
     if config not in preset_names(PRESETS):  # paths in a file are relative to it
         paths: Table = {"model": in_file.model, "run": {"keys": in_file.run.keys}}
         models = {name: getattr(in_file.classify, name) for name in ("hrrp_model", "ship_model")}
         paths["classify"] = {name: path for name, path in models.items() if path != "simulator"}
         table = merged(table, _beside(Path(config).parent, paths))
-    return convert(merged(table, changes), Settings, "options")
+    return convert(merged(table, with_files_read(changes, Path())), Settings, "options")

@@ -14,6 +14,7 @@ from ..model.retraining import OutcomeBody, Retrainer
 from ..records import commands, events
 from ..records.commands import Command
 from ..records.events import AnyEvent
+from ..records.results import TrackReport
 from ..records.status import Status
 from ..records.stream import FrontEndNote, Samples, Stream
 from ..track.tracker import SavedTracks
@@ -91,6 +92,7 @@ class Detector:
         """
         self.pulse = pulse
         self._moves_since_window = 0
+        self.orders.point(self.stream.bearing_deg, self.stream.time_s(pulse))
         beam, retraining = self._beam, self._retraining
         if outcome := retraining.outcome(pulse):
             self._journal(Entry(self.steps, outcome=OutcomeBody.of(outcome)))
@@ -109,7 +111,7 @@ class Detector:
         step = beam.steps
         reports, admitted, change = beam.step(pulse, decision)
         self.findings.tracks += reports
-        self._check_zones()
+        self._check_zones(reports)
         if patch is not None:
             self._keep_patch(step, patch)
         if admitted:
@@ -223,6 +225,8 @@ class Detector:
             zones=self.orders.zones,
             masks_outside=self.orders.masks_outside,
             zones_outside=self.orders.zones_outside,
+            mask_areas=self.orders.here.mask_areas,
+            zone_areas=self.orders.here.zone_areas,
             alarms=self._guard.alarms,
             faults=self._signal.faults | self.orders.warnings,
         )
@@ -273,11 +277,15 @@ class Detector:
         self._beam.tracker.end_masked(self.orders.masked)
         self._beam.set_pfa(self.orders.here.pfa)
 
-    def _check_zones(self) -> None:
+    def _check_zones(self, reports: list[TrackReport]) -> None:
         orders, birds_too = self.orders, self.settings.track.alarm_on_birds
         tracks = [track for track in self._beam.tracker.tracks if birds_too or not track.bird]
         if orders.zones or self._guard.inside:
             for event in self._guard.check(tracks, orders.zones, self.stream, self.pulse):
+                self.note(event)
+        for report in (each for each in reports if birds_too or not each.bird):
+            chart = orders.areas.chart
+            for event in self._guard.check_areas(report, chart, orders.has_ais, self.stream):
                 self.note(event)
         for name, warning in orders.warnings.items():
             if self._warned.get(name) != warning:

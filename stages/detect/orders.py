@@ -1,18 +1,23 @@
 """The operator's standing orders: the false-alarm rate, and each place's masks and zones.
 
-Masks and zones belong to the water that they were set on. When the beam leaves that bearing they
-wait for it to come back, and when the range axis changes they keep their ranges in metres.
+Masks and zones belong to the water that they were set on, and hold on every bearing of a scan.
+When a staring beam is turned, its spans of range wait for it to come back, and when the range axis
+changes they keep their ranges in metres. Sectors belong to their site, and polygons to the Earth.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import msgspec
 import numpy as np
 from msgspec.structs import replace
+from numpy.typing import NDArray
 
 from ...pipeline.errors import InputError
+from ..records.areas import Area
 from ..records.commands import (
     MAX_SPANS,
+    NOUNS,
+    AddAreas,
     AddMask,
     AddSpan,
     AddZone,
@@ -20,6 +25,7 @@ from ..records.commands import (
     Command,
     OrderName,
     Pfa,
+    RemoveAreas,
     RemoveMask,
     RemoveSpan,
     RemoveZone,
@@ -31,7 +37,9 @@ from ..records.commands import (
 )
 from ..records.status import Interval
 from ..records.stream import Stream
-from ..track.settings import covered
+from ..track.areas.cells import covered
+from ..track.areas.standing import after, area_words, check_amount, check_order, check_placed
+from ..track.areas.watch import AreasInForce
 from ..track.spans import Ranges, is_same_span, span_words
 from ..track.track import Track
 from .settings import DetectorSettings
@@ -40,29 +48,60 @@ from .settings import DetectorSettings
 MAX_PLACES = 360
 # A message names at most this many spans.
 NAMED_SPANS = 8
-NOUNS: dict[SpanKind, str] = {"masks": "mask", "zones": "guard zone"}
+_FIELDS: dict[OrderName, tuple[str, ...]] = {
+    "pfa": ("pfa",),
+    "masks": ("masks", "mask_areas"),
+    "zones": ("zones", "zone_areas"),
+}
 
 
 class Orders(msgspec.Struct, frozen=True):
     pfa: Pfa
     masks: Ranges
     zones: Ranges
+    mask_areas: tuple[Area, ...] = ()
+    zone_areas: tuple[Area, ...] = ()
 
     @classmethod
     def configured(cls, settings: DetectorSettings) -> "Orders":
         track = settings.track
         masks = Ranges(track.mask_m, track.mask_cells)
-        return cls(settings.pfa, masks, Ranges(track.zone_m, track.zone_cells))
+        zones = Ranges(track.zone_m, track.zone_cells)
+        return cls(settings.pfa, masks, zones, track.mask_areas, track.zone_areas)
+
+    def taking(self, other: "Orders", names: Collection[OrderName]) -> "Orders":
+        fields = [field for name in names for field in _FIELDS[name]]
+        return replace(self, **{field: getattr(other, field) for field in fields})
 
     def differences(self, other: "Orders") -> list[OrderName]:
-        names: list[OrderName] = ["pfa", "masks", "zones"]
-        return [name for name in names if getattr(self, name) != getattr(other, name)]
+        return [name for name in _FIELDS if self.taking(other, [name]) != self]
 
 
 class PlacedOrders(msgspec.Struct, frozen=True):
+    """Either the spans of another beam, or the sectors of another site."""
+
     place: Stream
-    masks: Ranges
-    zones: Ranges
+    masks: Ranges = Ranges()
+    zones: Ranges = Ranges()
+    mask_areas: tuple[Area, ...] = ()
+    zone_areas: tuple[Area, ...] = ()
+
+    def belongs_to(self, stream: Stream) -> bool:
+        if self.mask_areas or self.zone_areas:
+            return _is_same_site(self.place, stream)
+        return self.place.same_beam(stream)
+
+
+def _is_same_site(one: Stream, other: Stream) -> bool:
+    return one.same_beam(replace(other, bearing_deg=one.bearing_deg))
+
+
+def _sectors(areas: tuple[Area, ...]) -> tuple[Area, ...]:
+    return tuple(area for area in areas if not area.polygons)
+
+
+def _polygons(areas: tuple[Area, ...]) -> tuple[Area, ...]:
+    return tuple(area for area in areas if area.polygons)
 
 
 def counted(count: int, noun: str) -> str:
@@ -70,13 +109,20 @@ def counted(count: int, noun: str) -> str:
 
 
 class StandingOrders:
-    """`masks` and `zones` are those in force, in cells. `warnings` tell of those that are not."""
+    """`masks` and `zones` are the spans in force, in cells. `warnings` tell of what is not.
+
+    `masked` holds the cells that are hidden on the latest bearing. `has_ais` is whether there is
+    AIS to go by just now.
+    """
 
     def __init__(
         self, orders: Orders, stream: Stream, elsewhere: Sequence[PlacedOrders] = ()
     ) -> None:
         self._stream = stream
+        self._bearing_deg = stream.bearing_deg
         self.elsewhere = list(elsewhere)
+        self.has_ais = False
+        self.areas = AreasInForce()
         self.set(orders)
 
     def set(self, orders: Orders) -> None:
@@ -86,18 +132,38 @@ class StandingOrders:
         self.zones = orders.zones.within(stream)
         self.masks_outside = orders.masks.outside(stream)
         self.zones_outside = orders.zones.outside(stream)
-        self.masked = covered(np.array(self.masks).reshape(-1, 2), stream.cells)
-        self.warnings = self._warnings()
+        self._spanned = covered(np.array(self.masks).reshape(-1, 2), stream.cells)
+        self.areas.set(orders.mask_areas, orders.zone_areas, stream)
+        self.masked = self.masked_at(self._bearing_deg)
+        self._standing_warnings = self._warnings()
+
+    @property
+    def warnings(self) -> dict[str, str]:
+        return self._standing_warnings | self.areas.warnings(self.has_ais)
+
+    def point(self, bearing_deg: float | None, time_s: float) -> None:
+        """Call at the start of each window."""
+        self.areas.watch(bearing_deg, time_s)
+        if bearing_deg != self._bearing_deg:
+            self._bearing_deg = bearing_deg
+            self.masked = self.masked_at(bearing_deg)
+
+    def masked_at(self, bearing_deg: float | None) -> NDArray[np.bool_]:
+        chart = self.areas.chart
+        return self._spanned | chart.masked_at(bearing_deg) if chart else self._spanned
 
     def check(self, command: Command) -> None:
         """Refuse an operator's order that would change nothing. A journal's are not checked."""
         match command:
             case SetPfa(pfa) if pfa == self.here.pfa:
                 raise AlreadyDone(f"Pfa set to {pfa:g} already")
-            case SetMasks(metres, cells):
-                self._check_inside("masks", Ranges(metres, cells))
-            case SetZones(metres, cells):
-                self._check_inside("zones", Ranges(metres, cells))
+            case SetMasks(metres, cells, areas) | SetZones(metres, cells, areas):
+                kind = "masks" if isinstance(command, SetMasks) else "zones"
+                self._check_inside(kind, Ranges(metres, cells))
+                check_amount(kind, areas)
+                check_placed(kind, areas, self._stream)
+            case AddAreas(kind) | RemoveAreas(kind):
+                check_order(command, self._areas(kind), self._stream)
             case AddSpan(kind=kind):
                 self._check_inside(kind, _ranges_of(command))
                 span = self._span_of(command)
@@ -120,18 +186,21 @@ class StandingOrders:
             case SetPfa(pfa):
                 done = f"Pfa set to {pfa:g}, from {self.here.pfa:g}"
                 self.set(replace(self.here, pfa=pfa))
-            case SetMasks(metres, cells):
-                changes = self._replace("masks", Ranges(metres, cells))
+            case SetMasks(metres, cells, areas):
+                changes = self._replace("masks", Ranges(metres, cells), areas)
                 done = f"{self.masked.sum()} cells masked ({changes})"
-            case SetZones(metres, cells):
-                changes = self._replace("zones", Ranges(metres, cells))
-                done = f"guard zones: {len(self.zones)} ({changes})"
+            case SetZones(metres, cells, areas):
+                changes = self._replace("zones", Ranges(metres, cells), areas)
+                done = f"guard zones: {len(self.zones) + len(areas)} ({changes})"
+            case AddAreas(kind) | RemoveAreas(kind):
+                done = self._replace(kind, self._ranges(kind), after(command, self._areas(kind)))
             case AddMask(kind=kind) | AddZone(kind=kind):
                 old, new = self._ranges(kind), _ranges_of(command)
-                done = self._replace(kind, Ranges(old.metres + new.metres, old.cells + new.cells))
+                both = Ranges(old.metres + new.metres, old.cells + new.cells)
+                done = self._replace(kind, both, self._areas(kind))
             case RemoveMask(kind=kind) | RemoveZone(kind=kind):
                 left = self._ranges(kind).without(self._span_of(command), self._stream)
-                done = self._replace(kind, left)
+                done = self._replace(kind, left, self._areas(kind))
         warning = self.warnings.get("zones_masked")
         return f"{done}. Warning: {warning}" if warning and warning != silenced else done
 
@@ -149,22 +218,33 @@ class StandingOrders:
         return ""
 
     def move_to(self, stream: Stream) -> None:
-        known = [*self.elsewhere]
-        if self.here.masks.total or self.here.zones.total:
-            known.append(PlacedOrders(self._stream, self.here.masks, self.here.zones))
-        masks = zones = Ranges()
-        if found := next((each for each in known[::-1] if each.place.same_beam(stream)), None):
-            known.remove(found)
-            masks = found.masks.moved(found.place, stream)
-            zones = found.zones.moved(found.place, stream)
-        self._stream = stream
-        self.elsewhere = known[-MAX_PLACES:]
-        self.set(replace(self.here, masks=masks, zones=zones))
+        here, known = self.here, [*self.elsewhere]
+        if here.masks.total or here.zones.total:
+            known.append(PlacedOrders(self._stream, here.masks, here.zones))
+        masks, zones = _sectors(here.mask_areas), _sectors(here.zone_areas)
+        if masks or zones:
+            known.append(PlacedOrders(self._stream, mask_areas=masks, zone_areas=zones))
+        found = [each for each in known[::-1] if each.belongs_to(stream)]
+        nothing = PlacedOrders(stream)
+        spans = next((each for each in found if each.masks.total or each.zones.total), nothing)
+        sectors = next((each for each in found if each.mask_areas or each.zone_areas), nothing)
+        self._stream, self._bearing_deg = stream, stream.bearing_deg
+        self.elsewhere = [each for each in known if each not in (spans, sectors)][-MAX_PLACES:]
+        self.set(
+            Orders(
+                here.pfa,
+                spans.masks.moved(spans.place, stream),
+                spans.zones.moved(spans.place, stream),
+                sectors.mask_areas + _polygons(here.mask_areas),
+                sectors.zone_areas + _polygons(here.zone_areas),
+            )
+        )
 
     def describe(self) -> str:
-        text = f"Pfa {self.here.pfa:g}, {counted(len(self.masks), 'mask')}"
-        text += f" and {counted(len(self.zones), 'guard zone')}"
-        if masks := sum(each.masks.total for each in self.elsewhere):
+        here = self.here
+        text = f"Pfa {here.pfa:g}, {counted(len(self.masks) + len(here.mask_areas), 'mask')}"
+        text += f" and {counted(len(self.zones) + len(here.zone_areas), 'guard zone')}"
+        if masks := sum(each.masks.total + len(each.mask_areas) for each in self.elsewhere):
             text += f" ({counted(masks, 'mask')} of another bearing or site left out)"
         return text
 
@@ -177,19 +257,26 @@ class StandingOrders:
         if zones := self.here.zones.total - len(self.zones):
             outside = counted(zones, "guard zone")
             warnings["zones_outside"] = f"no alarm can come from {outside} outside the swath"
-        if zones := sum(each.zones.total for each in self.elsewhere):
+        if zones := sum(each.zones.total + len(each.zone_areas) for each in self.elsewhere):
             away = counted(zones, "guard zone")
             warnings["zones_elsewhere"] = (
                 f"no alarm can come from {away} on another bearing or site"
             )
-        if hidden := list(filter(self._is_partly_masked, self.zones)):
+        chart = self.areas.chart
+        spans = self._words(list(filter(self._is_partly_masked, self.zones)))
+        areas = area_words(chart.zones_partly_masked(self.masks)) if chart else ""
+        if hidden := "; ".join(filter(None, [spans, areas])):
             warnings["zones_masked"] = (
-                f"no alarm can come from the masked part of guard zone {self._words(hidden)}"
+                f"no alarm can come from the masked part of guard zone {hidden}"
             )
         return warnings
 
     def _is_partly_masked(self, zone: Interval) -> bool:
-        return bool(self.masked[max(round(zone[0]), 0) : round(zone[1]) + 1].any())
+        spanned = self._spanned[max(round(zone[0]), 0) : round(zone[1]) + 1].any()
+        return bool(spanned or (self.areas.chart and self.areas.chart.hides_part_of(zone)))
+
+    def _areas(self, kind: SpanKind) -> tuple[Area, ...]:
+        return self.here.mask_areas if kind == "masks" else self.here.zone_areas
 
     def _ranges(self, kind: SpanKind) -> Ranges:
         return self.here.masks if kind == "masks" else self.here.zones
@@ -200,17 +287,20 @@ class StandingOrders:
             named if len(spans) <= NAMED_SPANS else f"{named} and {len(spans) - NAMED_SPANS} more"
         )
 
-    def _replace(self, kind: SpanKind, ranges: Ranges) -> str:
-        """Returns which spans came and went."""
-        stream = self._stream
+    def _replace(self, kind: SpanKind, ranges: Ranges, areas: tuple[Area, ...]) -> str:
+        """Returns which came and went."""
+        stream, old_areas = self._stream, self._areas(kind)
         old, new = (
             each.within(stream) + each.outside(stream) for each in (self._ranges(kind), ranges)
         )
-        self.set(replace(self.here, **{kind: ranges}))
+        self.set(replace(self.here, **dict(zip(_FIELDS[kind], (ranges, areas), strict=True))))
         changes = []
         for verb, spans, others in (("added", new, old), ("removed", old, new)):
             if only := [s for s in spans if not any(is_same_span(s, o, stream) for o in others)]:
                 changes.append(f"{NOUNS[kind]} {self._words(only)} {verb}")
+        for verb, these, those in (("added", areas, old_areas), ("removed", old_areas, areas)):
+            if changed := [area for area in these if area not in those]:
+                changes.append(f"{NOUNS[kind]} {area_words(changed)} {verb}")
         return "; ".join(changes) or "no change"
 
     def _span_of(self, command: AddSpan | RemoveSpan) -> Interval:

@@ -205,7 +205,7 @@ class DetectStage(Stage):
             self._repeat_commands(detector)
             earlier = len(detector.findings.tracks)
             scores.append(detector.step(*block.window(index)))
-            thresholds.append(detector.cell_thresholds)
+            thresholds.append(np.where(detector.orders.masked, np.inf, detector.cell_thresholds))
             if self._classifier:
                 window = range(pulse, pulse + detector.settings.features.window)
                 tracks = detector.findings.tracks[earlier:]

@@ -6,10 +6,12 @@ import msgspec
 
 from ...pipeline.config import Finite, NonNegative
 from ...pipeline.errors import InputError
+from .areas import Areas
 
 MAX_SPANS = 256
 OrderName = Literal["pfa", "masks", "zones"]
 SpanKind = Literal["masks", "zones"]
+NOUNS: dict[SpanKind, str] = {"masks": "mask", "zones": "guard zone"}
 Pfa = Annotated[float, msgspec.Meta(ge=1e-6, le=0.1)]
 # Stretches of range, each from one end to the other, in metres or in cells.
 Spans = Annotated[tuple[tuple[NonNegative, NonNegative], ...], msgspec.Meta(max_length=MAX_SPANS)]
@@ -36,6 +38,7 @@ class SetMasks(_Command, tag="mask", frozen=True):
 
     mask_m: Spans = ()
     mask_cells: Spans = ()
+    mask_areas: Areas = ()
 
 
 class SetZones(_Command, tag="zone", frozen=True):
@@ -43,6 +46,7 @@ class SetZones(_Command, tag="zone", frozen=True):
 
     zone_m: Spans = ()
     zone_cells: Spans = ()
+    zone_areas: Areas = ()
 
 
 class AddSpan(_Command, frozen=True):
@@ -79,13 +83,30 @@ class RemoveZone(RemoveSpan, tag="remove_zone", frozen=True):
     kind: ClassVar[SpanKind] = "zones"
 
 
+class AddAreas(_Command, tag="add_areas", frozen=True):
+    """More masks or guard zones, as sectors or polygons."""
+
+    kind: SpanKind
+    areas: Areas
+
+
+class RemoveAreas(_Command, tag="remove_areas", frozen=True):
+    """Those with the shapes of `areas`, and those with this `name`."""
+
+    kind: SpanKind
+    areas: Areas = ()
+    name: str | None = None
+
+
 class Acknowledge(_Command, tag="ack", frozen=True):
     """These alarms, or all."""
 
     alarms: tuple[int, ...] = ()
 
 
-SpanCommand = SetMasks | SetZones | AddMask | AddZone | RemoveMask | RemoveZone
+SpanCommand = (
+    SetMasks | SetZones | AddMask | AddZone | RemoveMask | RemoveZone | AddAreas | RemoveAreas
+)
 Command = Retrain | RollBack | SetPfa | SpanCommand | Acknowledge
 
 

@@ -7,6 +7,7 @@ import msgspec
 from ...pipeline.config import Table
 from ...pipeline.stage import StageLoad
 from ...pipeline.wire import Body
+from .areas import Area
 from .stream import Stream
 from .vessels import AisStatus
 
@@ -89,12 +90,14 @@ class Status(Body, kw_only=True):
     recent_set_pfa: float | None = None
     suspect_cells: int = 0
 
-    # Masks and zones are spans of cells.
+    # Masks and zones are spans of cells, or else areas. `masked_cells` are on the latest bearing.
     masked_cells: int = 0
     masks: list[Interval] = []
     zones: list[Interval] = []
     masks_outside: list[Interval] = []
     zones_outside: list[Interval] = []
+    mask_areas: tuple[Area, ...] = ()
+    zone_areas: tuple[Area, ...] = ()
     alarms: list[Alarm] = []
     # What is wrong now, by name, in an operator's words.
     faults: dict[str, str] = {}

@@ -8,8 +8,11 @@ from numpy.typing import NDArray
 
 from ...pipeline.config import Section
 from ...pipeline.errors import InputError
+from ..records.areas import Areas
 from ..records.commands import Spans
 from ..records.stream import Stream
+from .areas.cells import covered
+from .areas.standing import chart_of, check_amount, check_placed
 
 # The shares of the allowed false tracks for which the two sums' levels are set. Each is meant to
 # give half, but beyond what can be counted the fast sum's tail is heavier than its fit.
@@ -31,12 +34,6 @@ def spans_in_cells(metres: Spans, cells: Spans, stream: Stream, kind: str) -> ND
     return np.sort(spans, 1)
 
 
-def covered(spans: NDArray[np.float64], cells: int) -> NDArray[np.bool_]:
-    """The cells that any part of a span falls in."""
-    each = np.arange(cells)[:, None]
-    return np.logical_or.reduce((each > spans[:, 0] - 0.5) & (each < spans[:, 1] + 0.5), 1)
-
-
 def in_swath(spans: NDArray[np.float64], cells: int) -> NDArray[np.bool_]:
     return (spans[:, 1] >= -0.5) & (spans[:, 0] <= cells - 0.5)
 
@@ -48,10 +45,18 @@ class TrackSettings(Section, frozen=True):
     mask_cells: Spans = ()
     zone_m: Spans = ()
     zone_cells: Spans = ()
+    mask_areas: Areas = ()
+    zone_areas: Areas = ()
     alarm_on_birds: bool = False
+
+    def __post_init__(self) -> None:
+        check_amount("masks", self.mask_areas)
+        check_amount("zones", self.zone_areas)
 
     def check(self, stream: Stream) -> None:
         """Refuse a span that cannot be placed, and a zone that could never raise an alarm."""
+        check_placed("masks", self.mask_areas, stream)
+        check_placed("zones", self.zone_areas, stream)
         spans_in_cells(self.mask_m, self.mask_cells, stream, "mask")
         zones = spans_in_cells(self.zone_m, self.zone_cells, stream, "zone")
         if not in_swath(zones, stream.cells).all():
@@ -61,6 +66,8 @@ class TrackSettings(Section, frozen=True):
 
 
 def masked_cells(settings: TrackSettings, stream: Stream) -> NDArray[np.bool_]:
-    return covered(
-        spans_in_cells(settings.mask_m, settings.mask_cells, stream, "mask"), stream.cells
-    )
+    """On the stream's own bearing."""
+    spans = spans_in_cells(settings.mask_m, settings.mask_cells, stream, "mask")
+    masked = covered(spans, stream.cells)
+    chart = chart_of(settings.mask_areas, (), stream)
+    return masked | chart.masked_at(stream.bearing_deg) if chart else masked

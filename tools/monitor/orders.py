@@ -10,7 +10,7 @@ from ...pipeline.links import Links
 from ...pipeline.wire import Fields, Message
 from ...stages.records.commands import Reply
 from ..option_types import span_option
-from ..options import add_span_options
+from ..options import add_area_options, add_span_options, spans_and_areas
 
 REPLY_S = 15.0
 
@@ -25,8 +25,13 @@ def add_orders(parser: argparse.ArgumentParser) -> list[argparse.ArgumentParser]
         add_span_options(add(kind, help=f"replace the {plural}; with no option, clear them"), kind)
         for verb in ("add", "remove"):
             one = add(f"{verb}-{kind}", help=f"{verb} one of the {plural}, and leave the rest")
-            one.add_argument("span", type=span_option, metavar="FROM-TO", help="in metres")
+            one.add_argument(
+                "span", type=span_option, nargs="?", metavar="FROM-TO", help="in metres"
+            )
             one.add_argument("--cells", action="store_true", help="the span is in cells")
+            add_area_options(one, kind, "--")
+            if verb == "remove":
+                one.add_argument("--name", help="that of a polygon")
     add("ack", help="acknowledge alarms; by default, all").add_argument(
         "alarms", type=int, nargs="*", metavar="ALARM"
     )
@@ -38,13 +43,25 @@ def order_from(arguments: argparse.Namespace) -> Fields:
     given, kind = vars(arguments), arguments.order
     order = {"command": kind} | {key: given[key] for key in ("pfa", "alarms") if key in given}
     if "span" in given:
-        return {
-            "command": kind.replace("-", "_"),
-            "cells" if given["cells"] else "range_m": given["span"],
-        }
+        return _one_change(arguments)
     if kind in ("mask", "zone"):
-        order |= {f"{kind}_m": given[kind] or [], f"{kind}_cells": given[f"{kind}_cells"] or []}
+        typed = spans_and_areas(arguments, kind)
+        order |= {name: value for name, value in typed.items() if value}
     return order
+
+
+def _one_change(arguments: argparse.Namespace) -> Fields:
+    verb, kind = arguments.order.split("-")
+    span, name = arguments.span, vars(arguments).get("name")
+    as_option = {f"{kind}_cells" if arguments.cells else kind: span and [span]}
+    typed = spans_and_areas(argparse.Namespace(**vars(arguments), **as_option), kind)
+    if sum(map(bool, (*typed.values(), name))) != 1:
+        raise InputError(f"give the {kind} once: as FROM-TO, or with --sector or --geojson")
+    if name:
+        return {"command": "remove_areas", "kind": f"{kind}s", "name": name}
+    if areas := typed[f"{kind}_areas"]:
+        return {"command": f"{verb}_areas", "kind": f"{kind}s", "areas": areas}
+    return {"command": f"{verb}_{kind}", "cells" if arguments.cells else "range_m": span}
 
 
 def send_order(order: Fields, endpoint: str, keys: Keys | None) -> str:

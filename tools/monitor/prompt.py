@@ -2,6 +2,7 @@
 
 import os
 import select
+import shlex
 import sys
 import termios
 import threading
@@ -21,7 +22,11 @@ HINT = (
 
 def parse_order(line: str) -> Fields:
     """As for `seastare control`; a bare range is in metres."""
-    order, *words = line.lower().split()
+    try:
+        order, *words = shlex.split(line)
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    order = order.lower()
     if {"-h", "--help"} & {order, *words}:
         raise InputError(HINT)
     if order in ("mask", "zone") and words and not words[0].startswith("-"):

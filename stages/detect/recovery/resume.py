@@ -40,12 +40,11 @@ class Earlier(NamedTuple):
         orders = StandingOrders(saved.orders, saved.stream, saved.elsewhere)
         orders.move_to(stream)
         winners = () if self.same_run else (*typed, *saved.configured.differences(configured))
-        changes = {name: getattr(configured, name) for name in winners}
         # One bundled model serves every PRF, but its scores are not the same at each.
         same_model = model.id == saved.model and saved.stream.prf_hz == stream.prf_hz
         same_cells = saved.stream.cells == stream.cells and not saved.stream.moves_to(stream)
         return CarriedOver(
-            orders=msgspec.structs.replace(orders.here, **changes),
+            orders=orders.here.taking(configured, winners),
             elsewhere=orders.elsewhere,
             guard=saved.guard,
             next_track=(saved.next_track // ID_MARGIN + 2) * ID_MARGIN,

@@ -22,10 +22,13 @@ class Waiting:
         if not (saved := self._checkpoint):
             return Status()
         orders = StandingOrders(saved.orders, saved.stream, saved.elsewhere)
+        orders.has_ais = True  # that is not known before the first window
         return Status(
             earlier_header=saved.stream,
             masks=orders.masks,
             zones=orders.zones,
+            mask_areas=saved.orders.mask_areas,
+            zone_areas=saved.orders.zone_areas,
             alarms=saved.guard.alarms,
             faults=orders.warnings,
         )

@@ -4,7 +4,7 @@ from ....pipeline.errors import InputError
 from ....stages.records.commands import OrderName
 from ...launch import Pipeline, summary_text
 from ...notices import say
-from ...options import add_pipeline_options, settings_from
+from ...options import add_pipeline_options, settings_from, spans_and_areas
 from ...source_options import add_feed_options, source_from
 
 
@@ -24,8 +24,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _typed(arguments: argparse.Namespace) -> tuple[OrderName, ...]:
     given: dict[OrderName, object] = {
         "pfa": arguments.pfa,
-        "masks": arguments.mask or arguments.mask_cells,
-        "zones": arguments.zone or arguments.zone_cells,
+        "masks": any(spans_and_areas(arguments, "mask").values()),
+        "zones": any(spans_and_areas(arguments, "zone").values()),
     }
     return tuple(name for name, value in given.items() if value)
 

@@ -1,0 +1,1 @@
+"""Masks and guard zones that are sectors or polygons, and the GeoJSON that describes them."""

@@ -6,7 +6,7 @@ import msgspec
 
 TrackState = Literal["tentative", "confirmed", "ended"]
 # The sum of evidence that confirmed a track.
-SumName = Literal["fast", "slow"]
+SumName = Literal["fast", "slow", "scan"]
 # Whether a track has a vessel on AIS.
 AisState = Literal["matched", "unmatched"]
 ClassifierName = Literal["hrrp", "ship"]

@@ -1,13 +1,19 @@
 """A track as a line of the results."""
 
+import math
+
 from ..records.results import TrackReport
 from ..records.stream import Stream
 from .scales import Scales
 from .track import Track
 
+# However many plots it has, a track may be this far from the middle of its cell, RMS.
+WITHIN_CELL = 0.25
+
 
 def report_of(track: Track, pulse: int, stream: Stream, scales: Scales) -> TrackReport:
     spacing_m, confirmation = stream.cell_spacing_m, track.confirmation
+    error_cells = math.sqrt(track.cell_variance + WITHIN_CELL**2)
     return TrackReport(
         track=track.id,
         state=track.state,
@@ -27,4 +33,5 @@ def report_of(track: Track, pulse: int, stream: Stream, scales: Scales) -> Track
         evidence=confirmation and confirmation.evidence,
         confirmation_level=confirmation and confirmation.level,
         bird=track.bird,
+        range_sd_m=spacing_m and round(spacing_m * error_cells, 1),
     )

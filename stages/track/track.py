@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from ..records.results import SumName, TrackState
+from .plane.motion import Motion
 from .plots import Plot
 from .scales import Scales
 
@@ -24,6 +25,8 @@ AGREE_MPS = 1.5
 USUAL_SPEED_MPS = 7.0
 # Share of each new plot in the running Doppler.
 BLEND = 0.25
+# And in how much that sways.
+SWAY_BLEND = BLEND / 4
 # The mean Doppler and the extent are averaged over this time, which is about half a wave.
 MEAN_S = 3.0
 # A plot further than this from the mean Doppler is a stray. So many in a row are a new speed.
@@ -58,6 +61,9 @@ class Track:
     `doppler_hz` follows the waves, and `mean_doppler_hz` averages `plots` plots to take them out.
     `seen_s` is the time for which it has had plots, and `unseen_s` that since the latest.
     `flutter` is their evidence of wingbeats.
+
+    A scanning radar's track has its `motion` in the plane. For as long as the beam has seen it from
+    one bearing alone, that is `only_bearing_deg`.
     """
 
     id: int
@@ -84,6 +90,9 @@ class Track:
     seen_s: float = 0.0
     unseen_s: float = 0.0
     flutter: float = 0.0
+    bearing_deg: float | None = None
+    only_bearing_deg: float | None = None
+    motion: Motion | None = None
 
     @classmethod
     def begun(cls, number: int, now_s: float, plot: Plot, scales: Scales) -> Self:
@@ -183,7 +192,7 @@ class Track:
     def _update_doppler(self, plot: Plot, scales: Scales) -> None:
         change_hz = scales.folded_hz(plot.doppler_hz - self.doppler_hz)
         self.doppler_hz = scales.folded_hz(self.doppler_hz + BLEND * change_hz)
-        self.sway_hz += BLEND / 4 * (abs(plot.doppler_hz) - self.sway_hz)
+        self.sway_hz += SWAY_BLEND * (abs(plot.doppler_hz) - self.sway_hz)
         change_hz = scales.folded_hz(plot.doppler_hz - self.mean_doppler_hz)
         if self.plots and abs(change_hz) > STRAY_MPS * scales.hz_per_mps:
             self.strays += 1

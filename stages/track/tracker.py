@@ -30,8 +30,8 @@ Mask = NDArray[np.bool_]
 
 # One window's evidence is clipped, so that no single spike confirms a track and no fade ends one.
 EVIDENCE_LIMITS = (-2.0, 4.0)
-# Shares of the confirmation level at which a tentative track starts, and is given up.
-TENTATIVE, ABANDONED = 0.75, 0.25
+# A tentative track starts at this share of the confirmation level, and ends at this share of that.
+TENTATIVE, ABANDONED = 0.75, 1 / 3
 MAX_REACH = 40
 
 
@@ -49,17 +49,19 @@ class Tracker:
         self, settings: TrackSettings, stream: Stream, window: int, hop: int, guard: int
     ) -> None:
         self.stream = stream
-        self._scales = scales = Scales.of(stream, window, hop, guard, settings.max_speed_mps)
+        self.scales = scales = Scales.of(stream, window, hop, guard, settings.max_speed_mps)
         reach = min(math.ceil(scales.max_rate * scales.step_s / scales.pool), MAX_REACH)
         self._reach = reach * scales.pool
         self._fast = Accumulator(stream.cells, scales.pool, reach)
         self._slow = SlowSum(scales, SLOW_SHARE * settings.false_tracks_per_hour)
         self.tracks: list[Track] = []
+        self.plots: dict[int, Plot] = {}
         self.occupied = np.zeros(stream.cells, bool)
         self._earlier: deque[Echoes] = deque(maxlen=EARLIER_WINDOWS)
         self.confirmed = 0
         self._next_id = 1
         self._step = 0
+        self._start_level = math.inf
         self._pulse = 0
 
     def save(self) -> SavedTracks:
@@ -76,14 +78,26 @@ class Tracker:
     @property
     def places(self) -> float:
         """How many separate places in range a false track can start at."""
-        return self.stream.cells / self._scales.pool
+        return self.stream.cells / self.scales.pool
 
     def step(self, pulse: int, echoes: Echoes, level: float) -> list[TrackReport]:
         """Take one window; `level` is the fast sum's. `occupied` then marks cells near targets."""
-        scales = self._scales
+        reports = self.follow(pulse, echoes, level, TENTATIVE * level)
+        self._flag_birds()
+        return reports + self._report()
+
+    def follow(
+        self, pulse: int, echoes: Echoes, level: float, start_level: float
+    ) -> list[TrackReport]:
+        """Move the tracks on, and begin one wherever the fast sum has reached `start_level`.
+
+        `plots` then holds the window's, by track id. Returns the lines of tracks that a gap ended.
+        """
+        scales = self.scales
         seconds = (pulse - self._pulse) / scales.prf_hz
         self._pulse = pulse
         self._step += 1
+        self._start_level = start_level
         reports = self._after_gap(seconds) if seconds > 1.5 * scales.step_s else []
         peaks = self._add_to_sums(echoes)
         echoes = echoes._replace(evidence=echoes.evidence.clip(*EVIDENCE_LIMITS))
@@ -91,7 +105,7 @@ class Tracker:
         self.tracks.sort(key=lambda track: (track.state != "confirmed", track.id))
         for track in self.tracks:
             track.predict(seconds, scales)
-        plots = associate(self.tracks, echoes, scales)
+        self.plots = plots = associate(self.tracks, echoes, scales)
         self.occupied[:] = False
         held = np.zeros_like(self.occupied)
         for track in self.tracks:
@@ -99,14 +113,18 @@ class Tracker:
             self._hold(track, plots.get(track.id), held)
         self._start_fast(echoes, level, held)
         self._start_slow(echoes, peaks)
-        self._flag_birds()
         self._earlier.append(echoes)
-        return reports + self._report()
+        return reports
+
+    def drop(self, track: Track) -> None:
+        """End a track that the beam has left, and empty the fast sum that it had raised."""
+        track.state = "ended"
+        self._fast.total[self.span(track, None, self.scales.guard + self._reach)] = 0
 
     def end_masked(self, masked: Mask) -> None:
         """A moving track coasts through a mask. A stationary one would only wander off."""
         for track in self.tracks:
-            if masked[track.nearest_cell(self._scales)] and track.is_stationary(self._scales):
+            if masked[track.nearest_cell(self.scales)] and track.is_stationary(self.scales):
                 track.state = "ended"
 
     def end_all(self) -> list[TrackReport]:
@@ -116,9 +134,10 @@ class Tracker:
 
     @property
     def _now_s(self) -> float:
-        return self._pulse / self._scales.prf_hz
+        return self._pulse / self.scales.prf_hz
 
-    def _span(self, track: Track, plot: Plot | None, margin: int) -> slice:
+    def span(self, track: Track, plot: Plot | None, margin: int) -> slice:
+        """The cells of a track and of its plot, and `margin` more either side."""
         half = (track.extent - 1) / 2
         first, last = round(track.cell - half), round(track.cell + half)
         if plot is not None:
@@ -132,37 +151,37 @@ class Tracker:
         return self.end_all() if seconds > COAST_S else []
 
     def _add_to_sums(self, echoes: Echoes) -> Peaks:
-        sidelobes = sidelobe_cells(echoes, self._scales)
+        sidelobes = sidelobe_cells(echoes, self.scales)
         evidence = np.where(sidelobes, np.float32(-np.inf), echoes.evidence)
         pooled = self._fast.pooled(evidence).clip(*EVIDENCE_LIMITS)
-        self._fast.add(self._step, pooled * np.float32(self._scales.weight))
+        self._fast.add(self._step, pooled * np.float32(self.scales.weight))
         return self._slow.add(evidence, echoes.doppler_hz, self.occupied)
 
     def _follow(self, track: Track, plot: Plot | None, level: float) -> None:
         if track.state == "confirmed":
             self._sustain(track, plot)
         if plot is not None:
-            track.update(plot, self._scales)
+            track.update(plot, self.scales)
             track.observed_s = self.stream.time_s(self._pulse)
         if track.state == "tentative":
             self._test(track, plot, level)
 
     def _test(self, track: Track, plot: Plot | None, level: float) -> None:
-        best = float(self._fast.total[self._span(track, plot, self._reach)].max(initial=0))
-        if best < ABANDONED * level:
+        best = float(self._fast.total[self.span(track, plot, self._reach)].max(initial=0))
+        if best < ABANDONED * self._start_level:
             track.state = "ended"
-        elif best >= level and not is_in_doubt(track, self._now_s, self._scales):
+        elif best >= level and not is_in_doubt(track, self._now_s, self.scales):
             self._confirm(track, "fast", best, level)
 
     def _confirm(self, track: Track, by: SumName, evidence: float, level: float) -> None:
         track.state = "confirmed"
         track.confirmation = Confirmation(by, round(evidence, 2), round(level, 2))
         track.reported_s = -math.inf
-        endow(track, self._scales)
+        endow(track, self.scales)
         self.confirmed += 1
 
     def _sustain(self, track: Track, plot: Plot | None) -> None:
-        scales = self._scales
+        scales = self.scales
         speed_mps = scales.alias_mps(track.mean_doppler_hz, -track.rate * scales.spacing_m)
         slow_gain = self._slow.gain_at(track.cell, speed_mps)
         has_left = not -1.5 < track.cell < scales.cells + 0.5
@@ -171,27 +190,28 @@ class Tracker:
 
     def _hold(self, track: Track, plot: Plot | None, held: Mask) -> None:
         """Mark the cells where no other track may start. A confirmed one clears the fast sum."""
-        total, span = self._fast.total, self._span(track, plot, self._scales.guard)
+        total, span = self._fast.total, self.span(track, plot, self.scales.guard)
         held[span] |= track.state != "ended"
         if track.state == "confirmed":
             self.occupied[span] = True
             # Paths that leaked out from the track are the track's too.
-            wider = self._span(track, plot, self._scales.guard + 4 * self._reach)
+            wider = self.span(track, plot, self.scales.guard + 4 * self._reach)
             began = self._fast.origin[wider, 1]
             total[wider][(began >= span.start) & (began < span.stop)] = 0
             total[span] = 0
 
     def _begin(self, plot: Plot) -> Track:
-        track = Track.begun(self._next_id, self._now_s, plot, self._scales)
+        track = Track.begun(self._next_id, self._now_s, plot, self.scales)
         track.observed_s = self.stream.time_s(self._pulse)
-        track.flutter += earlier_flutter(plot, self._earlier, self._scales)
+        track.flutter += earlier_flutter(plot, self._earlier, self.scales)
         self._next_id += 1
         self.tracks.append(track)
+        self.plots[track.id] = plot
         return track
 
     def _start_fast(self, echoes: Echoes, level: float, held: Mask) -> None:
-        scales, total, origin = self._scales, self._fast.total, self._fast.origin
-        rising = np.flatnonzero((total >= TENTATIVE * level) & (echoes.evidence > 0)).tolist()
+        scales, total, origin = self.scales, self._fast.total, self._fast.origin
+        rising = np.flatnonzero((total >= self._start_level) & (echoes.evidence > 0)).tolist()
         for seed in sorted(rising, key=lambda cell: (-total[cell], -echoes.log_power[cell])):
             if held[seed] or not total[seed]:
                 continue
@@ -215,20 +235,20 @@ class Tracker:
         reached = np.flatnonzero(peaks.total >= level).tolist()
         for pool in sorted(reached, key=lambda pool: -peaks.total[pool]):
             seed, speed_mps = int(peaks.cell[pool]), float(peaks.speed_mps[pool])
-            plot = plot_around(seed, echoes, self._scales)
+            plot = plot_around(seed, echoes, self.scales)
             if self.occupied[seed] or self.occupied[plot.first : plot.last + 1].any():
                 continue
             track = self._tentative_at(seed)
-            if track and is_in_doubt(track, self._now_s, self._scales):
+            if track and is_in_doubt(track, self._now_s, self.scales):
                 continue
             track = track or self._begin(plot)
-            track.set_speed(speed_mps, SPEED_STEP_MPS, self._scales)
+            track.set_speed(speed_mps, SPEED_STEP_MPS, self.scales)
             self._confirm(track, "slow", float(peaks.total[pool]), level)
             self._hold(track, plot, np.zeros_like(self.occupied))
 
     def _tentative_at(self, cell: int) -> Track | None:
         for track in self.tracks:
-            span = self._span(track, None, self._scales.guard)
+            span = self.span(track, None, self.scales.guard)
             if track.state == "tentative" and span.start <= cell < span.stop:
                 return track
         return None
@@ -237,18 +257,18 @@ class Tracker:
         for track in self.tracks:
             if (
                 track.state == "confirmed"
-                and is_bird(track, self._now_s, self._scales) != track.bird
+                and is_bird(track, self._now_s, self.scales) != track.bird
             ):
                 track.bird = not track.bird
                 track.reported_s = -math.inf
 
     def _report(self) -> list[TrackReport]:
         """A line for each change of state, and at least one a second."""
-        next_s = self._now_s + self._scales.step_s
+        next_s = self._now_s + self.scales.step_s
         due = [
             each for each in self.tracks if each.state == "ended" or next_s - each.reported_s > 1
         ]
         for track in due:
             track.reported_s = self._now_s
         self.tracks = [track for track in self.tracks if track.state != "ended"]
-        return [report_of(track, self._pulse, self.stream, self._scales) for track in due]
+        return [report_of(track, self._pulse, self.stream, self.scales) for track in due]

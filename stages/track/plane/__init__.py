@@ -1,0 +1,1 @@
+"""Tracks in the plane: the visits of a scanning beam, joined into one picture."""

@@ -1,0 +1,87 @@
+"""A bearing finer than the beam, from an echo's power on neighbouring bearings."""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ...records.stream import turn_deg
+from ..echoes import NEPERS_PER_DB
+
+# Out and back, a beam loses this many decibels at one beamwidth from its axis, and the square of
+# that share nearer in.
+LOSS_DB = 24.0
+# A window that is swept through a beam flattens that curve to this share.
+FLATTENED = 0.75
+# An echo's log power varies by this much between readings, for no reason but its own fading.
+FADING = 0.7
+# In beamwidths: a detected target lies this far from the axis, RMS, and at most this far,
+OFF_AXIS, MOST_OFF_AXIS = 0.33, 0.6
+# no bearing is better than this, and an echo that is spread wider than this is no point.
+FINEST, WIDEST_POINT = 0.11, 0.6
+# The middle of a wide echo moves by this share of its spread, as its parts fade.
+WANDER = 0.4
+# Readings that are weaker than the strongest by more than this are on the beam's sidelobes.
+MAIN_LOBE_DB = 25.0
+# The first sidelobe is this far down, out and back, at this many beamwidths. The others fall by
+# 20 dB a decade, which is half of what a uniform aperture gives, down to this.
+FIRST_SIDELOBE_DB, FIRST_SIDELOBE, FAR_SIDELOBES_DB = 26.0, 1.6, 45.0
+# An echo may be this much stronger than the pattern says, or the ship's own this much weaker.
+MARGIN_DB = 8.0
+# An echo that is less than this under another is never taken for its skirt.
+LEAST_SKIRT_DB = 10.0
+
+
+class Reading(NamedTuple):
+    """An echo's mean log power over `windows` windows, with the beam on one bearing."""
+
+    bearing_deg: float
+    log_power: float
+    windows: int = 1
+
+    def joined(self, other: "Reading") -> "Reading":
+        windows = self.windows + other.windows
+        share = other.windows / windows
+        turned_deg = turn_deg(other.bearing_deg - self.bearing_deg)
+        log_power = self.log_power + share * (other.log_power - self.log_power)
+        return Reading(self.bearing_deg + share * turned_deg, log_power, windows)
+
+
+def strongest(readings: Iterable[Reading]) -> Reading:
+    return max(readings, key=lambda reading: reading.log_power)
+
+
+def bearing_of(readings: list[Reading], beam_deg: float) -> tuple[float, float]:
+    """The bearing and its standard deviation, by a weighted least-squares fit of the beam's shape.
+
+    With x a reading's angle from the readings' centroid, and b the target's, both in beamwidths,
+    log power + k x^2 = a + 2 k b x. The prior on b is all that a single bearing has.
+    """
+    peak = strongest(readings)
+    floor = peak.log_power - MAIN_LOBE_DB * NEPERS_PER_DB
+    readings = [reading for reading in readings if reading.log_power > floor]
+    weights = [math.exp((reading.log_power - peak.log_power) / 2) for reading in readings]
+    angles = [turn_deg(reading.bearing_deg - peak.bearing_deg) / beam_deg for reading in readings]
+    centroid = sum(w * x for w, x in zip(weights, angles, strict=True)) / sum(weights)
+    curvature = FLATTENED * LOSS_DB * NEPERS_PER_DB
+    squares = products = 0.0
+    for reading, weight, angle in zip(readings, weights, angles, strict=True):
+        x = angle - centroid
+        squares += weight * x * x
+        products += weight * x * (reading.log_power - peak.log_power + curvature * x * x)
+    spread = math.sqrt(squares / sum(weights))
+    if spread > WIDEST_POINT:
+        offset, variance = 0.0, (WANDER * spread) ** 2
+    else:
+        slope = 2 * curvature / FADING
+        variance = 1 / (slope**2 * squares + OFF_AXIS**-2)
+        offset = min(max(variance * slope * products / FADING, -MOST_OFF_AXIS), MOST_OFF_AXIS)
+    bearing_deg = (peak.bearing_deg + (centroid + offset) * beam_deg) % 360
+    return bearing_deg, math.sqrt(variance + FINEST**2) * beam_deg
+
+
+def is_skirt(apart_deg: float, log_power_under: float, beam_deg: float) -> bool:
+    """Whether an echo so far from another, and so far under it, can be the same body's."""
+    beams = apart_deg / beam_deg
+    sidelobe_db = FIRST_SIDELOBE_DB + 20 * math.log10(max(beams / FIRST_SIDELOBE, 1))
+    loss_db = min(LOSS_DB * beams**2, sidelobe_db, FAR_SIDELOBES_DB) - MARGIN_DB
+    return LEAST_SKIRT_DB <= loss_db <= log_power_under / NEPERS_PER_DB

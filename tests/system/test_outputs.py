@@ -18,6 +18,7 @@ import zmq
 from prometheus_client.parser import text_string_to_metric_families
 from seastare.pipeline.links import Links
 from seastare.pipeline.wire import Message
+from seastare.stages.publish.outputs.cat062 import Cat062Encoder
 from seastare.stages.publish.outputs.nmea import NmeaEncoder
 from seastare.stages.publish.outputs.outlets import Outlet
 from seastare.stages.publish.settings import OutputSettings
@@ -125,35 +126,52 @@ def test_nmea_target_numbers_are_never_shared():
     assert encode(report(1007, state="ended")) and encode(report(1119))
 
 
-def test_asterix(sent, tmp_path):
+def dissected(blocks, names, folder):
+    """tshark's values of those category 062 fields, as a line for each block."""
     if not shutil.which("tshark"):
         pytest.skip("tshark is not installed")
     capture = struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 65535, 147)
-    capture += b"".join(
-        struct.pack("<4I", 0, 0, len(each), len(each)) + each for each in sent["asterix"]
-    )
-    (tmp_path / "a.pcap").write_bytes(capture)
+    capture += b"".join(struct.pack("<4I", 0, 0, len(each), len(each)) + each for each in blocks)
+    (folder / "a.pcap").write_bytes(capture)
+    words = ["tshark", "-r", folder / "a.pcap"]
+    words += ["-o", 'uat:user_dlts:"User 0 (DLT=147)","asterix","0","","0",""']
+    words += ["-T", "fields", *(word for name in names for word in ("-e", f"asterix.062_{name}"))]
+    return subprocess.run(words, capture_output=True, text=True, check=True).stdout.splitlines()
+
+
+def test_a_track_in_the_plane_is_sent_with_its_course_speed_and_accuracy(tmp_path):
+    stream = api.Stream(14, 1000, site=(44.62, -63.43))
+    seen = {"utc": "2027-01-01T00:00:01.000Z", "range_m": 2000.0, "bearing_deg": 120.0}
+    seen |= {"speed_mps": 1.0, "range_sd_m": 5.0, "bearing_sd_deg": 0.573}
+    moving = {"course_deg": 270.0, "ground_speed_mps": 5.0, "ground_speed_sd_mps": 0.5}
+    tracks = [report(1, **seen, **moving, course_sd_deg=11.3), report(2, **seen)]
+    tracks.append(report(3, **seen | {"range_sd_m": 1e6}, **moving, course_sd_deg=90.0))
+
+    [sentence] = NmeaEncoder(OutputSettings(sentences=("TTM",)))(tracks[0], stream)
+    ttm = pynmea2.parse(sentence.decode(), check=True)
+    assert (ttm.bearing, ttm.cog, float(ttm.speed)) == (120, 270, 9.7)
+
+    encode = Cat062Encoder((0, 0))
     names = [
-        "010_SAC",
-        "010_SIC",
-        "070_VALUE",
-        "105_LAT",
-        "105_LON",
         "185_VX",
         "185_VY",
-        "040_VALUE",
-        "080_TSB",
-        "080_TSE",
+        "500_APC_X",
+        "500_APC_Y",
+        "500_COV_VALUE",
+        "500_ATV_X",
+        "500_ATV_Y",
     ]
-    words = [
-        "tshark",
-        "-r",
-        tmp_path / "a.pcap",
-        "-o",
-        'uat:user_dlts:"User 0 (DLT=147)","asterix","0","","0",""',
-    ]
-    words += ["-T", "fields", *(word for name in names for word in ("-e", f"asterix.062_{name}"))]
-    decoded = subprocess.run(words, capture_output=True, text=True, check=True).stdout.splitlines()
+    decoded = dissected([encode(each, stream)[0] for each in tracks], names, tmp_path)
+    plane, one_beam, lost = ([float(each) for each in line.split()] for line in decoded)
+    # 5 m along the bearing and 20 m across it; 0.5 m/s along the course and 1 m/s across it.
+    assert plane == [-5, 0, 11, 17.5, 12.5, 0.5, 1]
+    assert one_beam == [-0.75, 0.5, 11, 17.5, 12.5]
+    assert lost[2:5] == [32_767.5, 32_767.5, -16_383.5] and lost[-1] == 63.75
+
+
+def test_asterix(sent, tmp_path):
+    names = ["010_SAC", "010_SIC", "070_VALUE", "105_LAT", "105_LON", "185_VX", "185_VY"]
+    decoded = dissected(sent["asterix"], [*names, "040_VALUE", "080_TSB", "080_TSE"], tmp_path)
     seen = set()
     for track, line in zip(sent["tracks"], decoded, strict=True):
         sac, sic, time_s, *place, east, north, number, first, last = (

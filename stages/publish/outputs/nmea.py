@@ -7,7 +7,7 @@ from functools import reduce
 from ...records.results import TrackReport
 from ...records.stream import Stream
 from ..settings import OutputSettings
-from .geography import place_of
+from .geography import course_and_speed, place_of
 
 MILE_M = 1852.0
 TALKER = "RA"
@@ -49,15 +49,11 @@ class NmeaEncoder:
         wanted = self._settings.sentences_for(stream)
         sentences = []
         if "TTM" in wanted:
-            bearing, closing = track.bearing_deg, track.speed_mps
-            assert track.range_m is not None and bearing is not None and closing is not None
-            where = f"{track.range_m / MILE_M:.3f}", _direction(bearing), "T"
-            motion = (
-                f"{abs(closing) * 3600 / MILE_M:.1f}",
-                _direction(bearing + 180 * (closing > 0)),
-                "T",
-            )
-            # The closest approach is left empty: it needs the speed across the beam.
+            assert track.range_m is not None and track.bearing_deg is not None
+            where = f"{track.range_m / MILE_M:.3f}", _direction(track.bearing_deg), "T"
+            course_deg, speed_mps = course_and_speed(track)
+            motion = f"{speed_mps * 3600 / MILE_M:.1f}", _direction(course_deg), "T"
+            # The closest approach is left empty: it matters to a ship, and not to a fixed site.
             sentences.append(
                 _sentence("TTM", number, *where, *motion, "", "", "N", name, status, "", utc, "A")
             )

@@ -32,6 +32,12 @@ def add_feature_options(parser: Parser) -> Any:
     length("--window", type=int, metavar="N", help="the same in pulses, from 128")
     add("--hop", type=int, metavar="N", help="pulses between windows (half a window)")
     add(
+        "--feature",
+        action="append",
+        metavar="MODULE:FUNCTION",
+        help="a feature of your own, or an installed one's name; may be repeated",
+    )
+    add(
         "--no-front-end",
         dest="front_end",
         action="store_false",
@@ -177,7 +183,7 @@ def settings_from(arguments: argparse.Namespace) -> Settings:
     return load_settings(
         given("config", "default"),
         **{name: given(name) for name in ("pfa", "hop", "frozen", "model", "front_end")},
-        features={"window": window, "window_s": given("window_s")},
+        features={"window": window, "window_s": given("window_s"), "plugins": given("feature")},
         track={
             "false_tracks_per_hour": given("false_tracks_per_hour"),
             **spans_and_areas(arguments, "mask"),

@@ -18,6 +18,7 @@ from .kernels.references import DEAD, choose_references
 from .kernels.relative import grade_cells, relate
 from .kernels.scales import scales_for
 from .layout import make_layout, shards
+from .plugins import PluggedFeatures, plugged_features
 from .settings import FeatureSettings
 
 Device = Literal["cpu", "numpy", "cuda"]
@@ -76,6 +77,7 @@ class Extractor:
         self.scales = scales_for(settings, msgspec.structs.replace(stream, prf_hz=self.prf_hz))
         self.layout = make_layout(settings, stream.cells, stream.cell_spacing_m)
         self._backend = make_backend(make_plan(settings, self.scales, self.prf_hz), device)
+        self._plugins = PluggedFeatures(settings.plugins, self.prf_hz, self.rf_ghz)
 
     def __call__(self, window: Samples, first: int = 0, stop: int | None = None) -> Features:
         """The features of cells `first` to `stop` of `window` (pulses, cells), from `Windows`."""
@@ -95,7 +97,11 @@ class Extractor:
     def profile(self, window: Samples, slot: int = 0) -> Profile:
         if window.ndim != 2 or len(window) != self.settings.window:
             raise ValueError(f"a window is ({self.settings.window}, cells), not {window.shape}")
-        return self._backend.profile(window.astype(np.complex64, copy=False), slot)
+        window = window.astype(np.complex64, copy=False)
+        profile = self._backend.profile(window, slot)
+        if self.settings.plugins:
+            return profile._replace(plugged=self._plugins.profile(window))
+        return profile
 
     def noise(self, profile: Profile, tested: NDArray[np.int64]) -> NDArray[np.float32]:
         """The amplitude of a tone that is level with the floor of each tested cell's spectrum."""
@@ -126,7 +132,7 @@ class Extractor:
         """Set the `tested` cells against references from `clutter`, by default their own window."""
         settings, others = self.settings, own if clutter is None else clutter
         references = self.references(others, tested, barred)
-        values = np.zeros((len(tested), len(settings.names)), np.float32)
+        values = np.zeros((len(tested), len(settings.built_in_names)), np.float32)
         echo = np.zeros((len(tested), 3), np.float32)
         gains = relate(
             own.columns, tested, others.columns, references, self.scales, self.prf_hz, values, echo
@@ -144,4 +150,7 @@ class Extractor:
                 echo,
             )
         values[:, 4:7] = self._backend.ridges(own, tested, others, references, gains)
+        if own.plugged is not None and others.plugged is not None:
+            plugged = plugged_features(own.plugged, tested, others.plugged, references)
+            values = np.hstack([values, plugged * (echo[:, :1] > 0)])
         return Features(values, echo)

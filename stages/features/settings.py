@@ -6,6 +6,7 @@ import msgspec
 
 from ...pipeline.config import NonNegative, Section
 from ...pipeline.errors import InputError
+from ...pipeline.plugins import short_name
 
 PAPER_NAMES = ("HE", "RAA", "RDPH", "RVE", "RI", "NR", "MS")
 LINE_NAMES = (
@@ -49,6 +50,7 @@ BANK_NAMES = (
 
 WINDOW_S = 0.512
 MIN_WINDOW, MAX_WINDOW = 128, 1 << 18
+MAX_PLUGINS = 32
 
 
 class FeatureSettings(Section, frozen=True):
@@ -66,10 +68,14 @@ class FeatureSettings(Section, frozen=True):
     censor: bool = True
     # 1 works in pulses and hertz at any carrier, as the paper does; 2 in metres and seconds.
     version: Literal[1, 2] = 2
+    # A user's own features, each as `module:function` or an entry point's name.
+    plugins: Annotated[tuple[str, ...], msgspec.Meta(max_length=MAX_PLUGINS)] = ()
 
     def __post_init__(self) -> None:
         if 0 < self.window < MIN_WINDOW:
             raise ValueError(f"features.window is {self.window}, and the least is {MIN_WINDOW}")
+        if self.plugins and (twice := [name for name in self.names if self.names.count(name) > 1]):
+            raise ValueError(f"two features are named {twice[0]}; rename the plug-in")
 
     @property
     def has_bank(self) -> bool:
@@ -77,6 +83,12 @@ class FeatureSettings(Section, frozen=True):
 
     @property
     def names(self) -> tuple[str, ...]:
+        shorts = map(short_name, self.plugins)
+        plugged = tuple(name for short in shorts for name in (short, f"{short}_relative"))
+        return self.built_in_names + plugged
+
+    @property
+    def built_in_names(self) -> tuple[str, ...]:
         lines = CHIRP_NAMES if self.chirps else ()
         return PAPER_NAMES + lines + (BANK_NAMES if self.has_bank else ())
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import shlex
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 from ...pipeline.config import Finite, Positive
 from ...pipeline.errors import InputError, describe
 from ...pipeline.files import replacing
+from ...pipeline.plugins import short_name
 from ..features.bands import band_of
 from ..features.kernels.constants import Constants, kernel_constants
 from ..features.settings import MIN_WINDOW, FeatureSettings
@@ -83,11 +85,25 @@ class Model:
         """Why this model cannot score those features of that stream; nothing if it can."""
         ours, theirs = (msgspec.structs.asdict(each) for each in (self.features, features))
         window = features.at_prf(stream.prf_hz).window
-        return self.coverage.mismatches(self.features.window, window, stream) + [
-            difference(key, ours[key], theirs[key])
-            for key in ours
-            if ours[key] != theirs[key] and key not in ("window", "window_s")
-        ]
+        return (
+            self.coverage.mismatches(self.features.window, window, stream)
+            + [
+                difference(key, ours[key], theirs[key])
+                for key in ours
+                if ours[key] != theirs[key] and key not in ("window", "window_s", "plugins")
+            ]
+            + plugin_mismatches(self.features.plugins, features.plugins)
+        )
+
+
+def plugin_mismatches(needed: tuple[str, ...], given: tuple[str, ...]) -> list[str]:
+    """A model only names its plug-ins. The user must name them too, for them to be imported."""
+    if list(map(short_name, needed)) == list(map(short_name, given)):
+        return []
+    if not needed:
+        return [f"it was trained without --feature {given[0]}"]
+    options = " ".join(f"--feature {shlex.quote(name)}" for name in needed)
+    return [f"it needs exactly these plug-ins, which you must name if you trust them: {options}"]
 
 
 class _Label(msgspec.Struct):
@@ -125,6 +141,7 @@ class _Document(_Label, omit_defaults=True):
     rf_ghz: Positive | None = None
     whole_band: bool = False
     constants: Constants | None = None
+    plugins: tuple[Annotated[str, msgspec.Meta(pattern=r"^[\w.:<> -]{1,200}\Z")], ...] = ()
 
 
 def _constants(rf_ghz: float) -> Constants:
@@ -157,6 +174,7 @@ def encode_model(model: Model) -> bytes:
         rf_ghz=rf_ghz,
         whole_band=model.coverage.whole_band,
         constants=_constants(rf_ghz) if rf_ghz else None,
+        plugins=model.features.plugins,
     )
     return msgspec.json.encode(document)
 
@@ -169,6 +187,7 @@ def _features_of(document: _Document) -> FeatureSettings:
         if changed := sorted(key for key in ours | theirs if ours.get(key) != theirs.get(key)):
             raise ValueError(f"it was trained with another {changed[0]}")
     settings = msgspec.structs.asdict(document.features) | {"version": document.version}
+    settings["plugins"] = document.plugins
     return msgspec.convert(settings, FeatureSettings)
 
 

@@ -1,5 +1,6 @@
 """The model that a run starts from: the user's, or one trained on many simulated seas."""
 
+import dataclasses
 import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -111,7 +112,9 @@ def general_name(settings: ModelSettings, prf_hz: float, rf_ghz: float | None = 
     """A file name that stands for every setting that the general model depends on."""
     features, coverage = _scope(settings.features, prf_hz, rf_ghz or ASSUMED_GHZ)
     training = replace(settings.training, local_trees=0)
-    recipe = msgspec.json.encode([features, features.names, training, coverage])
+    built_in = msgspec.structs.asdict(features)
+    del built_in["plugins"]
+    recipe = msgspec.json.encode([built_in, features.names, training, coverage])
     carrier = f"{coverage.rf_ghz:g}ghz-" if coverage.rf_ghz else ""
     return f"detector-{carrier}{hashlib.sha256(recipe).hexdigest()[:12]}.json"
 
@@ -122,7 +125,14 @@ def general_model(
     say: Say = lambda text: None,
     rf_ghz: float | None = None,
 ) -> Model:
-    """The band's bundled model if it fits the settings; else one trained once and cached."""
+    """The band's bundled model if it fits the settings; else one trained once and cached.
+
+    It passes over the features of plug-ins, which the trees that are added to it may use.
+    """
+    if plugins := settings.features.plugins:
+        plain = replace(settings, features=replace(settings.features, plugins=()))
+        model = general_model(plain, prf_hz, say, rf_ghz)
+        return dataclasses.replace(model, features=replace(model.features, plugins=plugins))
     name = general_name(settings, prf_hz, rf_ghz)
     cached = cache_folder() / "models" / name
     if (BUNDLED / name).exists():
@@ -156,4 +166,6 @@ def starting_model(settings: ModelSettings, stream: Stream, say: Say = lambda te
             " Use the options it was trained with, or train another"
         )
     say_if_carrier_is_assumed(settings, stream, say)
+    if settings.features.plugins and not model:
+        say("The first model knows no plug-in. Their features count from the first retraining.")
     return model or general_model(settings, stream.prf_hz, say, carrier_ghz(stream))

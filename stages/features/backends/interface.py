@@ -14,6 +14,8 @@ class Profile(NamedTuple):
 
     columns: NDArray[np.float32]
     images: Any
+    # The values of a user's own features (cells, functions), which the extractor adds.
+    plugged: NDArray[np.float32] | None = None
 
 
 class Backend(Protocol):

@@ -33,9 +33,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _as_run(arguments: argparse.Namespace, given: Settings) -> Settings:
     """The recorded run's settings, but for where the results go."""
     from ....stages.detect.recovery.journal import Entry, Playback
+    from ....stages.model.model import plugin_mismatches
 
     local = {"run": given.run, "output": given.output, "classify": given.classify, "network": None}
-    if given != replace(Settings(), **local) or arguments.start_s or arguments.first_pulse:
+    plugins = given.features.plugins
+    usual = replace(Settings(), features=replace(Settings().features, plugins=plugins), **local)
+    if given != usual or arguments.start_s or arguments.first_pulse:
         raise InputError(
             "--as-run takes the detector's options from the recording, and starts at its start"
         )
@@ -43,7 +46,11 @@ def _as_run(arguments: argparse.Namespace, given: Settings) -> Settings:
     # A run that does not mention the front end was made without one.
     recorded = convert({"front_end": False} | run["settings"], Settings, arguments.file)
     journal = convert(run["journal"], list[Entry], f"{arguments.file}: its journal")
-    return replace(recorded, model=None, **local).for_model(Playback(journal).model)
+    model = Playback(journal).model
+    if faults := plugin_mismatches(model.features.plugins, plugins):
+        raise InputError(f"{arguments.file}: {faults[0]}")
+    features = replace(recorded.features, plugins=plugins)  # a recording imports nothing
+    return replace(recorded, model=None, features=features, **local).for_model(model)
 
 
 def pipeline_for(arguments: argparse.Namespace) -> Pipeline:

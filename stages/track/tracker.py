@@ -200,7 +200,8 @@ class Tracker:
             total[wider][(began >= span.start) & (began < span.stop)] = 0
             total[span] = 0
 
-    def _begin(self, plot: Plot) -> Track:
+    def begin(self, plot: Plot) -> Track:
+        """A tentative track at `plot`."""
         track = Track.begun(self._next_id, self._now_s, plot, self.scales)
         track.observed_s = self.stream.time_s(self._pulse)
         track.flutter += earlier_flutter(plot, self._earlier, self.scales)
@@ -222,7 +223,7 @@ class Tracker:
             age_s = float(self._step - origin[seed, 0] + 1) * scales.step_s
             closed_m = float(origin[seed, 1] // scales.pool - seed // scales.pool) * pool_m
             error_mps = min(scales.max_speed_mps / 2, 2 * pool_m / age_s)
-            track = self._begin(plot)
+            track = self.begin(plot)
             track.set_speed(0.5 * closed_m / age_s, error_mps, scales)
             self._test(track, plot, level)
             self._hold(track, plot, held)
@@ -241,7 +242,7 @@ class Tracker:
             track = self._tentative_at(seed)
             if track and is_in_doubt(track, self._now_s, self.scales):
                 continue
-            track = track or self._begin(plot)
+            track = track or self.begin(plot)
             track.set_speed(speed_mps, SPEED_STEP_MPS, self.scales)
             self._confirm(track, "slow", float(peaks.total[pool]), level)
             self._hold(track, plot, np.zeros_like(self.occupied))

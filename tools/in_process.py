@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from ..stages.assembly.ais_source import check_ais
 from ..stages.assembly.settings import Settings
 from ..stages.detect.detector import Detector
 from ..stages.features.devices import choose_device, device_for
@@ -73,6 +74,8 @@ def run_detector(
 ) -> DetectorRun:
     stream = recording.stream
     settings.track.check(stream)
+    if settings.ais.log:
+        check_ais(settings.ais, recording.source, recording)
     own = settings.for_stream(stream)
     detector = Detector(own, stream, starting_model(own, stream, say), InlineRetrainer(own))
     pulses, scores, thresholds, cell_thresholds = [], [], [], []

@@ -11,6 +11,7 @@ from ..pipeline.errors import RunError
 from ..pipeline.runs import endpoint_in, run_folder
 from ..pipeline.supervision.supervisor import Supervisor
 from ..pipeline.wire import Fields
+from ..stages.assembly.ais_source import check_ais, with_recorded_ais
 from ..stages.assembly.settings import Settings
 from ..stages.assembly.task import EXTRA_ENDPOINTS, SPARE_STAGES, Task
 from ..stages.features.workload import useful_workers
@@ -146,6 +147,8 @@ class Pipeline(Stages):
         fork: bool = False,
     ) -> None:
         """Bad input is refused here, before any process starts."""
+        if not source.live:
+            settings = with_recorded_ais(settings, source)
         task = Task(settings, source, 1, str(out), overwrite, typed=typed)
         check_outputs(task.publishing)
         cells = pulses = None
@@ -153,12 +156,14 @@ class Pipeline(Stages):
             recording = checked_recording(source, settings)
             settings.track.check(recording.stream)
             settings.output.check(recording.stream)
+            check_ais(settings.ais, source, recording)
             if settings.classify.enabled:
                 from ..stages.classify.checks import check_models
 
                 check_models(settings.classify, recording.stream)
             cells, pulses = recording.stream.cells, recording.pulses
         else:
+            check_ais(settings.ais, source, None)
             compression = compression_for(source)
             if source.raw:
                 stream = compression.header(source.raw_stream())
@@ -200,6 +205,13 @@ def summary_text(summary: Summary) -> str:
             f" (95%: {low:.2g} to {high:.2g}) on the latest {summary.measured_windows:,} windows"
             " that were taken for clutter."
         )
+    if ais := summary.ais:
+        lines.append(f"AIS: {ais.sentences:,} sentences, of which {ais.bad_sentences:,} were bad.")
+        if ais.listened_s < ais.still_wait_s and "ais_silent" not in summary.faults:
+            lines.append(
+                f"It had been heard for {ais.listened_s:.0f} s. A moving track is marked unmatched"
+                f" only after {ais.moving_wait_s:g} s, and a slow one after {ais.still_wait_s:g} s."
+            )
     if summary.provisional:
         lines.append("The threshold is provisional: it was not calibrated on this clutter.")
     lines += [f"Fault {name}: {reason}." for name, reason in summary.faults.items()]

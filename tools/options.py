@@ -143,6 +143,11 @@ def add_pipeline_options(parser: Parser) -> None:
     )
     add("--scores", action="store_true", default=None, help="write every window's score")
     add("--workers", type=int, metavar="N", help="feature processes (default: to suit the machine)")
+    add(
+        "--ais",
+        metavar="URL_OR_FILE",
+        help="match tracks with AIS: udp://[HOST]:PORT listens, tcp://HOST:PORT connects, or a log",
+    )
     add_span_options(group, "zone")
     add_device_option(group)
     add_keys_option(group)
@@ -189,6 +194,7 @@ def settings_from(arguments: argparse.Namespace) -> Settings:
             **spans_and_areas(arguments, "mask"),
             **spans_and_areas(arguments, "zone"),
         },
+        ais={"source": given("ais")},
         run={name: given(name) for name in ("workers", "device", "block", "scores", "keys")},
         classify={name: given(name) for name in ClassifySettings.__struct_fields__},
         output={name: given(name) for name in OutputSettings.__struct_fields__},

@@ -110,6 +110,7 @@ def simulation(truth: Path | None) -> Kind:
 
 
 TRUTH = Kind("a simulation's truth", _is_truth)
+SIMULATED_AIS = Kind("simulated AIS", partial(_starts_with, rb"# seastare simulated this AIS"))
 FEATURES = Kind("a table of features", partial(_holds_arrays, "features live pulse names"))
 DETECTOR = Kind("a detector", is_detector)
 REPORT = Kind("a report", partial(_starts_with, rb"<!doctype html>\n.{0,1000}<title>seastare: "))

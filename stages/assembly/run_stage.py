@@ -48,8 +48,9 @@ def _ingest(wiring: Wiring, task: Task) -> Stage:
     from ..ingest.stage import IngestTask
 
     settings = task.settings
+    hears_ais = bool(settings.ais.source) and not settings.ais.log
     own = IngestTask(
-        source=task.source,
+        source=msgspec.structs.replace(task.source, needs_clock=hears_ais),
         windowing=settings,
         front_end=settings.front_end,
         workers=task.worker_names,

@@ -62,5 +62,6 @@ def load_settings(config: str | Path = "default", **changes: Any) -> Settings:
         paths: Table = {"model": in_file.model, "run": {"keys": in_file.run.keys}}
         models = {name: getattr(in_file.classify, name) for name in ("hrrp_model", "ship_model")}
         paths["classify"] = {name: path for name, path in models.items() if path != "simulator"}
+        paths["ais"] = {"source": in_file.ais.log}
         table = merged(table, _beside(Path(config).parent, paths))
     return convert(merged(table, with_files_read(changes, Path())), Settings, "options")

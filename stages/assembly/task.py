@@ -46,6 +46,7 @@ class Task(msgspec.Struct, frozen=True):
         settings, source = self.settings, self.source
         models = (settings.model, settings.classify.hrrp_model, settings.classify.ship_model)
         recording = [] if source.live else files_of(source.location)
+        logs = [Path(settings.ais.log)] if settings.ais.log else []
         return PublishTask(
             output=settings.output,
             out=Path(self.out),
@@ -55,6 +56,7 @@ class Task(msgspec.Struct, frozen=True):
             run=self.run,
             stages=self.stage_names,
             source=source.location,
-            inputs=[*recording, *(Path(model) for model in models if model)],
+            inputs=[*recording, *logs, *(Path(model) for model in models if model)],
             settings=msgspec.to_builtins(settings),
+            has_ais=bool(settings.ais.source),
         )

@@ -4,6 +4,8 @@ import msgspec
 import numpy as np
 
 from ...pipeline.errors import InputError
+from ..ais.feed import AisFeed
+from ..ais.opening import identifier_for
 from ..features.extractor import Features
 from ..features.layout import guard_cells
 from ..features.patches import patch_cells
@@ -47,6 +49,7 @@ class Detector:
         model: Model,
         retrainer: Retrainer | None = None,
         keeps_journal: bool = False,
+        ais_feed: AisFeed | None = None,
     ) -> None:
         self.settings = settings = settings.for_stream(stream)
         self.stream = stream
@@ -57,6 +60,7 @@ class Detector:
         window, hop = settings.features.window, settings.hop_pulses
         self._signal = SignalFaults(stream.cells, window, hop, stream.prf_hz)
         self._guard = Guard()
+        self._ais = identifier_for(settings.ais, ais_feed)
         self._keeps_journal = keeps_journal
         self.findings = Findings(models=[model])
         self.pulse = 0
@@ -110,6 +114,7 @@ class Detector:
 
         step = beam.steps
         reports, admitted, change = beam.step(pulse, decision)
+        reports = self._identify(reports)
         self.findings.tracks += reports
         self._check_zones(reports)
         if patch is not None:
@@ -189,10 +194,13 @@ class Detector:
         return done
 
     def end_tracks(self) -> None:
-        self.findings.tracks += self._beam.tracker.end_all()
+        ended = self._beam.tracker.end_all()
+        self.findings.tracks += self._ais.label(ended) if self._ais else ended
 
     def finish(self) -> None:
         self.end_tracks()
+        if self._ais:
+            self._ais.finish()
         self.note(self._retraining.abandon("the stream ended before the swap"))
 
     def note(self, event: AnyEvent | None, pulse: int | None = None) -> None:
@@ -230,6 +238,9 @@ class Detector:
             alarms=self._guard.alarms,
             faults=self._signal.faults | self.orders.warnings,
         )
+        if self._ais:
+            status.ais = self._ais.status()
+            status.faults |= self._ais.faults
         return self._beam.add_to(status)
 
     def save(self, basis: str, account: PulseAccount) -> Checkpoint:
@@ -276,6 +287,19 @@ class Detector:
     def _apply_orders(self) -> None:
         self._beam.tracker.end_masked(self.orders.masked)
         self._beam.set_pfa(self.orders.here.pfa)
+
+    def _identify(self, reports: list[TrackReport]) -> list[TrackReport]:
+        """The window's reports, with what AIS says of each."""
+        if not self._ais:
+            return reports
+        news = self._ais.step(self.pulse, self.stream, reports)
+        self.orders.has_ais = self._ais.is_hearing
+        self.findings.vessels += news.vessels
+        if self._keeps_journal:
+            self.findings.ais_lines += [heard.as_line() for heard in news.heard]
+        for event in news.events:
+            self.note(event)
+        return self._ais.label(reports)
 
     def _check_zones(self, reports: list[TrackReport]) -> None:
         orders, birds_too = self.orders, self.settings.track.alarm_on_birds

@@ -8,6 +8,7 @@ from ..model.model import Model
 from ..records.events import AnyEvent
 from ..records.results import Detection, TrackReport
 from ..records.stream import Stream
+from ..records.vessels import Vessel
 from .threshold.control import Decision
 
 
@@ -20,6 +21,8 @@ class Findings:
     events: list[AnyEvent] = field(default_factory=list)
     models: list[Model] = field(default_factory=list)
     journal: list[bytes] = field(default_factory=list)
+    vessels: list[Vessel] = field(default_factory=list)
+    ais_lines: list[str] = field(default_factory=list)
 
 
 def detections_of(

@@ -2,6 +2,7 @@
 
 import msgspec
 
+from ..ais.settings import AisSettings
 from ..model.choice import ModelSettings
 from ..model.settings import RetrainSettings
 from ..track.settings import TrackSettings
@@ -11,6 +12,7 @@ class DetectorSettings(ModelSettings, frozen=True):
     frozen: bool = False
     retrain: RetrainSettings = msgspec.field(default_factory=RetrainSettings)
     track: TrackSettings = msgspec.field(default_factory=TrackSettings)
+    ais: AisSettings = msgspec.field(default_factory=AisSettings)
 
     @property
     def retraining(self) -> bool:

@@ -13,6 +13,7 @@ from ...pipeline.refusals import in_plain_words
 from ...pipeline.relay import Sender
 from ...pipeline.stage import HEALTH_S, Stage, StageLoad, Wiring
 from ...pipeline.wire import Arrays, Fields, MalformedError, Message, fields_of
+from ..ais.feed import AisFeed
 from ..model.model import encode_model, load_model
 from ..model.pretrained import starting_model
 from ..numerics.jit import first_compile
@@ -75,6 +76,8 @@ class DetectStage(Stage):
         self._classifier = ClassifierFeed(self, task.sends_dwells) if task.classifies else None
         self._playback = Playback(task.journal) if task.journal else None
         self._commands = self.links.bind(zmq.REP, self.endpoints["commands"])
+        ais = task.settings.ais
+        self._ais_feed = AisFeed(ais.source) if ais.source and not ais.log else None
         self._gather = Gather()
         self._account = PulseAccount()
         self._detector: Detector | None = None
@@ -146,6 +149,8 @@ class DetectStage(Stage):
         if body.header != detector.stream:
             self._follow(detector, body.header, message.pulse)
         detector.hear(body.notes)
+        if self._ais_feed and (moment := body.header.moment(message.pulse + body.length)):
+            self._ais_feed.set_clock(moment.timestamp(), body.received_s)
         block = Joined(parts, self._account.unbroken_since)
         if self._classifier and "samples" in message.arrays:
             self._classifier.hear(message.pulse, [part.arrays["samples"] for part in block.parts])
@@ -236,8 +241,10 @@ class DetectStage(Stage):
                 model = saved
         if not (self._playback or (earlier and earlier.same_run)):
             settings.track.check(stream)
+            settings.ais.check(stream)
         retrainer = self._playback or self._retrainer
-        detector = self._detector = Detector(settings, stream, model, retrainer, task.keeps_journal)
+        detector = Detector(settings, stream, model, retrainer, task.keeps_journal, self._ais_feed)
+        self._detector = detector
         if self._classifier:
             self._classifier.begin(stream)
         if self._playback and self._playback.carried_over:
@@ -290,6 +297,8 @@ class DetectStage(Stage):
             results.tracks = findings.tracks
             results.events = findings.events
             results.journal = findings.journal
+            results.vessels = findings.vessels
+            results.ais_lines = "".join(findings.ais_lines)
             results.models = {model.id: encode_model(model) for model in findings.models}
             results.threshold = detector.swath_threshold
             if self.live:

@@ -101,12 +101,17 @@ def _read_replica(path: str) -> Samples:
     return replica
 
 
+def recording_run(location: str) -> Facts | None:
+    """The `settings` and `journal` that `--record` keeps with a run's pulses, if it made them."""
+    if _reader_for(path := Path(location)) != "sigmf.files":
+        return None
+    with _reading(path):
+        return open_recording(path).metadata.info.seastare_run
+
+
 def recorded_run(location: str) -> Facts:
-    """The `settings` and `journal` that `--record` keeps with a run's pulses."""
-    run = None
-    if _reader_for(path := Path(location)) == "sigmf.files":
-        with _reading(path):
-            run = open_recording(path).metadata.info.seastare_run
+    """The same, of a run that can be repeated."""
+    run = recording_run(location)
     if not run or not run.get("journal"):
         cause = "spans or follows a restart" if run else "was not made by --record"
         raise InputError(f"{location} {cause}, so it cannot be replayed --as-run")

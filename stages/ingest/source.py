@@ -64,6 +64,8 @@ class Source(Section, frozen=True):
     idle_s: Positive | None = None
     # A recorded run is replayed with its own commands and models.
     as_run: bool = False
+    # A live feed that gives no time is timed by its arrival, as AIS from a receiver is.
+    needs_clock: bool = False
 
     def __post_init__(self) -> None:
         if unknown := self.overrides.keys() - set(Stream.__struct_fields__[1:]):

@@ -76,3 +76,4 @@ class PublishTask:
     source: str
     inputs: list[Path]
     settings: Table
+    has_ais: bool = False

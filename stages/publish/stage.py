@@ -200,6 +200,7 @@ class PublishStage(Stage):
         with self._recording():
             if self._recorder:
                 self._recorder.add_results(results.detections, results.journal)
+                self._recorder.add_ais(results.ais_lines)
         if files and FILES not in self._failures.failing:
             with self._failures.guarding(FILES):
                 files.flush()
@@ -214,6 +215,7 @@ class PublishStage(Stage):
         self._log("tracks", pulse, results.tracks)
         self._log("classifications", pulse, results.classifications)
         self._log("events", pulse, results.events)
+        self._log("vessels", pulse, results.vessels)
         self._broadcast("cues", pulse, cues_of(results.tracks))
         if results.header and results.tracks:
             with self._failures.guarding("the track outputs", Exception, recovers=True):
@@ -232,6 +234,8 @@ class PublishStage(Stage):
                 name, overwrite = name_for_recording(task, fresh), task.overwrite and fresh
                 with self._recording():
                     self._recorder = Recorder(name, overwrite, header, task.settings, whole=fresh)
+                    if task.has_ais:
+                        self._recorder.keep_ais(overwrite)
             self._commit()
         return store.files
 

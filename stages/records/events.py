@@ -75,6 +75,17 @@ class SignalRestored(Event, tag="signal_restored", kw_only=True):
     fault: str
 
 
+# AIS.
+
+
+class AisFault(Event, tag="ais_fault", kw_only=True):
+    fault: str
+
+
+class AisRestored(Event, tag="ais_restored", kw_only=True):
+    fault: str
+
+
 # The model.
 
 
@@ -154,6 +165,8 @@ AnyEvent = (
     | ClockChanged
     | SignalFault
     | SignalRestored
+    | AisFault
+    | AisRestored
     | ModelEvent
     | CommandDone
     | AlarmRaised

@@ -113,6 +113,8 @@ class Results(Body, kw_only=True):
     received_s: float = 0.0
     interrupted: bool = False
     vessels: list[Vessel] = []
+    # In a run that is recorded, the lines for its AIS log.
+    ais_lines: str = ""
 
 
 class LastResults(Results):

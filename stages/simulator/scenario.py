@@ -1,6 +1,7 @@
 """What to simulate: a radar and its receiver, the seas that follow one another, and targets."""
 
 import math
+from datetime import datetime
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -18,6 +19,7 @@ from ...pipeline.config import (
     read_toml,
 )
 from ..records.stream import LIGHT_MPS, MAX_CELLS, Bearing, Cells, Prf, Site, Stream
+from .ais.settings import Reception, Transponder
 from .scan.antenna import Antenna
 
 SCENARIOS = FOLDER / "scenarios"
@@ -44,6 +46,7 @@ class Radar(Section, frozen=True):
     site: Site | None = None
     sidelobe_db: Annotated[float, msgspec.Meta(ge=-100, le=0)] | None = None
     sidelobe_reach_m: Positive = 750.0
+    start_time: datetime | None = None
 
     @property
     def hz_per_mps(self) -> float:
@@ -204,6 +207,7 @@ class Target(Section, frozen=True):
     course_deg: Bearing | None = None
     ground_speed_mps: NonNegative = 0.0
     turn_deg_per_s: Finite = 0.0
+    ais: Transponder | None = None
 
     def __post_init__(self) -> None:
         if self.course_deg is None and (self.ground_speed_mps or self.turn_deg_per_s):
@@ -225,10 +229,13 @@ class Scenario(Section, frozen=True):
     antenna: Antenna | None = None
     wind_from_deg: Bearing | None = None
     downwind_db: Decibels = -6.0
+    ais: Reception = msgspec.field(default_factory=Reception)
 
     def __post_init__(self) -> None:
         if self.waveform:
             self.waveform.check(self.radar)
+        if self.has_ais and not (self.radar.site and self.radar.start_time):
+            raise ValueError("a target with `ais` needs the radar's site and start_time")
         for index, sea in enumerate(self.sea):
             earlier = (each for each in self.sea[:index] if each.bearing_deg == sea.bearing_deg)
             if any(each.start_s >= sea.start_s for each in earlier):
@@ -244,6 +251,10 @@ class Scenario(Section, frozen=True):
                     f"a {target.kind} stays in cell {target.cell:g},"
                     f" but the cells are 0 to {self.radar.cells - 1}"
                 )
+
+    @property
+    def has_ais(self) -> bool:
+        return any(target.ais for target in self.target)
 
     @property
     def pulses(self) -> int:

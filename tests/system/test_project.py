@@ -41,7 +41,7 @@ stages.track stages.ingest
 stages.model
 stages.features
 stages.simulator stages.assess
-stages.tables
+stages.tables stages.ais
 stages.records stages.numerics
 stages pipeline configs
 """

@@ -118,6 +118,8 @@ class Sequencer:
                 self.refusal = "" if self.stream else str(error)
                 raise MalformedError(str(error)) from None
             self.refusal = ""
+            if self._source.needs_clock and said.start_time is None and not self._clock:
+                self._clock = ArrivalClock()
             self._last_said = facts, replace(said, start_time=None) if self._clock else said
         return self._last_said[1]
 

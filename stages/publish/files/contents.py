@@ -11,12 +11,15 @@ from ...records.results import Classification, Detection, TrackReport
 LINE_FILES = ("detections", "tracks", "classifications", "events")
 TABLES = LINE_FILES[:3]
 STATE, SUMMARY, SCORES, SCORE_ROWS = "state.json", "summary.json", "scores.npz", "scores.partial"
+# Only a run with an AIS source writes it.
+VESSELS = "vessels.jsonl"
 MODELS, CLIPS, HISTORY = "models", "clips", "history.sqlite"
 # The history's application id, which SQLite keeps at the 68th byte of the file.
 HISTORY_MARK = b"sea\x01"
 RESULTS = (
     *(f"{name}.jsonl" for name in LINE_FILES),
     *(f"{name}.csv" for name in TABLES),
+    VESSELS,
     SUMMARY,
     SCORES,
     SCORE_ROWS,
@@ -31,6 +34,7 @@ _ALWAYS_WRITTEN = {
     "detections": "pulse time_s cell range_m doppler_hz score threshold model provisional",
     "tracks": "track state pulse time_s cell range_m speed_mps doppler_hz extent_m age_s",
     "classifications": "track time_s classifier label confidence looks trained_on",
+    "vessels": "mmsi time_s station latitude_deg longitude_deg east_m north_m track",
     "events": "pulse time_s event reason",
     "summary": "pulses_in pulses_processed pulses_dropped pulses_rejected windows_tested",
     "state": "version run ended mark sizes",

@@ -12,7 +12,17 @@ from ....pipeline.files import replacing
 from ....pipeline.ownership import refuse_input
 from ...records.stream import Stream
 from ..settings import PublishTask
-from .contents import HISTORY, LINE_FILES, RESULTS, SCORE_ROWS, SCORES, STATE, SUMMARY, TABLES
+from .contents import (
+    HISTORY,
+    LINE_FILES,
+    RESULTS,
+    SCORE_ROWS,
+    SCORES,
+    STATE,
+    SUMMARY,
+    TABLES,
+    VESSELS,
+)
 from .inventory import INVENTORY, Inventory, numbered
 
 STATE_VERSION = 1
@@ -65,6 +75,8 @@ def names_written(task: PublishTask) -> list[str]:
     names = [*(f"{name}.jsonl" for name in LINE_FILES), SUMMARY]
     if task.output.csv:
         names += [f"{name}.csv" for name in TABLES]
+    if task.has_ais:
+        names.append(VESSELS)
     if task.scores:
         names += [SCORES, SCORE_ROWS]
     if task.live:

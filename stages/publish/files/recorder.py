@@ -17,7 +17,7 @@ import msgspec
 from ....pipeline.config import Table
 from ....pipeline.errors import InputError
 from ....pipeline.files import replacing
-from ....pipeline.ownership import is_plain_file, refuse_input
+from ....pipeline.ownership import head_of, is_plain_file, refuse_input
 from ...records.results import Detection
 from ...records.stream import Block, Stream
 from ..settings import PublishTask
@@ -26,6 +26,7 @@ from .contents import is_recording
 SIGMF_VERSION, EXTENSION_VERSION = "1.2.0", "1.0.0"
 # The metadata is rewritten at most this often, so a crash loses at most this much of it.
 SAVE_S = 1.0
+_AIS_HEADING = b"# The AIS that seastare heard while it made this recording.\r\n"
 
 
 def recording_paths(name: str) -> tuple[Path, Path]:
@@ -37,15 +38,25 @@ def recording_paths(name: str) -> tuple[Path, Path]:
     return Path(f"{stem}.sigmf-meta"), Path(f"{stem}.sigmf-data")
 
 
+def ais_log_path(name: str) -> Path:
+    return recording_paths(name)[0].with_suffix(".ais.nmea")
+
+
+def _is_ais_log(path: Path) -> bool:
+    return is_plain_file(path) and head_of(path).startswith(_AIS_HEADING)
+
+
 def check_recording(task: PublishTask) -> None:
     """Refuse a `--record` whose name is taken, unless `--overwrite` may replace what has it.
 
     `--overwrite` is about the output folder, so a recording anywhere else is never replaced.
     """
     meta_path, data_path = recording_paths(task.output.record or "")
-    for path in filter(os.path.lexists, (meta_path, data_path)):
+    logs = [ais_log_path(task.output.record or "")] if task.has_ais else []
+    for path in filter(os.path.lexists, (meta_path, data_path, *logs)):
         refuse_input(path, task.inputs)
-        if not (is_plain_file(path) and is_recording(meta_path)):
+        is_own = _is_ais_log(path) if path in logs else is_recording(meta_path)
+        if not (is_plain_file(path) and is_own):
             reason = "is not a recording that seastare made, so even --overwrite leaves it alone"
         elif not path.resolve().is_relative_to(task.out.resolve()):
             reason = "--overwrite replaces only what is inside --out"
@@ -90,7 +101,11 @@ def free_recording_name(name: str) -> str:
     """`name`, or else the first of NAME-2, NAME-3, ... that no recording has."""
     stem = str(recording_paths(name)[0]).removesuffix(".sigmf-meta")
     names = chain([stem], (f"{stem}-{number}" for number in count(2)))
-    return next(each for each in names if not any(map(os.path.lexists, recording_paths(each))))
+    return next(each for each in names if not _is_taken(each))
+
+
+def _is_taken(name: str) -> bool:
+    return any(map(os.path.lexists, (*recording_paths(name), ais_log_path(name))))
 
 
 class _Capture(msgspec.Struct, omit_defaults=True):
@@ -117,6 +132,7 @@ class Recorder:
         self._meta_path, self._data_path = recording_paths(name)
         self._data = _create_samples(self._meta_path, self._data_path, overwrite)
         self._annotations = tempfile.TemporaryFile(dir=self._data_path.parent)  # noqa: SIM115
+        self._ais: BinaryIO | None = None
         self.whole = whole
         self._settings = settings
         self._first_header = self._header = stream
@@ -149,8 +165,23 @@ class Recorder:
         self._journal += map(msgspec.Raw, journal)
         self._changed |= bool(journal)
 
+    def keep_ais(self, overwrite: bool) -> None:
+        """Start the log beside the recording."""
+        path = ais_log_path(str(self._meta_path))
+        if overwrite and _is_ais_log(path):
+            path.unlink()
+        self._ais = path.open("xb")
+        self.add_ais(_AIS_HEADING.decode())
+
+    def add_ais(self, lines: str) -> None:
+        if self._ais and lines:
+            self._ais.write(lines.encode())
+            self._ais.flush()
+
     def finish(self, window: int) -> None:
         self._data.close()
+        if self._ais:
+            self._ais.close()
         self._save(self._encoded_annotations(window))
         self._annotations.close()
 

@@ -18,7 +18,7 @@ from ...records.events import AnyEvent
 from ...tables.delimited import as_text
 from ..settings import OutputSettings
 from .appending import AppendedFile
-from .contents import CSV_COLUMNS, LINE_FILES, MODELS, SCORE_ROWS, SCORES, SUMMARY, TABLES
+from .contents import CSV_COLUMNS, LINE_FILES, MODELS, SCORE_ROWS, SCORES, SUMMARY, TABLES, VESSELS
 from .inventory import Inventory, numbered
 
 # The newest models are kept, which are more than can be rolled back to.
@@ -83,6 +83,7 @@ class ResultFiles:
         score_cells: int | None,
         sizes: dict[str, int],
         inputs: list[Path],
+        has_ais: bool = False,
     ) -> None:
         self._inventory, self._output, self._cells = inventory, output, score_cells
         self._inputs = inputs
@@ -95,6 +96,8 @@ class ResultFiles:
 
         for name in LINE_FILES:
             add(f"{name}.jsonl")
+        if has_ais:
+            add(VESSELS)
         for name in TABLES if output.csv else ():
             add(f"{name}.csv", heading=_as_csv([CSV_COLUMNS[name]]))
         if score_cells is not None:

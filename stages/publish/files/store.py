@@ -93,8 +93,9 @@ class Store:
             self._has_room = True
         inventory.add(layout.names_written(task))
         cells = state.header.cells if state.header else 0
+        score_cells = cells if task.scores else None
         self.files = ResultFiles(
-            inventory, task.output, cells if task.scores else None, state.sizes, task.inputs
+            inventory, task.output, score_cells, state.sizes, task.inputs, task.has_ais
         )
         return inventory
 

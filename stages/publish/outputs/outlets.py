@@ -2,22 +2,11 @@
 
 import socket
 from contextlib import suppress
-from urllib.parse import urlsplit
 
+from ....pipeline.addresses import host_and_port
 from ....pipeline.errors import InputError, describe
 
 MAX_CLIENTS = 64
-
-
-def host_and_port(address: str) -> tuple[str, int]:
-    """From `host:port`; a bare port is on this machine only."""
-    try:
-        parts = urlsplit(f"//{address}" if ":" in address else f"//:{address}")
-        if parts.port:
-            return parts.hostname or "127.0.0.1", parts.port
-    except ValueError:
-        pass
-    raise InputError(f"{address!r} is not a port, or a host and port such as 127.0.0.1:10110")
 
 
 class Outlet:

@@ -8,10 +8,10 @@ from prometheus_client import CollectorRegistry, start_http_server
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from ....pipeline.addresses import host_and_port
 from ....pipeline.errors import InputError, describe
 from ....pipeline.metrics import Delays
 from ..picture import Picture
-from .outlets import host_and_port
 
 COUNTERS = {
     "pulses_in": "Pulse indices spanned, gaps included",

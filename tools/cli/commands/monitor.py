@@ -5,11 +5,11 @@ from pathlib import Path
 
 import msgspec
 
+from ....pipeline.addresses import host_and_port
 from ....pipeline.errors import InputError, RunError
 from ....pipeline.links import Links
 from ....pipeline.runs import has_gone, local_endpoint, wait_for_endpoint
 from ....pipeline.wire import Message
-from ....stages.publish.outputs.outlets import host_and_port
 from ...monitor.subscriber import REFRESH_S, Subscriber, terminal_view
 from ...options import add_keys_option, keys_from
 from ..streams import output_has_failed

@@ -1,0 +1,1 @@
+"""The AIS of a scenario's vessels."""

@@ -100,7 +100,7 @@ class SignalFaults:
     def shadowed(self, pulse: int) -> Mask:
         """Take up the notes for the window at `pulse`, before it is observed.
 
-        Returns the cells that hold a ship's range sidelobes, and cannot be tested.
+        Returns the cells that hold range sidelobes or leakage, and cannot be tested.
         """
         stop = pulse + self._window
         while self._notes and self._notes[0].pulse < stop:

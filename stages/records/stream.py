@@ -145,7 +145,7 @@ class FrontEndNote(msgspec.Struct, frozen=True):
 
     It has `adjusted` if it began to remove something there, so that the signal's level may step.
     Cleaned samples no longer show clipping, so while it cleans it lists the `clipped` cells.
-    `shadowed` cells, beside a ship, hold range sidelobes that it cannot cancel.
+    `shadowed` cells hold a ship's range sidelobes, or leakage, that it could not remove.
     """
 
     pulse: int

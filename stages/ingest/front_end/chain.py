@@ -78,16 +78,20 @@ class _Chain:
         notes, self._notes = self._notes, []
         return notes
 
+    @property
+    def _shadowed(self) -> list[int]:
+        return self._leakage.shadowed + self._sidelobes.shadowed
+
     def _end_frame(self) -> None:
         tones, ships = self._tones.removed, self._sidelobes.ships
-        shadowed = self._sidelobes.shadowed
+        shadowed = self._shadowed
         self._tones.learn(self._received, self._cleaned)
         self._leakage.learn()
         self._sidelobes.learn()
         self._raw_rows.learn(self._cleaned)
         self._flashes.learn(self._cleaned)
         adjusted = self._tones.removed > tones or self._sidelobes.ships > ships
-        changed = adjusted or self._sidelobes.shadowed != shadowed
+        changed = adjusted or self._shadowed != shadowed
         if changed or (self._pulse - self._first) // self._frame % NOTE_FRAMES == 0:
             self._note(adjusted, changed)
         self._received, self._cleaned = [], []
@@ -97,7 +101,7 @@ class _Chain:
         faults = {name: reason for part in parts for name, reason in part.findings().items()}
         hides_clipping = self._tones.removed or self._leakage.cells
         clipped = _clipped_cells(joined(self._received)) if hides_clipping else None
-        shadowed = self._sidelobes.shadowed
+        shadowed = self._shadowed
         if faults or changed or hides_clipping or shadowed:
             self._notes.append(FrontEndNote(self._pulse - 1, faults, adjusted, clipped, shadowed))
 

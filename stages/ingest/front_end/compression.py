@@ -79,7 +79,8 @@ class MatchedFilter(_Tapered):
 class RangeTransform(_Tapered):
     """Cell k is the beat of k cycles in a sweep, or of -k if the sweep falls.
 
-    Samples after the sweep's end, such as those of its flyback, are not used.
+    Samples after the sweep's end, such as those of its flyback, are not used. The transform is
+    circular, so its last beat holds the main lobe of cell 0, and is no cell.
     """
 
     def __init__(self, bandwidth_hz: float, duration_s: float, sample_rate_hz: float) -> None:
@@ -89,8 +90,13 @@ class RangeTransform(_Tapered):
         self._window = np.empty(0, np.float32)
 
     def header(self, raw: Stream) -> Stream:
-        cells = min(raw.cells, self._length)
-        return replace(raw, cells=cells, cell_spacing_m=LIGHT_MPS / (2 * cells * self._hz_a_sample))
+        beats = min(raw.cells, self._length)
+        if beats < 2:
+            raise InputError(
+                "a row of one sample has no beat. Give --axes if its sides are swapped"
+            )
+        spacing_m = LIGHT_MPS / (2 * beats * self._hz_a_sample)
+        return replace(raw, cells=beats - 1, cell_spacing_m=spacing_m)
 
     def __call__(self, rows: Samples) -> Samples:
         from scipy import fft
@@ -101,7 +107,8 @@ class RangeTransform(_Tapered):
             self._window = (taper / np.linalg.norm(taper)).astype(np.float32)
         with np.errstate(all="ignore"):
             tapered = rows * self._window
-        return np.asarray(fft.ifft(tapered, norm="forward") if self._falls else fft.fft(tapered))
+        beats = fft.ifft(tapered, norm="forward") if self._falls else fft.fft(tapered)
+        return np.ascontiguousarray(np.asarray(beats)[:, :-1])
 
 
 def linear_chirp(bandwidth_hz: float, duration_s: float, sample_rate_hz: float) -> Complexes:

@@ -15,17 +15,18 @@ SURPRISE = 4.0
 
 
 @kernel
-def notch(samples: Samples, cells: int, step: float, state: NDArray[np.complex128]) -> None:
-    """A second-order Butterworth high-pass filter on the first `cells` cells, in place.
+def notch(samples: Samples, corners: NDArray[np.float64], state: NDArray[np.complex128]) -> None:
+    """A second-order Butterworth high-pass filter on each of the first cells, in place.
 
-    `step` is its corner in radians a pulse, and `state` (2, cells) its low and band outputs.
+    The `corners` are in radians a pulse. `state` (2, cells) is what is removed, and its change in
+    a pulse, so a corner can move without a jolt.
     """
     for row in samples:
-        for cell in range(cells):
+        for cell, corner in enumerate(corners):
             if row[cell] != 0 and np.isfinite(row[cell]):
-                high = row[cell] - state[0, cell] - np.sqrt(2) * state[1, cell]
-                state[1, cell] += step * high
-                state[0, cell] += step * state[1, cell]
+                high = row[cell] - state[0, cell]
+                state[1, cell] += corner**2 * high
+                state[0, cell] += state[1, cell] + np.sqrt(2) * corner * high
                 row[cell] = high
 
 
@@ -118,6 +119,6 @@ def load() -> None:
     """A live run does this before its feed starts, and not when the first ship comes."""
     samples = np.zeros((1, 1), np.complex64)
     check_signal(samples, slice(None), np.empty(0, np.int64))
-    notch(samples, 1, 0.0, np.zeros((2, 1), complex))
+    notch(samples, np.zeros(1), np.zeros((2, 1), complex))
     weights, covariance = np.zeros((2, 1, 1), np.float32), np.eye(1, dtype=complex)
     cancel(samples, samples.copy(), 0, weights, covariance, np.empty(0, np.complex64), 1, 1.0)

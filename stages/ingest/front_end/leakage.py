@@ -22,10 +22,13 @@ STEADY_SPANS = 4
 # A line that has not drifted by then is land. One that is missing for so long has gone.
 TRIAL_SPANS = 20
 GONE_SPANS = 6
+# The count of cells that it reaches is averaged over this many spans.
+MEAN_SPANS = 20
 # Only a line that is there within these first spans is removed before it has drifted.
 START_SPANS = 2
-# The notch passes a floater that bobs by a centimetre a second at X band.
-NOTCH_HZ = 0.4
+# The notch is this wide for a line at LINE_LEVEL. The power that it leaves of a drift falls as the
+# fourth power of its width, so it follows the fourth root of the line's power, within these limits.
+NOTCH_HZ, NARROWEST_HZ, WIDEST_HZ = 0.4, 0.05, 2.0
 
 
 class Leakage:
@@ -33,12 +36,14 @@ class Leakage:
 
     Land there is steady, and a buoy bobs. Leakage is between the two: it holds still for a second,
     and drifts over many. A line that fades with range from the start is removed at once, and is
-    given back if it proves to be steady.
+    given back if it proves to be steady. For one span from when removal starts, the cells are
+    `shadowed`, since their windows still hold some of it.
     """
 
     def __init__(self, cells: int, prf_hz: float, frame: int) -> None:
         self._watched = min(cells // 2, MAX_CELLS)
-        self._step = 2 * np.pi * NOTCH_HZ / prf_hz
+        self._radians_a_hz = 2 * np.pi / prf_hz
+        self._notch_hz = np.full(self._watched, NOTCH_HZ)
         pulses = SPAN_FRAMES * frame
         cycles = np.outer((0, *SIDE_BINS), np.arange(pulses) / pulses)
         self._filters = (np.exp(-2j * np.pi * cycles) * hann(pulses)).astype(np.complex64)
@@ -50,7 +55,9 @@ class Leakage:
         self._drifts = False
         # The notch's two integrators, for each cell.
         self._state = np.zeros((2, self._watched), complex)
+        self._mean_cells = 0.0
         self.cells = 0
+        self.shadowed: list[int] = []
 
     def subtract(self, samples: Samples) -> Samples:
         self._pieces.append(samples[:, : self._watched].copy())
@@ -59,7 +66,7 @@ class Leakage:
         from .kernels import notch
 
         cleaned = samples.copy()
-        notch(cleaned, self.cells, self._step, self._state)
+        notch(cleaned, self._radians_a_hz * self._notch_hz[: self.cells], self._state)
         return cleaned
 
     def learn(self) -> None:
@@ -69,6 +76,7 @@ class Leakage:
             return
         spectrum = finite(self._filters @ joined(self._pieces)).astype(complex)
         self._pieces = []
+        self.shadowed = []
         line, beside = spectrum[0], power(spectrum[1:]).mean(0)
         reach = _reach(power(line), beside)
         change = abs(line[0] - self._last) ** 2 / (abs(line[0]) ** 2 + TINY)
@@ -87,7 +95,8 @@ class Leakage:
         span = self._frames // SPAN_FRAMES
         on_trial = fades and span <= TRIAL_SPANS and span - self._seen_spans < START_SPANS
         if self._drifts or on_trial:
-            self._widen(_with_tail(reach, power(line), beside), line)
+            self._cover(_with_tail(reach, power(line), beside), line)
+            self._notch_hz = _notch_hz(power(line), beside)
         else:
             self.cells = 0
 
@@ -104,17 +113,29 @@ class Leakage:
             self._drifts = False
             self.cells = 0
 
-    def _widen(self, cells: int, line: Complexes) -> None:
-        if cells > self.cells:
-            self._state[0, self.cells : cells] = line[self.cells : cells]
-            self._state[1, self.cells : cells] = 0
-            self.cells = cells
+    def _cover(self, found_cells: int, line: Complexes) -> None:
+        """Notch as many cells as are found on average. The sea hides more or fewer of them."""
+        if self.cells:
+            self._mean_cells += (found_cells - self._mean_cells) / min(self._seen_spans, MEAN_SPANS)
+        else:
+            self._mean_cells = found_cells
+            self.shadowed = list(range(found_cells))
+        cells = round(self._mean_cells)
+        self._state[0, self.cells : cells] = line[self.cells : cells]
+        self._state[1, self.cells : cells] = 0
+        self.cells = cells
 
 
 def _reach(line: Floats, beside: Floats) -> int:
     """How many cells from the first have a line that does not rise with range."""
     leaks = (line > LINE_LEVEL * beside) & (line <= RISE * np.minimum.accumulate(line))
     return int(np.argmin(np.append(leaks, False)))
+
+
+def _notch_hz(line: Floats, beside: Floats) -> Floats:
+    """No wider than each cell needs, since it harms a floater. A line that rises is no leakage."""
+    level = np.minimum.accumulate(line) / (LINE_LEVEL * beside + TINY)
+    return np.clip(NOTCH_HZ * level**0.25, NARROWEST_HZ, WIDEST_HZ)
 
 
 def _with_tail(reach: int, line: Floats, beside: Floats) -> int:

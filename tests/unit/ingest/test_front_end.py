@@ -157,6 +157,25 @@ def test_raw_rows_are_reported_until_they_are_compressed(kind, bandwidth_hz, dur
     assert not faults(clean(cells, recording.stream)[1])
 
 
+@pytest.mark.parametrize("bandwidth_hz", [1e7, -1e7])
+def test_the_nearest_beat_does_not_wrap_round_to_the_far_end(bandwidth_hz):
+    beats = np.ones((4, 64), np.complex64)
+    cells = api.from_array(
+        beats, 1000, fmcw=(bandwidth_hz, 8e-4), sample_rate_hz=8e4, axes="pulses,cells"
+    ).read()
+    assert abs(cells[0, 2:]).max() < 0.03 * abs(cells[0, 0])
+
+
+def test_strong_leakage_leaves_no_line_and_spares_a_floater_beyond_it():
+    ideal, stream = simulate(14, targets=[floater(12)])
+    spoilt, _ = simulate(14, targets=[floater(12)], receiver={"leakage_db": 35})
+    cleaned, notes = clean(spoilt, stream)
+    # The sea's own share in the notch is an error of 0 dB.
+    assert late_error_db(cleaned[:, :1], ideal[:, :1], stream) < 2
+    assert np.array_equal(cleaned[:, 12:], spoilt[:, 12:])
+    assert notes[0].pulse < 512 and 0 in notes[0].shadowed and not notes[1].shadowed
+
+
 def test_a_phase_code_from_a_file_is_matched_with_no_taper(tmp_path):
     barker = np.array([1, 1, 1, 1, 1, -1, -1, 1, 1, -1, 1, -1, 1], "c8")
     np.save(tmp_path / "pulse.npy", barker)

@@ -34,7 +34,7 @@ class Plot(NamedTuple):
 
 
 @helper
-def _apart_mps(first_hz: float, second_hz: float, scales: Scales) -> float:
+def apart_mps(first_hz: float, second_hz: float, scales: Scales) -> float:
     """The least difference in speed that two Dopplers can stand for."""
     turns = (first_hz - second_hz) / scales.prf_hz
     return abs(turns - np.floor(turns + 0.5)) * scales.prf_hz / scales.hz_per_mps
@@ -43,7 +43,7 @@ def _apart_mps(first_hz: float, second_hz: float, scales: Scales) -> float:
 @helper
 def _joins(cell: int, last: int, seed: int, echoes: Echoes, scales: Scales) -> bool:
     """Whether `cell` belongs to the body that has been followed from `seed` to `last`."""
-    if _apart_mps(echoes.doppler_hz[cell], echoes.doppler_hz[seed], scales) > SAME_BODY_MPS:
+    if apart_mps(echoes.doppler_hz[cell], echoes.doppler_hz[seed], scales) > SAME_BODY_MPS:
         return False
     # A ship's sidelobes, and its own length, can spoil the evidence of its cells.
     if echoes.loud[cell] and echoes.loud[seed]:

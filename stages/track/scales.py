@@ -2,6 +2,9 @@
 
 from typing import NamedTuple, Self
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ..features.bands import carrier_ghz, hz_per_mps
 from ..records.stream import Stream
 
@@ -52,6 +55,15 @@ class Scales(NamedTuple):
     def max_rate(self) -> float:
         """In cells a second."""
         return self.max_speed_mps / self.spacing_m
+
+    def likeliest_cells(self, evidence: NDArray[np.float32]) -> NDArray[np.int64]:
+        """The cell of each pool that has the most evidence."""
+        firsts = np.arange(0, self.cells, self.pool)
+        if self.pool == 1:
+            return firsts
+        padded = np.full((len(firsts), self.pool), -np.inf, np.float32)
+        padded.ravel()[: self.cells] = evidence
+        return firsts + padded.argmax(1)
 
     def folded_hz(self, doppler_hz: float) -> float:
         return (doppler_hz + self.prf_hz / 2) % self.prf_hz - self.prf_hz / 2

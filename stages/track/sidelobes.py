@@ -2,6 +2,7 @@
 
 A sidelobe is a weaker copy of a loud echo, and so has its Doppler. A second target may have that
 too, but it stands alone or above its surroundings, where sidelobes come in a level crowd.
+What cancelling leaves of them may stand alone, but follows every sway of the ship's Doppler.
 """
 
 import numpy as np
@@ -16,6 +17,8 @@ Mask = NDArray[np.bool_]
 
 # A copy is this much weaker than the loudest echo in its bin of speed, or in a neighbouring bin.
 WEAKER_DB, BIN_MPS = 9.0, 0.25
+# A copy that is this much weaker, by bins this fine, needs no crowd. No two craft ride so alike.
+RESIDUE_DB, RESIDUE_BIN_MPS = 20.0, 0.03
 # A crowd is this many other copies within this many pools either side.
 CROWD, CROWD_POOLS = 4, 10
 # A target is this much louder than most of this many pools, on each side.
@@ -23,14 +26,14 @@ STANDS_OUT_DB, SIDE_POOLS = 10.0, 20
 
 
 @kernel
-def _copies(echoes: Echoes, scales: Scales) -> Mask:
-    bins = max(int(scales.prf_hz / scales.hz_per_mps / BIN_MPS), 1)
+def _copies(echoes: Echoes, scales: Scales, weaker_db: float, bin_mps: float) -> Mask:
+    bins = max(int(scales.prf_hz / scales.hz_per_mps / bin_mps), 1)
     bin_of = np.floor(echoes.doppler_hz / scales.prf_hz * bins).astype(np.int64) % bins
     loudest = np.full(bins, -np.inf)
     for cell in np.flatnonzero(echoes.evidence > SURE_EVIDENCE):
         for each in range(bin_of[cell] - 1, bin_of[cell] + 2):
             loudest[each % bins] = max(loudest[each % bins], echoes.log_power[cell])
-    is_weaker = echoes.log_power < loudest[bin_of] - WEAKER_DB * NEPERS_PER_DB
+    is_weaker = echoes.log_power < loudest[bin_of] - weaker_db * NEPERS_PER_DB
     return is_weaker & (echoes.evidence > 0)
 
 
@@ -56,9 +59,9 @@ def _stands_out(cell: int, log_power: NDArray[np.float32], pool: int) -> bool:
 
 @kernel
 def sidelobe_cells(echoes: Echoes, scales: Scales) -> Mask:
-    copies = _copies(echoes, scales)
-    found = np.zeros_like(copies)
+    copies = _copies(echoes, scales, WEAKER_DB, BIN_MPS)
+    found = _copies(echoes, scales, RESIDUE_DB, RESIDUE_BIN_MPS)
     for cell in range(len(copies)):
         if copies[cell] and _is_in_a_crowd(cell, copies, scales.pool):
-            found[cell] = not _stands_out(cell, echoes.log_power, scales.pool)
+            found[cell] |= not _stands_out(cell, echoes.log_power, scales.pool)
     return found

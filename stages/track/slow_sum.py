@@ -210,7 +210,6 @@ class SlowSum:
             factors=np.where(np.abs(speeds_mps) > scales.blind_speed_mps / 2, CREST, 1.0),
         )
         self._seen = np.zeros((pools, rows), np.float32)
-        self._padded = np.full((pools, scales.pool), -np.inf, np.float32)
         self._firsts = np.arange(0, scales.cells, scales.pool)
         self._steps = 0
         share = false_tracks_per_hour * scales.step_s / scales.weight / 3600 / pools
@@ -223,8 +222,7 @@ class SlowSum:
         """Take one window. `tracked` cells are no references, and their lanes are emptied."""
         scales, lanes = self._scales, self._lanes
         self._steps += 1
-        self._padded.ravel()[: scales.cells] = evidence
-        cells = self._firsts + self._padded.argmax(1) if scales.pool > 1 else self._firsts
+        cells = scales.likeliest_cells(evidence)
         best = evidence[cells] - np.float32(math.log(scales.pool))
         strength = np.exp(np.minimum(best, MOST_EVIDENCE)) * (best > LEAST_EVIDENCE)
         speed_mps = doppler_hz[cells] / np.float32(scales.hz_per_mps)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ..records.results import SumName, TrackReport
 from ..records.stream import Stream
-from .accumulator import Accumulator
+from .accumulator import EVIDENCE_LIMITS, Accumulator
 from .association import associate
 from .birds import EARLIER_WINDOWS, earlier_flutter, is_bird, is_in_doubt
 from .echoes import Echoes
@@ -28,8 +28,6 @@ from .track import Confirmation, Track
 
 Mask = NDArray[np.bool_]
 
-# One window's evidence is clipped, so that no single spike confirms a track and no fade ends one.
-EVIDENCE_LIMITS = (-2.0, 4.0)
 # A tentative track starts at this share of the confirmation level, and ends at this share of that.
 TENTATIVE, ABANDONED = 0.75, 1 / 3
 MAX_REACH = 40
@@ -52,7 +50,7 @@ class Tracker:
         self.scales = scales = Scales.of(stream, window, hop, guard, settings.max_speed_mps)
         reach = min(math.ceil(scales.max_rate * scales.step_s / scales.pool), MAX_REACH)
         self._reach = reach * scales.pool
-        self._fast = Accumulator(stream.cells, scales.pool, reach)
+        self._fast = Accumulator(scales, reach)
         self._slow = SlowSum(scales, SLOW_SHARE * settings.false_tracks_per_hour)
         self.tracks: list[Track] = []
         self.plots: dict[int, Plot] = {}
@@ -153,8 +151,7 @@ class Tracker:
     def _add_to_sums(self, echoes: Echoes) -> Peaks:
         sidelobes = sidelobe_cells(echoes, self.scales)
         evidence = np.where(sidelobes, np.float32(-np.inf), echoes.evidence)
-        pooled = self._fast.pooled(evidence).clip(*EVIDENCE_LIMITS)
-        self._fast.add(self._step, pooled * np.float32(self.scales.weight))
+        self._fast.add(self._step, evidence, echoes.doppler_hz)
         return self._slow.add(evidence, echoes.doppler_hz, self.occupied)
 
     def _follow(self, track: Track, plot: Plot | None, level: float) -> None:

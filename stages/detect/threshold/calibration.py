@@ -64,10 +64,14 @@ class Levels(NamedTuple):
 
 
 class Calibration:
-    """`provisional` holds until the levels have been set on this radar's own, recent clutter."""
+    """`provisional` holds until the levels have been set on this radar's own, recent clutter.
 
-    def __init__(self, model: Model, regions: Regions, timing: Timing) -> None:
+    The tracker gives one total to each `pool` of fine cells, so those count as one window.
+    """
+
+    def __init__(self, model: Model, regions: Regions, timing: Timing, pool: int = 1) -> None:
         self._regions = regions
+        self._pool = pool
         self._repeats = timing.repeats
         self._latest_scores: deque[Floats] = deque(maxlen=timing.steps(LIFT_S))
         self._totals: Tail | None = None
@@ -164,7 +168,9 @@ class Calibration:
         self.state = CalibrationState.COUNTED
         self.provisional = False
         self.tail = fit_counts(histograms.whole[SCORES], self._model.tail.scale, self._repeats)
-        self._totals = fit_counts(histograms.whole[TOTALS], TOTALS_SCALE, self._repeats)
+        self._totals = fit_counts(
+            histograms.whole[TOTALS], TOTALS_SCALE, self._repeats * self._pool
+        )
 
     def _set_lift(self) -> None:
         self.lift = 0.0

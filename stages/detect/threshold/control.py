@@ -58,7 +58,7 @@ class FalseAlarmControl:
         self._guard = guard
         self._record = ClutterRecord(regions, len(self._names), timing.quarantine)
         self.screen = ClutterScreen(self._record, regions, guard, timing)
-        self.calibration = Calibration(model, regions, timing)
+        self.calibration = Calibration(model, regions, timing, pool=max(guard // 2, 1))
         self.measured = MeasuredRate(regions, timing)
         self.strong = StrongEchoes(regions.cells, timing, guard)
         self.crowding = Crowding(timing, guard)

@@ -49,6 +49,11 @@ def test_a_sidelobe_leads_to_its_ship_and_is_no_part_of_it():
 
 
 def test_sidelobes_are_a_level_crowd_at_the_ships_doppler():
-    ship, floater, consort = (slice(60, 69), 50, 60), (40, 20, -10), (slice(5, 12), 30, 60)
+    ship, floater, consort = (slice(60, 69), 50, 60), (40, 20, -10), (slice(5, 12), 30, 66)
     found = sidelobe_cells(window((slice(35, 95), 20, 60), ship, floater, consort), SCALES)
     assert np.flatnonzero(found).tolist() == [*range(35, 40), *range(41, 60), *range(69, 95)]
+
+
+def test_a_lone_faint_echo_is_a_sidelobe_only_at_the_ships_very_doppler():
+    ship, residue, consort = (slice(60, 69), 50, 60), (20, 10, 61), (100, 10, 68)
+    assert np.flatnonzero(sidelobe_cells(window(ship, residue, consort), SCALES)).tolist() == [20]

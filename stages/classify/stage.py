@@ -1,5 +1,6 @@
 """Classify as a stage: each confirmed track's profiles and chips in, its class so far out."""
 
+import math
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,6 +19,7 @@ from ..records.status import Health
 from ..records.stream import Stream
 from .camera import Camera, Chip
 from .chip_tracks import ChipClassifier, unusable_for_chips
+from .filing import Filing
 from .hrrp.model import load_classifier
 from .profile_tracks import ProfileClassifier, unusable_for_profiles
 from .settings import ClassifySettings
@@ -42,6 +44,7 @@ class ClassifyStage(Stage):
         self._classifiers: _Classifiers | None = None
         self._camera = Camera(self._ship and self._ship.card.origin.kind)
         self._saves_looks = bool(settings.save_looks)
+        self._filing = Filing(None)
         self._first_pulse = 0
         self._pulse = 0
         self._formed = 0
@@ -72,6 +75,7 @@ class ClassifyStage(Stage):
         self.pulses = message.pulse - self._first_pulse
         with self._saving():
             self._send(profiles.take(looks.tracks, message.arrays.get("profiles")))
+            self._filing.take(looks.tracks)
         formed = list(chips.follow(looks.tracks, message.arrays))
         self._formed += len(formed)
         self._classify(formed)
@@ -104,6 +108,7 @@ class ClassifyStage(Stage):
         for reason in filter(None, (no_profiles, no_chips)):
             self.say(reason)
         saved = Path(settings.save_looks or "") / f"run-{run[:8]}" if self._saves_looks else None
+        self._filing = Filing(saved)
         return _Classifiers(
             header,
             ProfileClassifier(None if no_profiles else hrrp, header, saved),
@@ -114,6 +119,7 @@ class ClassifyStage(Stage):
         if self._classifiers:
             with self._saving():
                 self._classifiers.profiles.finish()
+                self._filing.histories.close_before(math.inf)
 
     @contextmanager
     def _saving(self) -> Iterator[None]:
@@ -124,6 +130,7 @@ class ClassifyStage(Stage):
             if not (self.live and self._classifiers):
                 raise
             self._saves_looks = False
+            self._filing.saved = None
             self._classifiers.profiles.saved = None
             self._classifiers.chips.saved = None
             self.warn(f"No more looks are saved: {describe(error)}.")

@@ -74,11 +74,11 @@ def test_a_live_run_hears_udp_and_its_recording_repeats_it(scene, endpoint, tmp_
 
 
 def test_a_paced_replay_hears_a_tcp_server_that_hangs_up(scene, tmp_path):
-    log = (scene / "two.ais.nmea").read_bytes()
+    log, looks = (scene / "two.ais.nmea").read_bytes(), tmp_path / "looks"
     with socket.create_server(("127.0.0.1", 0)) as server:
         server.settimeout(60)
         url = f"tcp://127.0.0.1:{server.getsockname()[1]}"
-        options = "--ais", url, "--speed", 8, "--frozen", "--out", tmp_path
+        options = "--ais", url, "--speed", 8, "--frozen", "--out", tmp_path, "--save-looks", looks
         with started("replay", scene / "two.npz", *options) as run:
             with server.accept()[0] as connection:
                 connection.sendall(b"!AIVDM,1,1,,B,13aGua?P00PHf")
@@ -88,6 +88,9 @@ def test_a_paced_replay_hears_a_tcp_server_that_hangs_up(scene, tmp_path):
             finished(run)
     check_verdicts(lines(tmp_path, "tracks"))
     assert summary(tmp_path)["ais"]["bad_sentences"] == 1
+    [filed] = looks.glob("*/*.npz")
+    assert (filed.parent.name, filed.name[:14]) == ("fishing", "mmsi-235000001")
+    assert len(list(looks.glob("*.npz"))) == 1
 
 
 def test_a_log_named_in_a_config_file_is_used_causally(scene):

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from ....pipeline.errors import InputError, describe
 from ....pipeline.wire import Arrays
 from ...assess.table import read_table
+from ..filing import is_unsorted, vessel_of
 
 MIN_CELLS, MAX_CELLS = 8, 16_384
 LABEL_NAMES = ("labels", "label", "class", "classes", "y")
@@ -98,19 +99,24 @@ def _from_text(
     return Profiles(table.values.astype(np.float32), table.labels, groups)
 
 
-def _from_folder(folder: Path) -> Profiles:
+def _from_folder(folder: Path, say: Callable[[str], object]) -> Profiles:
     """Files from `--save-looks`, each in a folder named for its class."""
     paths = sorted(folder.rglob("*.npz"))
+    classed = [path for path in paths if not is_unsorted(path.relative_to(folder))]
+    if 0 < len(classed) < len(paths):
+        say(f"Tracks that are in no class's folder are left out: {len(paths) - len(classed)}.")
+        paths = classed
     parts = [_from_arrays(path) for path in paths]
     if len({(part.values.shape[1], part.cell_spacing_m) for part in parts}) != 1:
         raise InputError(f"{folder} needs .npz files of looks, all of one length and cell spacing")
     counts = [len(part.values) for part in parts]
     names = [path.relative_to(folder) for path in paths]
+    numbers: dict[str, int] = {}
     labelled = all(len(name.parts) > 1 for name in names)
     return Profiles(
         np.concatenate([part.values for part in parts]),
         np.repeat([name.parts[0] for name in names], counts) if labelled else None,
-        np.repeat(np.arange(len(parts)), counts),
+        np.repeat([numbers.setdefault(vessel_of(name), len(numbers)) for name in names], counts),
         parts[0].cell_spacing_m,
         items=[
             f"{name}:{row}"
@@ -127,7 +133,7 @@ def read_profiles(
     decimal: str | None = None,
 ) -> Profiles:
     if path.is_dir():
-        found = _from_folder(path)
+        found = _from_folder(path, say)
     else:
         found = (
             _from_arrays(path)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ....pipeline.errors import InputError
 from ..archive import UNKNOWN
+from ..filing import is_unsorted
 from .images import BadImageError, Origin, Shape, read_image
 from .settings import ShipSettings
 
@@ -91,7 +92,7 @@ def list_labelled(root: Path, part: str, say: Say = lambda text: None) -> Folder
         root = splits[part]
         say(f"Using {root}.")
     found = list_images(root, say).names
-    if not (names := [name for name in found if len(name.parts) > 1]):
+    if not (names := [name for name in found if len(name.parts) > 1 and not is_unsorted(name)]):
         raise InputError(f"{root} needs a folder for each class, with its images inside")
     if loose := len(found) - len(names):
         say(f"Images that are in no class's folder are left out: {loose}.")

@@ -1,6 +1,7 @@
 """Tracks as ASTERIX category 062, edition 1.19."""
 
 import math
+import re
 from datetime import datetime
 from importlib import import_module
 from typing import Any
@@ -44,6 +45,11 @@ def _accuracies(track: TrackReport) -> dict[str, object]:
     return parts
 
 
+def _identification(track: TrackReport) -> str:
+    """Item 245 holds eight letters, digits and spaces, so an MMSI does not fit."""
+    return " ".join(re.findall("[A-Z0-9]+", track.name or ""))[:8]
+
+
 class Cat062Encoder:
     def __init__(self, sac_sic: tuple[int, int]) -> None:
         self._source = sac_sic
@@ -70,6 +76,8 @@ class Cat062Encoder:
             # One sensor, confirmed; then whether this is the track's last message, or its first.
             "080": ((1, 0, 0, 0, 0, None), (0, int(last), int(first), 0, 0, 0, 0, None)),
         }
+        if identification := _identification(track):
+            record["245"] = 0, 0, identification
         if accuracies := _accuracies(track):
             record["500"] = accuracies
         return [

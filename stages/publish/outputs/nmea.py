@@ -2,6 +2,7 @@
 
 import operator
 from collections import deque
+from collections.abc import Sequence
 from functools import reduce
 
 from ...records.results import TrackReport
@@ -12,11 +13,32 @@ from .geography import course_and_speed, place_of
 MILE_M = 1852.0
 TALKER = "RA"
 TARGET_NUMBERS = range(100)
+MAX_CHARACTERS = 82
+# In a field, each of these is sent as ^ and its code in hexadecimal.
+RESERVED = "$*,!\\^~"
 
 
 def _sentence(kind: str, *fields: str) -> bytes:
     body = ",".join([TALKER + kind, *fields]).encode()
     return b"$%s*%02X\r\n" % (body, reduce(operator.xor, body))
+
+
+def _named(kind: str, before: Sequence[str], name: str, after: Sequence[str]) -> bytes:
+    """With as much of the name as the sentence has room for."""
+    room, field = MAX_CHARACTERS - len(_sentence(kind, *before, "", *after)), ""
+    for character in name:
+        is_plain = " " <= character <= "}" and character not in RESERVED
+        escaped = character if is_plain else f"^{ord(character) % 256:02X}"
+        if len(field) + len(escaped) > room:
+            break
+        field += escaped
+    return _sentence(kind, *before, field, *after)
+
+
+def _name_of(track: TrackReport) -> str:
+    if track.mmsi is not None:
+        return track.name or f"{track.mmsi:09d}"
+    return f"S{track.track} NO AIS" if track.ais == "unmatched" else f"S{track.track}"
 
 
 def _angle(degrees: float, width: int, signs: str) -> tuple[str, str]:
@@ -44,7 +66,8 @@ class NmeaEncoder:
         number, ended = f"{self._numbers[track.track]:02d}", track.state == "ended"
         if ended:
             self._free.append(self._numbers.pop(track.track))
-        name, status = f"S{track.track}", "L" if ended else "T"
+        name = _name_of(track)
+        status = "L" if ended else "T"
         utc = track.utc[11:22].replace(":", "") if track.utc else ""
         wanted = self._settings.sentences_for(stream)
         sentences = []
@@ -54,11 +77,10 @@ class NmeaEncoder:
             course_deg, speed_mps = course_and_speed(track)
             motion = f"{speed_mps * 3600 / MILE_M:.1f}", _direction(course_deg), "T"
             # The closest approach is left empty: it matters to a ship, and not to a fixed site.
-            sentences.append(
-                _sentence("TTM", number, *where, *motion, "", "", "N", name, status, "", utc, "A")
-            )
+            before = number, *where, *motion, "", "", "N"
+            sentences.append(_named("TTM", before, name, (status, "", utc, "A")))
         if "TLL" in wanted:
             place = place_of(track, stream)
             where = *_angle(place.latitude, 2, "NS"), *_angle(place.longitude, 3, "EW")
-            sentences.append(_sentence("TLL", number, *where, name, utc, status, ""))
+            sentences.append(_named("TLL", (number, *where), name, (utc, status, "")))
         return sentences

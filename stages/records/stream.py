@@ -2,7 +2,7 @@
 
 import math
 from datetime import UTC, datetime, timedelta
-from typing import Annotated, Any, NamedTuple, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_args
 
 import msgspec
 import numpy as np
@@ -18,6 +18,12 @@ Beamwidth = Annotated[float, msgspec.Meta(ge=0.1, le=180)]
 Site = tuple[
     Annotated[float, msgspec.Meta(ge=-90, le=90)], Annotated[float, msgspec.Meta(ge=-180, le=180)]
 ]
+# A polarisation: that which is sent, and then that which is received.
+Pol = Literal["hh", "hv", "vh", "vv"]
+POLS: tuple[Pol, ...] = get_args(Pol)
+# Besides a list of those, `--pol` takes these: every live channel, and only the first.
+ALL_POLS, FIRST_POL = "all", "first"
+Channels = Annotated[tuple[Pol, ...], msgspec.Meta(min_length=1, max_length=len(POLS))]
 LIGHT_MPS = 299_792_458.0
 # The beamwidth of a stream that does not give its own: that of a five-foot X-band array.
 ASSUMED_BEAMWIDTH_DEG = 1.5
@@ -48,7 +54,8 @@ def degrees_apart(first_deg: float, second_deg: float) -> float:
 class Stream(msgspec.Struct, frozen=True):
     """The header of a block of pulses. None means unknown. `start_time` is that of pulse 0.
 
-    `cells` and `prf_hz` hold for a whole run. The rest may change from one block to the next.
+    `cells`, `prf_hz` and `channels` hold for a whole run. The rest may change between blocks.
+    Samples are (pulses, cells), or (pulses, cells, channels) if there are `channels`.
     """
 
     cells: Cells
@@ -60,6 +67,15 @@ class Stream(msgspec.Struct, frozen=True):
     site: Site | None = None
     start_time: datetime | None = None
     beamwidth_deg: Beamwidth | None = None
+    channels: Channels | None = None
+
+    @property
+    def pulse_shape(self) -> tuple[int, ...]:
+        return (self.cells, len(self.channels)) if self.channels else (self.cells,)
+
+    @property
+    def pulse_bytes(self) -> int:
+        return np.dtype(np.complex64).itemsize * math.prod(self.pulse_shape)
 
     @property
     def beam_deg(self) -> float:
@@ -138,6 +154,16 @@ def _is_same(name: str, ours: Any, theirs: Any) -> bool:
             return abs(ours - theirs) <= SAME_RANGE_M
         case _:
             return math.isclose(ours, theirs, rel_tol=SAME_SHARE)
+
+
+def first_channel(samples: Samples) -> Samples:
+    """(pulses, cells), from samples with or without channels."""
+    return samples[..., 0] if samples.ndim == 3 else samples
+
+
+def each_channel(samples: Samples) -> Samples:
+    """(channels, pulses, cells), in C order, from (pulses, cells, channels)."""
+    return np.ascontiguousarray(np.moveaxis(samples, 2, 0))
 
 
 class FrontEndNote(msgspec.Struct, frozen=True):

@@ -16,7 +16,7 @@ from .arrays import Variable, in_memory, path_of
 from .pointing import follow, held_over_gaps
 
 # The field of `Stream` that each name gives.
-FIELDS = {name: name for name in Stream.__struct_fields__ if name != "cells"} | {
+FIELDS = {name: name for name in Stream.__struct_fields__ if name not in ("cells", "channels")} | {
     "prf": "prf_hz",
     "pri_s": "prf_hz",
 }
@@ -104,14 +104,14 @@ def _same(variables: dict[str, Variable], name: str, other: str) -> bool:
     return np.array_equal(variables[name].whole(), variables[other].whole())
 
 
-def _text(value: Any) -> str:
+def text_of(value: Any) -> str:
     return (value.decode() if isinstance(value, bytes) else str(value)).strip("\0 ")
 
 
 def _numbers(name: str, variable: Variable) -> NDArray[np.float64]:
     values = variable.whole().ravel()
     if values.dtype.kind not in "fiu" or (values.dtype == np.float32 and len(values) <= 2):
-        values = np.array([_text(value) for value in values])  # the decimal that was meant
+        values = np.array([text_of(value) for value in values])  # the decimal that was meant
     numbers = values.astype(float)
     if path_of(name)[-1].lower() == "pri_s":
         return np.round(1 / np.where(numbers > 0, numbers, np.nan), 3)
@@ -161,7 +161,7 @@ def header_of(
         try:
             if key == "start_time":
                 [value] = variable.whole().ravel()
-                header.facts[key] = datetime.fromisoformat(_text(value))
+                header.facts[key] = datetime.fromisoformat(text_of(value))
             elif key == "site":
                 latitude_deg, longitude_deg = _numbers(name, variable).tolist()
                 header.facts[key] = latitude_deg, longitude_deg

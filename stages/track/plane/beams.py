@@ -79,9 +79,17 @@ def bearing_of(readings: list[Reading], beam_deg: float) -> tuple[float, float]:
     return bearing_deg, math.sqrt(variance + FINEST**2) * beam_deg
 
 
-def is_skirt(apart_deg: float, log_power_under: float, beam_deg: float) -> bool:
-    """Whether an echo so far from another, and so far under it, can be the same body's."""
-    beams = apart_deg / beam_deg
+def outshines(strong: list[Reading], weak: Reading, beam_deg: float) -> bool:
+    """Whether `weak` can be only the skirt or a sidelobe of the echo that read `strong`."""
+    return any(
+        _least_loss_db(abs(turn_deg(each.bearing_deg - weak.bearing_deg)) / beam_deg)
+        <= (each.log_power - weak.log_power) / NEPERS_PER_DB
+        for each in strong
+    )
+
+
+def _least_loss_db(beams: float) -> float:
+    """Infinite too near the axis for a skirt to be told from a fade."""
     sidelobe_db = FIRST_SIDELOBE_DB + 20 * math.log10(max(beams / FIRST_SIDELOBE, 1))
     loss_db = min(LOSS_DB * beams**2, sidelobe_db, FAR_SIDELOBES_DB) - MARGIN_DB
-    return LEAST_SKIRT_DB <= loss_db <= log_power_under / NEPERS_PER_DB
+    return loss_db if loss_db >= LEAST_SKIRT_DB else math.inf

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..scales import Scales
 from ..track import Confirmation
 from .clutter import ClutterMap, Mark
 from .gates import CHANCE_S, Gates, Match
@@ -21,12 +22,14 @@ from .sightings import Sighting
 SCAN_SHARE = 0.25
 # A target is taken to give a sighting at this share of its chances.
 SIGHTED = 0.7
-# A chain is given up after this many misses, or returns of the beam to its last bearing.
-MISSES, RETURNS = 2, 4
+# A chain is given up after this many misses.
+MISSES = 2
 # It keeps this many sightings, and is not lengthened to a score under this.
 LINKS, LEAST_SCORE = 8, -2.0
-# A sighting lengthens this many chains at most, and there are never more chains than this.
-BRANCHES, MOST_CHAINS = 3, 4096
+# A sighting lengthens this many chains at most.
+BRANCHES = 3
+# The best chains are kept: so many for each pool of range, within these limits.
+CHAINS_A_POOL, FEWEST_CHAINS, MOST_CHAINS = 2, 192, 4096
 # A chain with this share of the level is probably a target, so its sightings are not clutter.
 PROBABLE = 0.5
 
@@ -60,13 +63,16 @@ def log_exposure(plot: PlanePlot, dwell_s: float, beam_deg: float) -> float:
 
 class Candidates:
     def __init__(
-        self, clutter: ClutterMap, beam_deg: float, max_speed_mps: float, false_per_hour: float
+        self, clutter: ClutterMap, beam_deg: float, scales: Scales, false_per_hour: float
     ) -> None:
         self._clutter = clutter
         self._beam_deg = beam_deg
-        self._max_speed_mps = max_speed_mps
+        self._max_speed_mps = scales.max_speed_mps
+        self._most = min(
+            max(CHAINS_A_POOL * scales.cells // scales.pool, FEWEST_CHAINS), MOST_CHAINS
+        )
         self._false_per_s = SCAN_SHARE * false_per_hour / 3600
-        self.gates: Gates[Chain] = Gates(beam_deg, max_speed_mps)
+        self.gates: Gates[Chain] = Gates(beam_deg, scales.max_speed_mps)
 
     def add(
         self,
@@ -79,11 +85,13 @@ class Candidates:
         """Returns a chain that this sighting confirms. `dwell_s` is the beam's time on a point."""
         self._clutter.add(mark)
         exposure = log_exposure(plot, dwell_s, self._beam_deg)
+        clutter = math.log(self._clutter.density(mark, np.array([mark.number])))
         branches = []
         for chain, log_density, _ in matches:
-            if log_density > -math.inf and plot.time_s - chain.motion.time_s >= CHANCE_S:
-                misses = self.gates.misses(chain, plot.time_s)
-                log_density += math.log(SIGHTED) + misses * math.log(1 - SIGHTED) - exposure
+            log_density += math.log(SIGHTED) - exposure
+            is_hopeless = chain.score + log_density - clutter < LEAST_SCORE
+            if not is_hopeless and plot.time_s - chain.motion.time_s >= CHANCE_S:
+                log_density += self.gates.misses(chain, plot.time_s) * math.log(1 - SIGHTED)
                 links = (*chain.links[1 - LINKS :], Link(sighting, mark, log_density))
                 branches.append((self._score(links), links, chain.motion))
         branches.sort(key=lambda branch: -branch[0])
@@ -99,17 +107,14 @@ class Candidates:
                 return chain, Confirmation("scan", round(score, 2), round(level, 2))
             self._keep(chain)
         first = math.log(closing_density.py_func(plot.closing_mps) / self._clutter.share(1.0))
-        self._keep(Chain((Link(sighting, mark, first),), None, Motion.begun(plot), 0.0))
+        self._keep(Chain((Link(sighting, mark, first),), None, Motion.begun(plot), first - clutter))
         return None
 
-    def prune(self, now_s: float, unseen_s: float) -> None:
-        for chain in self.gates.lost(now_s, MISSES, RETURNS, unseen_s):
+    def prune(self, now_s: float) -> None:
+        for chain in self.gates.lost(now_s, MISSES):
             self.gates.remove(chain)
-        if (excess := len(self.gates) - MOST_CHAINS) > 0:
-            chains = sorted(
-                self.gates.owners, key=lambda each: (each.score, each.sighting.strength)
-            )
-            for chain in chains[:excess]:
+        if (excess := len(self.gates) - self._most) > 0:
+            for chain in sorted(self.gates.owners, key=lambda each: each.score)[:excess]:
                 self.gates.remove(chain)
 
     def _score(self, links: tuple[Link, ...]) -> float:
@@ -121,7 +126,7 @@ class Candidates:
 
     def _keep(self, chain: Chain) -> None:
         sighting = chain.sighting
-        self.gates.put(chain, chain.motion, sighting.extent_m, sighting.peak.bearing_deg)
+        self.gates.put(chain, chain.motion, sighting.extent_m, sighting.peak)
 
     def _strike(self, chain: Chain) -> None:
         for link in chain.links:

@@ -1,5 +1,6 @@
 """Where each track and candidate is expected, in one table, so that a window costs little."""
 
+import cmath
 import math
 from typing import Generic, NamedTuple, TypeVar
 
@@ -7,8 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...numerics.jit import helper, kernel
+from ..echoes import NEPERS_PER_DB
 from ..plots import SAME_BODY_MPS
-from .motion import GATE, MANOEUVRE_MPS, Motion, PlanePlot, fit, folded
+from .beams import LEAST_SKIRT_DB, Reading
+from .motion import GATE, MANOEUVRE_MPS, Motion, PlanePlot, Prior, fit, folded
+from .sightings import Sighting
 
 T = TypeVar("T")
 
@@ -16,6 +20,12 @@ T = TypeVar("T")
 CHANCE_S = 2.5
 # A target is in view within this many beamwidths of the beam's axis.
 IN_VIEW = 0.6
+# It has left the scan once the beam has been back this often to where it was, without reaching
+# where it should be, or has not been back for this long.
+EMPTY_RETURNS, LONGEST_UNSEEN_S = 3, 300.0
+# Until a stepped beam has been back to where a target was, the target is taken to be no more than
+# this many beamwidths from where it should be.
+UNCHECKED_BEAMS = 2.5
 # Two echoes are alongside if their ranges agree to within this many standard deviations, besides
 # their hulls, and their Dopplers to within this.
 ALONGSIDE_DEVIATIONS, ALONGSIDE_MPS = 3.0, 1.5 * SAME_BODY_MPS
@@ -26,12 +36,15 @@ _ROW = np.dtype(
         ("time_s", np.float64),
         ("blind_mps", np.float64),
         ("is_new", np.bool_),
+        ("manoeuvring", np.float64),
         ("extent_m", np.float64),
+        ("log_power", np.float64),
         # The beam's bearing at the latest plot, whether it is there now, and how often it has
-        # come back there.
+        # come back there, and when last.
         ("beam_deg", np.float64),
         ("is_there", np.bool_),
         ("returns", np.int64),
+        ("return_s", np.float64),
         # How often the beam has been where the target should be since then, and when last.
         ("chances", np.int64),
         ("chance_s", np.float64),
@@ -40,10 +53,20 @@ _ROW = np.dtype(
 )
 
 
+class _Echo(NamedTuple):
+    """What the kernels need of a sighting, besides its plot."""
+
+    began_s: float
+    extent_m: float
+    log_power: float
+    is_swept: bool
+
+
 class Match(NamedTuple, Generic[T]):
     """`log_density` is the plot's, if it is the owner's next, or -inf outside the gate.
 
-    The two are `alongside` if they share a range and a Doppler, on whatever bearings.
+    The two are `alongside` if they share a range and a Doppler, on whatever bearings, and the
+    owner is much the brighter or has only just been seen. Then they may be one body.
     """
 
     owner: T
@@ -63,7 +86,9 @@ def _watch(rows: NDArray, states: NDArray, now_s: float, beam_deg: float, view_d
         if not row.used:
             continue
         is_there = abs(folded(beam_deg - row.beam_deg, 360.0)) <= view_deg
-        row.returns += is_there and not row.is_there
+        if is_there and not row.is_there and now_s - row.return_s >= CHANCE_S:
+            row.returns += 1
+            row.return_s = now_s
         row.is_there = is_there
         if now_s - row.chance_s >= CHANCE_S:
             state, seconds = states[slot], now_s - row.time_s
@@ -78,38 +103,76 @@ def _misses_of(rows: NDArray, now_s: float) -> NDArray[np.int64]:
     return np.array([_misses(row, now_s) for row in rows])
 
 
+@helper
+def _is_in_reach(
+    row: np.record,
+    place: complex,
+    plot: PlanePlot,
+    echo: _Echo,
+    beam_deg: float,
+    fastest_mps: float,
+) -> bool:
+    """A quick test that spares most rows the filter. `place` is the row's, as north + j east."""
+    seconds = abs(plot.time_s - row.time_s)
+    apart_deg = abs(folded(plot.bearing_deg - math.degrees(cmath.phase(place)), 360.0))
+    if not (echo.is_swept or row.returns) and apart_deg > UNCHECKED_BEAMS * beam_deg:
+        return False
+    slack_m = 2 * _hulls_m(row, plot, echo)
+    across_m = plot.range_m * math.radians(max(apart_deg - 2 * UNCHECKED_BEAMS * beam_deg, 0))
+    if math.hypot(across_m, plot.range_m - abs(place)) > slack_m + 2 * fastest_mps * seconds:
+        return False
+    # A target that has crossed the beam has also moved out along it, as a tangent does.
+    slack_m += plot.range_m * math.radians(apart_deg) ** 2 / 2 + 3 * MANOEUVRE_MPS * seconds
+    return abs(folded(plot.range_m - abs(place), row.blind_mps * seconds)) < slack_m
+
+
+@helper
+def _hulls_m(row: np.record, plot: PlanePlot, echo: _Echo) -> float:
+    return ALONGSIDE_DEVIATIONS * plot.range_sd_m + (row.extent_m + echo.extent_m) / 2
+
+
+@helper
+def _is_alongside(
+    row: np.record, place: complex, velocity: complex, plot: PlanePlot, echo: _Echo
+) -> bool:
+    is_brighter = row.log_power - echo.log_power >= LEAST_SKIRT_DB * NEPERS_PER_DB
+    if not is_brighter and echo.began_s - row.time_s >= CHANCE_S:
+        return False
+    drift_m = plot.closing_sd_mps * abs(plot.time_s - row.time_s)
+    closing_mps = -(velocity * place.conjugate()).real / max(abs(place), 1e-6)
+    apart_mps = abs(folded(plot.closing_mps - closing_mps, max(plot.blind_mps, row.blind_mps)))
+    return (
+        abs(plot.range_m - abs(place)) < _hulls_m(row, plot, echo) + drift_m
+        and apart_mps < ALONGSIDE_MPS + plot.closing_sd_mps
+    )
+
+
 @kernel
 def _match(
     rows: NDArray,
     states: NDArray,
     covariances: NDArray,
     plot: PlanePlot,
-    extent_m: float,
-    max_speed_mps: float,
+    echo: _Echo,
+    beam_deg: float,
+    fastest_mps: float,
 ) -> list[tuple[int, float, bool]]:
     found = []
     for slot, row in enumerate(rows):
         if not row.used:
             continue
         state, seconds = states[slot], plot.time_s - row.time_s
-        east, north = state[0] + seconds * state[2], state[1] + seconds * state[3]
-        range_m = max(math.hypot(east, north), 1e-6)
-        error_m = abs(folded(plot.range_m - range_m, row.blind_mps * abs(seconds)))
-        reach_m = ALONGSIDE_DEVIATIONS * plot.range_sd_m + (row.extent_m + extent_m) / 2
-        swing_m = (max_speed_mps * seconds) ** 2 / (2 * range_m) if row.is_new else 0.0
-        if error_m > 2 * reach_m + 3 * MANOEUVRE_MPS * abs(seconds) + swing_m:
-            continue
-        closing_mps = -(east * state[2] + north * state[3]) / range_m
-        error_mps = abs(folded(plot.closing_mps - closing_mps, max(plot.blind_mps, row.blind_mps)))
-        alongside = (
-            error_m < reach_m + plot.closing_sd_mps * abs(seconds)
-            and error_mps < ALONGSIDE_MPS + plot.closing_sd_mps
-        )
-        log_density, chi_square, _, _ = fit(
-            state, covariances[slot], seconds, row.blind_mps, row.is_new, max_speed_mps, plot
-        )
-        if alongside or chi_square < GATE:
-            found.append((slot, log_density if chi_square < GATE else -np.inf, alongside))
+        velocity = complex(state[3], state[2])
+        place = complex(state[1], state[0]) + seconds * velocity
+        log_density = -np.inf
+        if _is_in_reach(row, place, plot, echo, beam_deg, fastest_mps):
+            prior = Prior(seconds, row.blind_mps, row.is_new, row.manoeuvring, fastest_mps)
+            fitted = fit(state, covariances[slot], prior, plot)
+            if fitted.chi_square < GATE:
+                log_density = fitted.log_density
+        alongside = _is_alongside(row, place, velocity, plot, echo)
+        if alongside or log_density > -np.inf:
+            found.append((slot, log_density, alongside))
     return found
 
 
@@ -117,7 +180,7 @@ class Gates(Generic[T]):
     """Each owner's latest motion, and what the beam has done since."""
 
     def __init__(self, beam_deg: float, max_speed_mps: float) -> None:
-        self._view_deg = IN_VIEW * beam_deg
+        self._beam_deg = float(beam_deg)
         self._max_speed_mps = max_speed_mps
         self._rows = np.zeros(1, _ROW)
         self._states = np.zeros((1, 4))
@@ -129,24 +192,21 @@ class Gates(Generic[T]):
     def __len__(self) -> int:
         return len(self._slots)
 
-    def __contains__(self, owner: T) -> bool:
-        return owner in self._slots
-
     @property
     def owners(self) -> list[T]:
         """In the order of their coming."""
         return list(self._slots)
 
-    def put(self, owner: T, motion: Motion, extent_m: float, beam_deg: float) -> None:
-        """`owner` has just had a plot, with the beam at `beam_deg`."""
+    def put(self, owner: T, motion: Motion, extent_m: float, peak: Reading) -> None:
+        """`owner` has just had a plot, whose strongest reading was `peak`."""
         if owner not in self._slots:
             if not self._free:
                 self._grow()
             self._slots[owner] = self._free.pop()
             self._owners[self._slots[owner]] = owner
         slot, time_s = self._slots[owner], motion.time_s
-        seen = True, time_s, motion.blind_mps, motion.plots == 1, extent_m
-        self._rows[slot] = (*seen, beam_deg, True, 0, 0, time_s)
+        seen = True, time_s, motion.blind_mps, motion.plots == 1, motion.manoeuvring, extent_m
+        self._rows[slot] = (*seen, peak.log_power, peak.bearing_deg, True, 0, time_s, 0, time_s)
         self._states[slot] = motion.state
         self._covariances[slot] = motion.covariance
 
@@ -158,11 +218,13 @@ class Gates(Generic[T]):
 
     def watch(self, now_s: float, beam_deg: float) -> None:
         """Call at every window."""
-        _watch(self._rows, self._states, now_s, beam_deg, self._view_deg)
+        _watch(self._rows, self._states, now_s, beam_deg, IN_VIEW * self._beam_deg)
 
-    def match(self, plot: PlanePlot, extent_m: float) -> list[Match[T]]:
+    def match(self, plot: PlanePlot, sighting: Sighting) -> list[Match[T]]:
+        log_power = sighting.peak.log_power
+        echo = _Echo(sighting.track.born_s, sighting.extent_m, log_power, sighting.is_swept)
         tables = self._rows, self._states, self._covariances
-        found = _match(*tables, plot, extent_m, self._max_speed_mps)
+        found = _match(*tables, plot, echo, self._beam_deg, self._max_speed_mps)
         return [Match(self._owners[slot], *rest) for slot, *rest in found]
 
     def misses(self, owner: T, now_s: float) -> int:
@@ -170,15 +232,12 @@ class Gates(Generic[T]):
         slot = self._slots[owner]
         return int(_misses_of(self._rows[slot : slot + 1], now_s)[0])
 
-    def returns(self, owner: T) -> int:
-        """How often the beam has come back to the bearing of the owner's latest plot."""
-        return int(self._rows["returns"][self._slots[owner]])
-
-    def lost(self, now_s: float, misses: int, returns: int, unseen_s: float) -> list[T]:
-        """The owners that have reached any of those limits."""
+    def lost(self, now_s: float, misses: int) -> list[T]:
+        """The owners that have had so many misses, or have gone where the beam does not."""
         rows = self._rows
-        is_lost = (_misses_of(rows, now_s) >= misses) | (rows["returns"] >= returns)
-        is_lost |= now_s - rows["time_s"] > unseen_s
+        is_lost = _misses_of(rows, now_s) >= misses
+        is_lost |= rows["returns"] - rows["is_there"] - rows["chances"] >= EMPTY_RETURNS
+        is_lost |= now_s - rows["time_s"] > LONGEST_UNSEEN_S
         return [self._owners[slot] for slot in np.flatnonzero(is_lost & rows["used"]).tolist()]
 
     def _grow(self) -> None:

@@ -16,13 +16,14 @@ from ...numerics.jit import helper, kernel
 Array = NDArray[np.float64]
 
 # The change of velocity to expect in a second, of a craft on passage and of one that manoeuvres.
-STEADY_MPS2, MANOEUVRE_MPS2 = 0.05, 0.7
-# This share of the intervals between plots holds a manoeuvre, which changes the velocity by about
-# this much at most.
-MANOEUVRE_SHARE, MANOEUVRE_MPS = 0.1, 3.0
+STEADY_MPS2, MANOEUVRE_MPS2 = 0.05, 0.5
+# The chances that a manoeuvre begins between two plots, and that one goes on.
+MANOEUVRE_BEGINS, MANOEUVRE_GOES_ON = 0.03, 0.7
+# However long the interval, a manoeuvre changes the velocity by about this much at most.
+MANOEUVRE_MPS = 3.0
 # A first plot says nothing of the speed across the beam. It is usually within the first of these,
-# and for the same share of craft within the second.
-USUAL_CROSSING_MPS, FAST_CROSSING_MPS = 3.5, 10.0
+# and for this share of craft it is within the second.
+USUAL_CROSSING_MPS, FAST_CROSSING_MPS, FAST_SHARE = 3.5, 10.0, 0.1
 # Closing speeds are spread as a Cauchy distribution of this half width, which ranks the aliases.
 USUAL_CLOSING_MPS = 4.0
 # A plot further than this from the prediction, in squared standard deviations, is another target's.
@@ -45,6 +46,26 @@ class PlanePlot(NamedTuple):
     blind_mps: float
 
 
+class Prior(NamedTuple):
+    """What is known of a motion besides its state, `seconds` before a plot."""
+
+    seconds: float
+    blind_mps: float
+    is_new: bool
+    manoeuvring: float
+    max_speed_mps: float
+
+
+class Fit(NamedTuple):
+    """A motion after a plot. `log_density` is the plot's, per square metre and metre a second."""
+
+    log_density: float
+    chi_square: float
+    manoeuvring: float
+    state: Array
+    covariance: Array
+
+
 class Polar(NamedTuple):
     """A motion as the radar sees it. Each `_sd_` field is a standard deviation."""
 
@@ -63,13 +84,17 @@ class Velocity(NamedTuple):
 
 
 class Motion(msgspec.Struct, frozen=True):
-    """The estimate at `time_s`, from `plots` plots. `blind_mps` is as a plot's."""
+    """The estimate at `time_s`, from `plots` plots. `blind_mps` is as a plot's.
+
+    `manoeuvring` is the chance that the target was turning, or changing speed, before the latest.
+    """
 
     time_s: float
     state: list[float]
     covariance: list[list[float]]
     blind_mps: float
     plots: int
+    manoeuvring: float = 0.0
 
     @classmethod
     def begun(cls, plot: PlanePlot) -> Self:
@@ -77,23 +102,44 @@ class Motion(msgspec.Struct, frozen=True):
         return cls(plot.time_s, state.tolist(), covariance.tolist(), plot.blind_mps, 1)
 
     def updated(self, plot: PlanePlot, max_speed_mps: float) -> "Motion":
-        state, covariance = np.array(self.state), np.array(self.covariance)
         seconds = plot.time_s - self.time_s
-        is_new = self.plots == 1
-        fitted = fit(state, covariance, seconds, self.blind_mps, is_new, max_speed_mps, plot)
+        prior = Prior(seconds, self.blind_mps, self.plots == 1, self.manoeuvring, max_speed_mps)
+        fitted = fit(np.array(self.state), np.array(self.covariance), prior, plot)
         aliases_part = self.blind_mps * seconds > 8 * plot.range_sd_m
-        blind_mps = 0.0 if aliases_part else min(self.blind_mps, plot.blind_mps)
         return Motion(
-            plot.time_s, fitted[2].tolist(), fitted[3].tolist(), blind_mps, self.plots + 1
+            time_s=plot.time_s,
+            state=fitted.state.tolist(),
+            covariance=fitted.covariance.tolist(),
+            blind_mps=0.0 if aliases_part else min(self.blind_mps, plot.blind_mps),
+            plots=self.plots + 1,
+            manoeuvring=fitted.manoeuvring,
         )
 
     def polar(self, time_s: float) -> Polar:
         """As predicted for `time_s`."""
-        return Polar(*_polar(np.array(self.state), np.array(self.covariance), time_s - self.time_s))
+        return Polar(*_polar(*self._ahead(time_s)))
 
     def velocity(self, time_s: float) -> Velocity:
-        state, covariance = np.array(self.state), np.array(self.covariance)
-        return Velocity(*_velocity(state, covariance, time_s - self.time_s))
+        return Velocity(*_velocity(*self._ahead(time_s)))
+
+    def _ahead(self, time_s: float) -> tuple[Array, Array, float, float]:
+        return (
+            np.array(self.state),
+            np.array(self.covariance),
+            time_s - self.time_s,
+            self.manoeuvring,
+        )
+
+
+@helper
+def _manoeuvre_chance(manoeuvring: float) -> float:
+    """Before the next plot, given that before the latest."""
+    return MANOEUVRE_BEGINS + (MANOEUVRE_GOES_ON - MANOEUVRE_BEGINS) * manoeuvring
+
+
+@helper
+def _mean_acceleration_mps2(manoeuvring: float) -> float:
+    return math.sqrt(STEADY_MPS2**2 + _manoeuvre_chance(manoeuvring) * MANOEUVRE_MPS2**2)
 
 
 @helper
@@ -185,50 +231,63 @@ def _update(state: Array, covariance: Array, plot: PlanePlot) -> tuple[float, fl
 
 
 @kernel
-def fit(
-    state: Array,
-    covariance: Array,
-    seconds: float,
-    blind_mps: float,
-    is_new: bool,
-    max_speed_mps: float,
-    plot: PlanePlot,
-) -> tuple[float, float, Array, Array]:
-    """Update a motion with a plot `seconds` later, at its likeliest alias, steady or manoeuvring.
+def _follow(state: Array, covariance: Array, prior: Prior, plot: PlanePlot, log_odds: float) -> Fit:
+    """Update the motion as steady and as manoeuvring, and merge the two by their likelihoods."""
+    steady, steady_covariance = state.copy(), covariance.copy()
+    _predict(steady, steady_covariance, prior.seconds, STEADY_MPS2)
+    log_steady, steady_chi_square = _update(steady, steady_covariance, plot)
 
-    Returns the plot's log density, for each square metre and metre a second, its chi-square, and
-    the new state and covariance.
-    """
+    turned, turned_covariance = state.copy(), covariance.copy()
+    if prior.is_new:
+        range_m = max(math.hypot(state[0], state[1]), 1e-6)
+        _spread(turned_covariance, 2, state[1] / range_m, -state[0] / range_m, FAST_CROSSING_MPS**2)
+    _predict(turned, turned_covariance, prior.seconds, MANOEUVRE_MPS2)
+    log_turned, turned_chi_square = _update(turned, turned_covariance, plot)
+
+    share = FAST_SHARE if prior.is_new else _manoeuvre_chance(prior.manoeuvring)
+    log_turned += math.log(share)
+    log_density = np.logaddexp(log_steady + math.log(1 - share), log_turned)
+    share = math.exp(log_turned - log_density)
+    for row in range(4):
+        for column in range(4):
+            apart = (turned[row] - steady[row]) * (turned[column] - steady[column])
+            change = turned_covariance[row, column] - steady_covariance[row, column]
+            steady_covariance[row, column] += share * (change + (1 - share) * apart)
+    for row in range(4):
+        steady[row] += share * (turned[row] - steady[row])
+    chi_square = min(steady_chi_square, turned_chi_square)
+    return Fit(log_odds + log_density, chi_square, share, steady, steady_covariance)
+
+
+@kernel
+def fit(state: Array, covariance: Array, prior: Prior, plot: PlanePlot) -> Fit:
+    """Update a motion with a plot, at the likeliest alias of its closing speed."""
     range_m = max(math.hypot(state[0], state[1]), 1e-6)
     east, north = state[0] / range_m, state[1] / range_m
     opening_mps = east * state[2] + north * state[3]
-    aliases = int(2 * max_speed_mps / blind_mps) if blind_mps else 0
-    best = -np.inf, np.inf, state, covariance
+    aliases = int(2 * prior.max_speed_mps / prior.blind_mps) if prior.blind_mps else 0
+    best = Fit(-np.inf, np.inf, 0.0, state, covariance)
+    most = -np.inf
     for alias in range(-aliases, aliases + 1):
-        shift_mps = alias * blind_mps
-        if alias and abs(opening_mps + shift_mps) > max_speed_mps:
+        shift_mps = alias * prior.blind_mps
+        if alias and abs(opening_mps + shift_mps) > prior.max_speed_mps:
             continue
+        shifted = state.copy()
+        shifted[2] += shift_mps * east
+        shifted[3] += shift_mps * north
         odds = closing_density(opening_mps + shift_mps) / closing_density(opening_mps)
-        for manoeuvres in (False, True):
-            new_state, new_covariance = state.copy(), covariance.copy()
-            new_state[2] += shift_mps * east
-            new_state[3] += shift_mps * north
-            if manoeuvres and is_new:
-                _spread(new_covariance, 2, north, -east, FAST_CROSSING_MPS**2)
-            acceleration_mps2 = MANOEUVRE_MPS2 if manoeuvres else STEADY_MPS2
-            _predict(new_state, new_covariance, seconds, acceleration_mps2)
-            log_density, chi_square = _update(new_state, new_covariance, plot)
-            log_density += math.log(odds * (MANOEUVRE_SHARE if manoeuvres else 1 - MANOEUVRE_SHARE))
-            if log_density > best[0]:
-                best = log_density, chi_square, new_state, new_covariance
+        fitted = _follow(shifted, covariance, prior, plot, math.log(odds))
+        if fitted.log_density > most:
+            best = fitted
+            most = fitted.log_density
     return best
 
 
 @kernel
 def _polar(
-    state: Array, covariance: Array, seconds: float
+    state: Array, covariance: Array, seconds: float, manoeuvring: float
 ) -> tuple[float, float, float, float, float]:
-    _predict(state, covariance, seconds, STEADY_MPS2)
+    _predict(state, covariance, seconds, _mean_acceleration_mps2(manoeuvring))
     range_m = max(math.hypot(state[0], state[1]), 1e-6)
     east, north = state[0] / range_m, state[1] / range_m
     across_sd_m = math.sqrt(_variance(covariance, 0, north, -east))
@@ -242,8 +301,10 @@ def _polar(
 
 
 @kernel
-def _velocity(state: Array, covariance: Array, seconds: float) -> tuple[float, float, float, float]:
-    _predict(state, covariance, seconds, STEADY_MPS2)
+def _velocity(
+    state: Array, covariance: Array, seconds: float, manoeuvring: float
+) -> tuple[float, float, float, float]:
+    _predict(state, covariance, seconds, _mean_acceleration_mps2(manoeuvring))
     course = math.atan2(state[2], state[3])
     east, north = math.sin(course), math.cos(course)
     speed_mps = math.hypot(state[2], state[3])

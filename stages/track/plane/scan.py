@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...records.stream import Stream, degrees_apart
+from ...records.stream import Stream
 from ..scales import Scales
 from ..settings import TrackSettings
 from ..track import Confirmation, Track
-from .beams import Reading, is_skirt, strongest
+from .beams import Reading, outshines, strongest
 from .candidates import Candidates, log_exposure
 from .clutter import ClutterMap, Mark
 from .gates import Gates, Match
@@ -18,12 +18,10 @@ from .motion import Motion, PlanePlot
 from .sightings import Sighting, first_range_m
 from .target import Target
 
-# A track ends after this many chances without a plot, or returns of the beam to its last bearing,
-# or after this time, should the beam never come back.
-MISSES, RETURNS, LONGEST_UNSEEN_S = 4, 6, 300.0
-# Until a stepped beam has been back to a track's bearing, the track is taken to be no more than
-# this many beamwidths from where it should be.
-UNCHECKED_BEAMS = 2.5
+# A track ends after this many chances without a plot.
+MISSES = 4
+# A track takes no sighting whose log likelihood ratio, against clutter, is under this.
+LEAST_GAIN = -1.0
 
 
 class Offer(NamedTuple):
@@ -55,7 +53,7 @@ class Scan:
         swath_m = scales.cells * scales.spacing_m
         self._clutter = ClutterMap(first_range_m(stream), swath_m, scales.blind_speed_mps)
         self._candidates = Candidates(
-            self._clutter, beam_deg, scales.max_speed_mps, settings.false_tracks_per_hour
+            self._clutter, beam_deg, scales, settings.false_tracks_per_hour
         )
         self._gates: Gates[Target] = Gates(beam_deg, scales.max_speed_mps)
         self._numbers = count(1)
@@ -111,13 +109,13 @@ class Scan:
 
     def prune(self, now_s: float) -> list[Target]:
         """Drop the candidates that have come to nothing. Returns the tracks that are lost."""
-        self._candidates.prune(now_s, LONGEST_UNSEEN_S)
-        return self._gates.lost(now_s, MISSES, RETURNS, LONGEST_UNSEEN_S)
+        self._candidates.prune(now_s)
+        return self._gates.lost(now_s, MISSES)
 
     def _expect(self, target: Target) -> None:
-        readings = target.readings
-        beam_deg = strongest(readings).bearing_deg if readings else target.track.bearing_deg
-        self._gates.put(target, target.motion, target.extent_m, beam_deg or 0.0)
+        unread = Reading(target.track.bearing_deg or 0.0, -math.inf)
+        peak = strongest(target.readings or [unread])
+        self._gates.put(target, target.motion, target.extent_m, peak)
 
     def _place(self, offer: Offer) -> _Placed:
         sighting = offer.sighting
@@ -125,7 +123,7 @@ class Scan:
         doppler_mps = sighting.track.mean_doppler_hz / self._scales.hz_per_mps
         where = plot.range_m, plot.bearing_deg, doppler_mps
         mark = Mark(next(self._numbers), self._clutter.watched_s, *where, sighting.strength)
-        return _Placed(offer, plot, mark, self._gates.match(plot, sighting.extent_m))
+        return _Placed(offer, plot, mark, self._gates.match(plot, sighting))
 
     def _is_next(self, placed: _Placed, match: Match[Target]) -> bool:
         """Whether a sighting can be the track's next pass, and is likelier that than clutter."""
@@ -137,19 +135,16 @@ class Scan:
             each.alongside and self._outshines(each.owner.readings, sighting) for each in matches
         ):
             return False
-        if not sighting.is_swept and not self._gates.returns(target):
-            expected_deg = target.motion.polar(plot.time_s).bearing_deg
-            if degrees_apart(plot.bearing_deg, expected_deg) > UNCHECKED_BEAMS * self._beam_deg:
-                return False
         if is_sure:
             return True
         density = self._clutter.density(mark, np.array([mark.number]))
-        return match.log_density > math.log(density) + log_exposure(plot, dwell_s, self._beam_deg)
+        log_clutter = math.log(density) + log_exposure(plot, dwell_s, self._beam_deg)
+        return match.log_density - log_clutter > LEAST_GAIN
 
     def _settle(self, placed: _Placed) -> Target | None:
         """A sighting that is no track's next is part of one, or a new target, or a candidate."""
         (sighting, dwell_s, is_sure), plot, mark, _ = placed
-        matches = self._gates.match(plot, sighting.extent_m)
+        matches = self._gates.match(plot, sighting)
         alongside = [match.owner for match in matches if match.alongside]
         for target in alongside:
             if target.is_in_pass(sighting) and target.adjoins(sighting):
@@ -163,7 +158,7 @@ class Scan:
             return self._confirm([sighting], None, None)
         if not sighting.is_over:
             return None
-        chains = self._candidates.gates.match(plot, sighting.extent_m)
+        chains = self._candidates.gates.match(plot, sighting)
         if any(
             each.alongside and self._outshines(each.owner.sighting.readings, sighting)
             for each in chains
@@ -177,12 +172,7 @@ class Scan:
         return None
 
     def _outshines(self, readings: list[Reading], sighting: Sighting) -> bool:
-        """Whether `sighting` is only the skirt or a sidelobe of the echo that gave `readings`."""
-        if not readings:
-            return False
-        strong, weak = strongest(readings), sighting.peak
-        apart_deg = degrees_apart(strong.bearing_deg, weak.bearing_deg)
-        return is_skirt(apart_deg, strong.log_power - weak.log_power, self._beam_deg)
+        return outshines(readings, sighting.peak, self._beam_deg)
 
     def _confirm(
         self, sightings: list[Sighting], before: Motion | None, confirmation: Confirmation | None

@@ -24,8 +24,8 @@ SWAY_MPS, SWAY_S, LEAST_SWAY_MPS = 0.7, 3.0, 0.35
 # Readings this close, in beamwidths, are averaged into one, and no more than this many are kept.
 SAME_READING, MOST_READINGS = 0.125, 256
 # The beam has passed a body once it is this many beamwidths from its peak, and the echo has gone
-# or is this much weaker. A loud one may go on: it is a ship's next part.
-PASSED, FADED_DB = 0.7, 12.0
+# or is this much weaker, or has dipped by this much. A loud one goes on, to a ship's next part.
+PASSED, FADED_DB, DIP_DB = 0.7, 12.0, 5.0
 # One window counts for this much evidence at most.
 MOST_EVIDENCE = 20.0
 
@@ -51,7 +51,7 @@ class Tally:
 class Sighting:
     """`track` is the beam's own, which goes on following the echo in range.
 
-    `strength` is the sum of the plots' evidence, unclipped. `time_s`, `cell` and `cell_variance`
+    `strength` is the sum of the plots' evidence, unclipped. `is_loud` and the fields after it
     are as at the latest of them.
     """
 
@@ -64,6 +64,7 @@ class Sighting:
     strength: float = 0.0
     is_swept: bool = False
     is_over: bool = False
+    is_loud: bool = False
     time_s: float = 0.0
     cell: float = 0.0
     cell_variance: float = 0.0
@@ -104,8 +105,12 @@ class Sighting:
         if plot is None or self.track.strays:
             return True
         cells = slice(plot.first, plot.last + 1)
-        has_faded = echoes.log_power[cells].max() < peak.log_power - FADED_DB * NEPERS_PER_DB
-        return has_faded and not echoes.loud[cells].any()
+        log_power, last = max(echoes.log_power[cells].tolist()), self.readings[-1].log_power
+        if min(log_power, peak.log_power) - last > DIP_DB * NEPERS_PER_DB and not self.is_loud:
+            return True
+        return (
+            peak.log_power - log_power > FADED_DB * NEPERS_PER_DB and not echoes.loud[cells].any()
+        )
 
     def add(self, window: Window, plot: Plot, echoes: Echoes) -> None:
         assert window.bearing_deg is not None
@@ -115,6 +120,7 @@ class Sighting:
         self.cell_variance = self.track.cell_variance
         self.strength += scales.weight * min(max(echoes.evidence[cells].tolist()), MOST_EVIDENCE)
         self.is_swept |= abs(window.swept_deg) > SAME_BEARING_DEG
+        self.is_loud = bool(echoes.loud[cells].any())
         tally.plots += 1
         tally.seen_s += scales.step_s
         tally.sway_hz += abs(plot.doppler_hz)

@@ -7,7 +7,7 @@ from typing import Self
 from ...records.stream import SAME_BEARING_DEG, degrees_apart
 from ..scales import Scales
 from ..track import SWAY_BLEND, Confirmation, Track
-from .beams import Reading, is_skirt, strongest
+from .beams import Reading, outshines, strongest
 from .gates import CHANCE_S
 from .motion import Motion, PlanePlot, Polar
 from .sightings import MOST_READINGS, Sighting, Tally
@@ -81,8 +81,11 @@ class Target:
         """Whether the beam is on it now."""
         return self.sighting is not None and not self.sighting.is_over
 
-    def has_left(self) -> bool:
-        return not -1.5 < self.track.cell < self._scales.cells + 0.5
+    def has_left(self, polar: Polar) -> bool:
+        """Whether it is surely outside the swath. At another alias, it may be coming in."""
+        margin = 1 + 2 * polar.range_sd_m / self._scales.spacing_m
+        is_within = -0.5 - margin < self.track.cell < self._scales.cells - 0.5 + margin
+        return not is_within and not self.motion.blind_mps
 
     def is_in_pass(self, sighting: Sighting) -> bool:
         """Whether the beam has yet to go away and come back, since the latest plot."""
@@ -100,17 +103,14 @@ class Target:
     def adjoins(self, sighting: Sighting) -> bool:
         """Whether an echo alongside, in the same pass, is this body on a neighbouring beam."""
         beam_deg, ours, theirs = sighting.stream.beam_deg, self.readings, sighting.readings
-        nearest_deg = min(
-            degrees_apart(one.bearing_deg, other.bearing_deg)
-            for one in ours
-            for other in (theirs[0], theirs[-1])
-        )
-        weak, strong = sorted((strongest(ours), sighting.peak), key=lambda each: each.log_power)
-        apart_deg = degrees_apart(weak.bearing_deg, strong.bearing_deg)
-        if is_skirt(apart_deg, strong.log_power - weak.log_power, beam_deg):
+        our_peak, their_peak = strongest(ours), sighting.peak
+        if outshines(ours, their_peak, beam_deg) or outshines(theirs, our_peak, beam_deg):
             return True
         # A sweep reads every bearing, so it parts two bodies wherever the echo dips between them.
-        return (apart_deg if sighting.is_swept else nearest_deg) <= NEIGHBOURS * beam_deg
+        return any(
+            degrees_apart(each.bearing_deg, their_peak.bearing_deg) <= NEIGHBOURS * beam_deg
+            for each in ([our_peak] if sighting.is_swept else ours)
+        )
 
     def take(self, sighting: Sighting, same_pass: bool) -> None:
         """Call again at each window for as long as the sighting lasts."""

@@ -224,7 +224,7 @@ class PlaneTracker:
             if track.state != "ended" and next_s - track.reported_s <= 1:
                 continue
             polar = target.predict(now_s, first_range_m(self.stream))
-            if target.has_left():
+            if target.has_left(polar):
                 track.state = "ended"
             track.reported_s = now_s
             reports.append(in_a_scan(track, polar, self._window.pulse, self.stream, scales))

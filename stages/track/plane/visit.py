@@ -40,18 +40,20 @@ class Visit:
         self._latest = window
         tracker.follow(window.pulse, echoes, level, min(SIGHTING_LEVEL, level))
         over = []
-        for track in tracker.tracks:
+        for track in list(tracker.tracks):
             plot, sighting = tracker.plots.get(track.id), self.sightings.get(track.id)
             if sighting and sighting.is_passed(window, plot, echoes):
                 tracker.drop(track)
+                if plot and plot.evidence * tracker.scales.weight >= SIGHTING_LEVEL:
+                    self._open(tracker.begin(plot)).add(window, plot, echoes)
             elif plot is not None:
-                (sighting or self.open(track)).add(window, plot, echoes)
+                (sighting or self._open(track)).add(window, plot, echoes)
             if track.state == "ended" and track.id in self.sightings:
                 over.append(self.sightings.pop(track.id))
         tracker.tracks = [track for track in tracker.tracks if track.state != "ended"]
         return self._closed(over)
 
-    def open(self, track: Track) -> Sighting:
+    def _open(self, track: Track) -> Sighting:
         sighting = Sighting(self._first.dwell, track, self.tracker.scales, self._stream)
         self.sightings[track.id] = sighting
         return sighting
@@ -60,11 +62,15 @@ class Visit:
         return self._closed(list(self.sightings.values()))
 
     def lasting(self) -> list[Sighting]:
-        return [each for each in self.sightings.values() if each.tally.seen_s >= LASTING_S]
+        return [each for each in self.sightings.values() if self._has_lasted(each)]
 
     def offer_of(self, sighting: Sighting) -> Offer:
-        is_sure = sighting.track.confirmation is not None and sighting.tally.seen_s >= LASTING_S
+        is_sure = sighting.track.confirmation is not None and self._has_lasted(sighting)
         return Offer(sighting, self._dwell_s, is_sure)
+
+    def _has_lasted(self, sighting: Sighting) -> bool:
+        """In a quick sweep, an echo lasts only by being wide, as a ship's sidelobes are."""
+        return sighting.tally.seen_s >= LASTING_S and self._dwell_s >= LASTING_S
 
     @property
     def _dwell_s(self) -> float:

@@ -40,14 +40,14 @@ model: .venv/has-base
 	done
 
 hrrp-model: .venv/has-train
-	$(BIN)/seastare hrrp simulate --count 3000 --out build/vessels.npz --overwrite
-	$(BIN)/seastare hrrp train build/vessels.npz --config quick --costs maritime --prune \
+	$(BIN)/seastare hrrp simulate --hulls varied --count 16000 --out build/vessels.npz --overwrite
+	$(BIN)/seastare hrrp train build/vessels.npz --config vessels \
 		--out configs/models/hrrp.zip --overwrite
 
 ship-model: .venv/has-train
 	rm -rf build/chips
-	$(BIN)/seastare ship simulate --count 500 --out build/chips
-	$(BIN)/seastare ship train build/chips --out configs/models/ship.zip --overwrite
+	$(BIN)/seastare ship simulate --hulls varied --count 1400 --out build/chips
+	$(BIN)/seastare ship train build/chips --config vessels --out configs/models/ship.zip --overwrite
 
 constraints: .venv/has-all
 	$(BIN)/python -m pip list --format=freeze --exclude-editable --exclude pip \

@@ -21,12 +21,16 @@ C = TypeVar("C")
 
 
 class Family(NamedTuple, Generic[C]):
-    """A kind of classifier: its `name` in files, its `title` in messages, and its card's type."""
+    """A kind of classifier: its `name` in files, its `title` in messages, and its card's type.
+
+    `retired` are the settings that older cards hold, and that training no longer has.
+    """
 
     name: str
     title: str
     version: int
     card: type[C]
+    retired: tuple[str, ...] = ()
 
 
 class Contents(NamedTuple):
@@ -93,7 +97,10 @@ def _opened(name: str | Path, family: Family[C]) -> Iterator[tuple[zipfile.ZipFi
                     f"it is {stamp.format} version {stamp.version},"
                     f" and this release reads seastare-{family.name} version {family.version}"
                 )
-            yield archive, msgspec.json.decode(text, type=family.card)
+            card = msgspec.json.decode(text)
+            for setting in family.retired:
+                card["settings"].pop(setting, None)
+            yield archive, msgspec.convert(card, family.card)
     except Exception as error:  # zip, NumPy and ONNX Runtime each fail in their own ways
         if isinstance(error, OSError) and error.filename:
             raise InputError(describe(error)) from None

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ...pipeline.config import NonNegative
 from ...pipeline.wire import Arrays, Message
 from ..records.results import TrackReport
-from .ship.images import BadImageError, OversizedError, levelled, read_image
+from .ship.images import BadImageError, OversizedError, checked, read_image
 from .ship.settings import Kind
 
 # In the stream's own time.
@@ -32,7 +32,7 @@ class _Answer(msgspec.Struct):
 
 
 class Chip(NamedTuple):
-    """`image` is `levelled`."""
+    """`image` is `checked`."""
 
     track: int
     time_s: float
@@ -45,7 +45,7 @@ def _image_of(arrays: Arrays) -> NDArray[Any]:
     if "chip" in arrays:
         if arrays["chip"].size > MAX_CHIP_PIXELS * (3 if arrays["chip"].shape[2:] == (3,) else 1):
             raise OversizedError
-        return levelled(arrays["chip"])
+        return checked(arrays["chip"])
     if "file" not in arrays:
         raise BadImageError
     return read_image(io.BytesIO(arrays["file"].tobytes()), MAX_CHIP_PIXELS)[0]

@@ -7,7 +7,9 @@ from ...pipeline.errors import InputError
 from ...pipeline.wire import Arrays
 from ..records.results import Classification, TrackReport
 from ..records.stream import Stream
+from .archive import UNKNOWN
 from .camera import Chip
+from .fused.evidence import Opinion
 from .fusion import Fusion, Histories
 from .settings import MAX_SPACING_M, SAVED_LOOKS, ClassifySettings, unfit_for_images
 from .ship.images import Origin, save_chip, thumbnail
@@ -15,7 +17,6 @@ from .ship.isar import form_image
 from .ship.model import Card, ShipModel
 
 SHOWN_SIDE = 256
-SAVED_SIDE = 1024
 # After this many chips, the older ones fade, so a track that changes hands is named anew.
 REMEMBERED_LOOKS = 30
 
@@ -83,7 +84,7 @@ class ChipClassifier:
         history = self.histories.by_track.get(track)
         return history.latest if history else None
 
-    def take(self, chip: Chip) -> Classification | None:
+    def take(self, chip: Chip) -> Opinion | None:
         """The track's class from its chips so far."""
         if (history := self.histories.by_track.get(chip.track)) is None:
             return None
@@ -91,13 +92,14 @@ class ChipClassifier:
         history.chips += 1
         if self.saved and history.chips <= SAVED_LOOKS:
             folder = self.saved.with_name(f"{self.saved.name}-track-{chip.track}")
-            image = thumbnail(chip.image, SAVED_SIDE)
-            save_chip(folder / f"{chip.time_s:011.3f}.png", image, self._radar or Origin(chip.kind))
+            origin = self._radar or Origin(chip.kind)
+            save_chip(folder / f"{chip.time_s:011.3f}.png", chip.image, origin)
         if not (model := self._model):
             return None
         probability = history.fusion.add(*model.look(chip.image))
         named = model.identify(probability, history.fusion.score)
-        return Classification(
+        familiar = named.label != UNKNOWN
+        line = Classification(
             track=chip.track,
             time_s=chip.time_s,
             classifier="ship",
@@ -106,4 +108,6 @@ class ChipClassifier:
             looks=history.chips,
             trained_on=model.card.trained_on,
             utc=chip.utc,
+            doubt=None if familiar else "unfamiliar",
         )
+        return Opinion(line, model.card.classes, probability, familiar)

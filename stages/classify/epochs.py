@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
+import msgspec
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -25,6 +26,14 @@ WARM_UP_SHARE = 0.05
 
 def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def identity_of(settings: msgspec.Struct, *arrays: NDArray[Any]) -> bytes:
+    """A digest of all that a training depends on."""
+    digest = hashlib.sha256(msgspec.json.encode(settings))
+    for array in arrays:
+        digest.update(np.ascontiguousarray(array).data)
+    return digest.digest()
 
 
 def progress_folder(identity: bytes) -> Path:

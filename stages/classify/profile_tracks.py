@@ -13,12 +13,14 @@ from ..features.range_profile import CUT_CELLS
 from ..records.results import Classification, TrackReport
 from ..records.stream import Stream
 from .archive import UNKNOWN
+from .fused.evidence import Opinion
+from .fused.motion import motion_of
 from .fusion import Fusion, Histories
 from .hrrp.model import Card, Classifier
 from .settings import MAX_SPACING_M, SAVED_LOOKS, SPACING_TOLERANCE
 
-# Looks at one vessel from one aspect share their errors, so they count as at most this many.
-INDEPENDENT_LOOKS = 3.0
+# After this many looks the older ones fade, since a vessel that turns shows more of itself.
+REMEMBERED_LOOKS = 60
 SAVED_CELLS = 256
 
 
@@ -49,8 +51,8 @@ def _middle(profiles: NDArray[np.float32], cells: int) -> NDArray[np.float32]:
 
 
 class _History:
-    def __init__(self) -> None:
-        self.fusion = Fusion(INDEPENDENT_LOOKS)
+    def __init__(self, independent_looks: float) -> None:
+        self.fusion = Fusion(independent_looks, REMEMBERED_LOOKS)
         self.saved: deque[tuple[float, NDArray[np.float32]]] = deque(maxlen=SAVED_LOOKS)
 
 
@@ -61,22 +63,23 @@ class ProfileClassifier:
         self._model = model
         self._spacing_m = stream.cell_spacing_m
         self.saved = saved
-        self.histories = Histories(_History, self._save)
+        independent_looks = model.card.independent_looks if model else 1
+        self.histories = Histories(lambda: _History(independent_looks), self._save)
 
     def take(
         self, tracks: list[TrackReport], profiles: NDArray[np.float32] | None
-    ) -> list[Classification]:
+    ) -> list[Opinion]:
         """`profiles` has a row for each confirmed report in `tracks`; the others have ended."""
         self.histories.follow(tracks)
         confirmed = [track for track in tracks if track.state == "confirmed"]
-        classifications = []
+        opinions = []
         for track, profile in zip(confirmed, () if profiles is None else profiles, strict=True):
             history = self.histories.by_track[track.track]
             if self.saved:
                 history.saved.append((track.time_s, _middle(profile, SAVED_CELLS).copy()))
             if self._model:
-                classifications.append(_classify(self._model, history.fusion, track, profile))
-        return classifications
+                opinions.append(_classify(self._model, history.fusion, track, profile))
+        return opinions
 
     def finish(self) -> None:
         self.histories.close_before(math.inf)
@@ -91,13 +94,14 @@ class ProfileClassifier:
 
 def _classify(
     model: Classifier, fusion: Fusion, track: TrackReport, profile: NDArray[np.float32]
-) -> Classification:
+) -> Opinion:
     """A track is unknown once most of its looks are strange to the model."""
-    answer = model(_middle(profile, model.card.cells)[None])
+    answer = model(_middle(profile, model.card.cells)[None], motion_of(track).belief)
     probability = fusion.add(answer.probability[0], score=0.0 if answer.strange[0] else 1.0)
     chosen = int(model.decide(probability))
-    known = round(fusion.score, 9) >= 0.5
-    return Classification(
+    familiar = round(fusion.score, 9) >= 0.5
+    known = familiar and not model.cannot_tell(probability)
+    line = Classification(
         track=track.track,
         time_s=track.time_s,
         classifier="hrrp",
@@ -106,4 +110,6 @@ def _classify(
         looks=fusion.looks,
         trained_on=model.card.trained_on,
         utc=track.utc,
+        doubt=None if known else "ambiguous" if familiar else "unfamiliar",
     )
+    return Opinion(line, model.card.classes, probability, familiar, model.card.costs)

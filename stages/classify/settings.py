@@ -1,9 +1,13 @@
 """Which classifier runs on the tracks."""
 
+from typing import Literal
+
 from ...pipeline.config import Section
 from ..features.pulse_history import dwell_pulses
 from ..records.stream import Stream
 
+# Which simulated vessels to draw. `plain` is the scenarios' one design of each class.
+Hulls = Literal["plain", "varied", "unseen"]
 # In coarser cells than this a boat is a single point.
 MAX_SPACING_M = 5.0
 SPACING_TOLERANCE = 0.05

@@ -14,12 +14,13 @@ from ...pipeline.stage import Stage, StageLoad, Wiring
 from ...pipeline.wire import MalformedError, Message
 from ..records.messages import Inspect, Looks, LooksEnd, PartEnd, Results
 from ..records.published import TrackChip, detail_message
-from ..records.results import Classification
 from ..records.status import Health
 from ..records.stream import Stream
 from .camera import Camera, Chip
 from .chip_tracks import ChipClassifier, unusable_for_chips
 from .filing import Filing
+from .fused.evidence import Opinion
+from .fused.tracks import FusedClassifier
 from .hrrp.model import load_classifier
 from .profile_tracks import ProfileClassifier, unusable_for_profiles
 from .settings import ClassifySettings
@@ -32,6 +33,7 @@ class _Classifiers(NamedTuple):
     header: Stream
     profiles: ProfileClassifier
     chips: ChipClassifier
+    fused: FusedClassifier
 
 
 class ClassifyStage(Stage):
@@ -70,17 +72,21 @@ class ClassifyStage(Stage):
         if self._classifiers is None or self._classifiers.header.moves_to(looks.header):
             self._classifiers = self._start(looks.header, message.stream)
         self._classifiers = self._classifiers._replace(header=looks.header)
-        _, profiles, chips = self._classifiers
+        _, profiles, chips, fused = self._classifiers
         self._pulse = message.pulse
         self.pulses = message.pulse - self._first_pulse
+        fused.follow(looks.tracks)
+        opinions: list[Opinion] = []
         with self._saving():
-            self._send(profiles.take(looks.tracks, message.arrays.get("profiles")))
+            opinions += profiles.take(looks.tracks, message.arrays.get("profiles"))
             self._filing.take(looks.tracks)
         formed = list(chips.follow(looks.tracks, message.arrays))
         self._formed += len(formed)
-        self._classify(formed)
+        opinions += self._opinions_of(formed)
         if self._settings.chips:
-            self._classify(self._camera.cue(looks.header.time_s(message.pulse), looks.tracks))
+            cued = self._camera.cue(looks.header.time_s(message.pulse), looks.tracks)
+            opinions += self._opinions_of(cued)
+        self._send(opinions)
 
     def _on_inspect(self, inspect: Inspect, message: Message) -> None:
         if chip := self._classifiers and self._classifiers.chips.latest(inspect.track):
@@ -113,6 +119,7 @@ class ClassifyStage(Stage):
             header,
             ProfileClassifier(None if no_profiles else hrrp, header, saved),
             ChipClassifier(None if no_chips else ship, settings, header, saved),
+            FusedClassifier(header),
         )
 
     def _finish_profiles(self) -> None:
@@ -141,14 +148,16 @@ class ClassifyStage(Stage):
                 return
         except MalformedError:
             message = None
-        self._classify(self._camera.receive(message))
+        self._send(self._opinions_of(self._camera.receive(message)))
 
-    def _classify(self, chips: Iterable[Chip]) -> None:
+    def _opinions_of(self, chips: Iterable[Chip]) -> list[Opinion]:
+        taken: list[Opinion | None] = []
         with self._saving():
-            taken = [self._classifiers.chips.take(chip) for chip in chips if self._classifiers]
-            self._send([each for each in taken if each])
+            taken += [self._classifiers.chips.take(chip) for chip in chips if self._classifiers]
+        return [each for each in taken if each]
 
-    def _send(self, classifications: list[Classification]) -> None:
-        if classifications and self._classifiers:
+    def _send(self, opinions: list[Opinion]) -> None:
+        if opinions and self._classifiers:
+            classifications = self._classifiers.fused.take(opinions)
             results = Results(header=self._classifiers.header, classifications=classifications)
             self._publish.send(Message.of(results, self._pulse))

@@ -12,7 +12,14 @@ from numpy.typing import NDArray
 from ...pipeline.wire import Arrays, Message
 from ..records.events import AnyEvent, ModelEvent
 from ..records.published import RunState, Strip
-from ..records.results import Classification, ClassifierName, Cue, Detection, TrackReport
+from ..records.results import (
+    Classification,
+    ClassifierName,
+    Cue,
+    Detection,
+    TrackReport,
+    shown_answers,
+)
 from ..records.status import Health, Status
 
 RECENT = 50
@@ -85,9 +92,10 @@ class Picture:
         return sorted((*self._model_events, *self._other_events), key=lambda event: event.time_s)
 
     def answers(self, track: int) -> list[Classification]:
-        """Each classifier's latest, the range profile's first."""
+        """The latest that are for an operator."""
         keys = ((track, classifier) for classifier in get_args(ClassifierName))
-        return [self.classifications[key] for key in keys if key in self.classifications]
+        latest = [self.classifications[key] for key in keys if key in self.classifications]
+        return shown_answers(latest)
 
     def add_events(self, events: Iterable[AnyEvent]) -> None:
         for event in events:

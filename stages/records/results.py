@@ -9,7 +9,9 @@ TrackState = Literal["tentative", "confirmed", "ended"]
 SumName = Literal["fast", "slow", "scan"]
 # Whether a track has a vessel on AIS.
 AisState = Literal["matched", "unmatched"]
-ClassifierName = Literal["hrrp", "ship"]
+ClassifierName = Literal["hrrp", "ship", "fused"]
+# Why an answer is `unknown`.
+Doubt = Literal["fixed echo", "bird", "unfamiliar", "ambiguous"]
 
 
 class Detection(msgspec.Struct, frozen=True, gc=False):
@@ -75,7 +77,10 @@ class TrackReport(msgspec.Struct, frozen=True, gc=False):
 
 
 class Classification(msgspec.Struct, frozen=True, gc=False):
-    """What one classifier makes of a track, from all its `looks` so far."""
+    """What one classifier makes of a track, from all its `looks` so far.
+
+    A `fused` line is the track's one answer, and its `basis` names the evidence, a word each.
+    """
 
     track: int
     time_s: float
@@ -85,6 +90,13 @@ class Classification(msgspec.Struct, frozen=True, gc=False):
     looks: int
     trained_on: str
     utc: str | None = None
+    basis: str | None = None
+    doubt: Doubt | None = None
+
+
+def shown_answers(answers: list[Classification]) -> list[Classification]:
+    """Those to show an operator. Results from before there were fused answers have none."""
+    return [each for each in answers if each.classifier == "fused"] or answers
 
 
 class Cue(msgspec.Struct, frozen=True):

@@ -11,14 +11,14 @@ from .scan.motion import path_of
 from .scenario import Radar, Sea, Target
 from .speckle import range_response
 from .surface import Surface, mean_power
-from .vessels import ALL_DESIGNS, Vessel
+from .vessels import BODIES, Vessel
 from .wobble import Wobble
 
 Floats = NDArray[np.float64]
 
 # A floater bobs on waves too short to move a whole cell's clutter; a hull averages them out.
 BOB_PERIODS_S = (1.5, 4.0)
-RESPONSE, HULL_RESPONSE = {"floater": 1.0, "buoy": 1.0}, 0.5
+RESPONSE, HULL_RESPONSE = {"floater": 1.0, "buoy": 1.0, "rock": 0.0, "breakwater": 0.0}, 0.5
 FADING_PERIODS_S = (1.0, 12.0)
 # Yaw and pitch move the ends of a long hull against its middle, by about this much.
 HULL_SWAY_MPS, SWAY_PERIODS_S = 0.1, (5.0, 12.0)
@@ -33,7 +33,7 @@ def half_extent_cells(target: Target, radar: Radar) -> float:
     margin_db = max(target.scr_db + target.fading_db - NEGLIGIBLE_DB, 3.0)
     skirt = radar.resolution_cells * (margin_db / (40 * np.log10(2))) ** 0.5
     # A vessel's beam, its parts' scatter and its swing reach a little past its ends.
-    half_m = target.length_m * 0.58 + 1 if target.kind in ALL_DESIGNS else target.length_m / 2
+    half_m = target.length_m * 0.58 + 1 if target.kind in BODIES else target.length_m / 2
     return float(half_m / radar.cell_spacing_m + skirt)
 
 
@@ -63,9 +63,7 @@ class Echo:
     ) -> None:
         self._antenna = antenna
         self._target, self._radar, self._stride = target, radar, stride
-        self._vessel = (
-            Vessel(target.kind, rng, target.length_m) if target.kind in ALL_DESIGNS else None
-        )
+        self._vessel = Vessel(target.kind, rng, target.length_m) if target.kind in BODIES else None
         length_cells = 0 if self._vessel else target.length_m / radar.cell_spacing_m
         points = int(length_cells) + 1
         self._along = np.linspace(-0.5, 0.5, points) if points > 1 else np.zeros(1)

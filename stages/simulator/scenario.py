@@ -177,7 +177,7 @@ class Birds(Section, frozen=True):
 
 
 class Target(Section, frozen=True):
-    """A floater, a plain boat, a bird, or a vessel of one of six classes, in `cell` at `start_s`.
+    """A floater, a plain boat, a bird, a vessel or a fixed structure, in `cell` at `start_s`.
 
     `scr_db` is its mean power over the mean clutter-plus-noise power at its range; for a vessel,
     that of its strongest scatterer. `aspect_deg` turns a vessel's bow away from the radar.
@@ -194,6 +194,8 @@ class Target(Section, frozen=True):
         "ferry",
         "cargo ship",
         "sailing ship",
+        "rock",
+        "breakwater",
     ]
     cell: Finite
     scr_db: Decibels = 0.0

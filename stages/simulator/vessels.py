@@ -14,7 +14,8 @@ Floats = NDArray[np.float64]
 class Part(NamedTuple):
     """Scatterers from `aft` to `fore`, as shares of the length from the stern.
 
-    There are `fixed` of them, and one more for each `every_m`. `regular` ones are evenly spaced.
+    There are `fixed` of them, and one more for each `every_m`. `regular` ones are evenly spaced,
+    and those on the `sides` lie along the hull's edges.
     """
 
     aft: float
@@ -24,13 +25,24 @@ class Part(NamedTuple):
     fixed: int = 0
     every_m: tuple[float, float] | None = None
     regular: bool = False
+    sides: bool = False
 
 
 class Design(NamedTuple):
+    """A scatterer is `aspect_db` stronger from its best side than from its worst.
+
+    The far end is in the near one's shadow by `shadow_db`, and the sides flash by `flash_db` at
+    the beam. `swing` scales the roll, pitch and yaw.
+    """
+
     length_m: tuple[float, float]
     slenderness: tuple[float, float]  # length over beam
     scr_db: tuple[float, float]
     parts: tuple[Part, ...]
+    aspect_db: float = 7.0
+    shadow_db: float = 0.0
+    flash_db: float = 0.0
+    swing: float = 1.0
 
 
 # A metre of sea in a narrow beam returns about -25 dBsm, and a boat's best scatterer about 0.
@@ -74,9 +86,19 @@ STRANGERS = {
     )),
 }  # fmt: skip
 ALL_DESIGNS = DESIGNS | STRANGERS
+# These stand still, and are otherwise drawn as a vessel is.
+STRUCTURES = {
+    "rock": Design((2, 20), (1, 2), (15, 35), (
+        Part(0, 1, 0.3, 0, fixed=4, every_m=(1, 3)),
+    ), swing=0),
+    "breakwater": Design((40, 250), (8, 20), (20, 40), (
+        Part(0, 1, 0.3, -3, every_m=(0.8, 2)),
+        Part(0.98, 1, 0.8, 0, fixed=1),  # the beacon
+    ), swing=0),
+}  # fmt: skip
+BODIES = ALL_DESIGNS | STRUCTURES
 POWER_SPREAD_DB, PLACE_SPREAD = 2.5, 0.02
-# A scatterer is this much stronger from its best side than from its worst.
-ASPECT_DB = 7.0
+FLASH_WIDTH_DEG = 6.0
 # Peak roll, pitch and yaw of a 10 m hull, in radians. A longer one moves less, and more slowly.
 SWING = np.array([0.05, 0.025, 0.02])
 
@@ -84,28 +106,37 @@ SWING = np.array([0.05, 0.025, 0.02])
 class Vessel:
     """One of a class, drawn at random. `points` (n, 3) are forward, to port and up, in metres."""
 
-    def __init__(self, kind: str, rng: np.random.Generator, length_m: float = 0) -> None:
-        design = ALL_DESIGNS[kind]
+    def __init__(self, kind: str | Design, rng: np.random.Generator, length_m: float = 0) -> None:
+        design = self._design = BODIES[kind] if isinstance(kind, str) else kind
         self.length_m = length_m or float(np.exp(rng.uniform(*np.log(design.length_m), size=1)[0]))
         beam_m = self.length_m / rng.uniform(*design.slenderness)
-        points, powers_db = [], []
+        points, powers_db, on_sides = [], [], []
         for part in design.parts:
             span_m = (part.fore - part.aft) * self.length_m
             count = part.fixed + (round(span_m / rng.uniform(*part.every_m)) if part.every_m else 0)
             places = np.linspace(0, 1, count) if part.regular else rng.random(count)
             along = part.aft + (part.fore - part.aft) * places + rng.normal(0, PLACE_SPREAD)
             across = rng.uniform(-0.4, 0.4, count) * (0.3 if count <= 2 or part.regular else 1)
+            if part.sides:
+                across = np.sign(across) * 0.5 * np.sqrt(np.clip(5 * (1 - along), 0, 1))
+            on_sides += [part.sides] * count
             up = part.height * rng.uniform(0.6, 1, count)
             points.append(
                 np.column_stack([(along - 0.5) * self.length_m, across * beam_m, up * beam_m])
             )
             powers_db.append(part.power_db + rng.normal(0, POWER_SPREAD_DB, count))
         self.points, self._power_db = np.concatenate(points), np.concatenate(powers_db)
+        self._on_sides = np.array(on_sides)
         self._facing, self._phase = rng.uniform(0, 2 * np.pi, (2, len(self.points)))
         size = max(self.length_m / 10, 0.5)
-        self._swing = SWING * rng.uniform(0.3, 1, 3) / size**0.7
+        self._swing = design.swing * SWING * rng.uniform(0.3, 1, 3) / size**0.7
         self._radians_per_s = 2 * np.pi / (rng.uniform(3.5, 6, 3) * size**0.35)
         self._swing_phase = rng.uniform(0, 2 * np.pi, 3)
+
+    @property
+    def centre_of_power_m(self) -> float:
+        """Forward of the middle."""
+        return float(np.average(self.points[:, 0], weights=10 ** (self._power_db / 10)))
 
     def echo(
         self, aspect_deg: float, time_s: Floats, centre: float, cells: Floats, radar: Radar
@@ -121,7 +152,7 @@ class Vessel:
         nearer_m = (forward + up * pitch) * np.cos(aspect + yaw) + (port + up * roll) * np.sin(
             aspect + yaw
         )
-        power_db = self._power_db + ASPECT_DB / 2 * np.cos(aspect - self._facing)
+        power_db = self._power_from(aspect, nearer_m[len(time_s) // 2])
         phase = (2 * np.pi * (radar.hz_per_mps * nearer_m % 1) + self._phase).astype(np.float32)
         places = centre - nearer_m[len(time_s) // 2] / radar.cell_spacing_m
         spread = (
@@ -130,3 +161,15 @@ class Vessel:
         )
         spread = np.where(spread > 1e-6, spread, 0).astype(np.float32)
         return (np.cos(phase) @ spread + 1j * (np.sin(phase) @ spread)).astype(np.complex64)
+
+    def _power_from(self, aspect: float, nearer_m: Floats) -> Floats:
+        """Each scatterer's power in decibels."""
+        design = self._design
+        depth = (nearer_m.max() - nearer_m) / (np.ptp(nearer_m) + 1e-9)
+        flash = np.exp(-((np.cos(aspect) / np.radians(FLASH_WIDTH_DEG)) ** 2))
+        return (
+            self._power_db
+            + design.aspect_db / 2 * np.cos(aspect - self._facing)
+            - design.shadow_db * depth
+            + design.flash_db * flash * self._on_sides
+        )

@@ -166,14 +166,15 @@ def test_the_unseen_vessel_is_unknown_and_the_others_are_named(tmp_path):
         read_lines(out, "classifications", Classification),
         truth,
         30,
-        "ship",
+        "fused",
     )
     named = {name: [name] for name in ("buoy", "small boat", "fishing vessel", "ferry")}
     assert {name[:-2]: each for name, each in found.items()} == named | {
         "sailing ship": ["unknown"]
     }
     saved = list_images(looks)
-    assert len(saved.names) == len(answers) and survey(saved).origin == Origin("isar", 1.0, 9.39)
+    imaged = [each for each in answers if each["classifier"] == "ship"]
+    assert len(saved.names) == len(imaged) and survey(saved).origin == Origin("isar", 1.0, 9.39)
     (config := tmp_path / "c.toml").write_text("[run]\nblock = 333\n")
     seastare(*replay, tmp_path / "b", "--stop", 8, "--workers", 3, "--config", config)
     again = lines(tmp_path / "b", "classifications")
@@ -188,7 +189,7 @@ def test_a_stage_that_starts_mid_stream_shows_and_counts_its_chips(tmp_path_fact
         publish = links.bind(zmq.PULL, endpoints["publish"], 100)
         stage = ClassifyStage(Wiring("classify", endpoints, links, None, True), settings.classify)
         stage._on_inspect(Inspect(7), None)
-        looks = Looks(FINE, [report(6, 90.0, "ended"), report(7, 90.0)])
+        looks = Looks(FINE, [report(6, 90.0, "ended"), report(7, 90.0, doppler_hz=99.0)])
         stage._on_looks(looks, Message.of(looks, 90_000, {"profiles": np.ones((1, 1024), "f4")}))
         camera = links.connect(zmq.PUSH, endpoints["chips"], 10)
         camera.socket.send(b"noise")
@@ -236,5 +237,8 @@ def test_a_camera_answers_a_live_run_and_bad_chips_stop_nothing(tmp_path_factory
         source.send_signal(signal.SIGINT)
         finished(run)
     answers = lines(out, "classifications")
-    assert {(each["classifier"], each["label"]) for each in answers} == {("ship", "cargo ship")}
+    assert {(each["classifier"], each["label"]) for each in answers} == {
+        ("ship", "cargo ship"),
+        ("fused", "cargo ship"),
+    }
     assert lines(out, "detections")[-1]["time_s"] > answers[0]["time_s"]

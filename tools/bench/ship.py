@@ -21,7 +21,7 @@ def ship_figures(name: str) -> dict[str, float]:
     card = model.card
     backbone = untrained(card.architecture)
     base = Base(backbone.size, len(card.classes), card.settings.frozen)
-    heads = Heads(base, Meta(torch.randn_like(base.centres), card.settings)).eval()
+    heads = Heads(base, Meta(torch.randn_like(base.centres))).eval()
     trunk = Trunk(backbone, card.shape, card.settings).eval()
     image = np.random.default_rng(0).integers(256, size=card.shape, dtype=np.uint8).squeeze()
     pixels = model.prepared(image)[None]

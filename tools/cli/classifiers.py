@@ -1,16 +1,32 @@
 """What the commands of both classifiers share."""
 
+import argparse
 import csv
 import io
 from collections.abc import Iterable, Sequence
 from importlib import import_module
-from typing import Any
+from typing import Any, get_args
 
 from ...pipeline.errors import InputError
 from ...pipeline.ownership import Output
+from ...stages.classify.settings import Hulls
 from ...stages.tables.delimited import as_text
+from ..notices import say
 
-SIMULATOR_NOTE = "This model was trained on simulated vessels."
+
+def add_hulls(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--hulls",
+        choices=get_args(Hulls),
+        default="plain",
+        help="plain: one design a class, near bow or stern; varied: many, at all aspects;"
+        " unseen: others, that no bundled model has trained on (plain)",
+    )
+
+
+def note_training(trained_on: str) -> None:
+    if trained_on == "simulator":
+        say("This model was trained on simulated vessels.")
 
 
 def needing_torch(module: str) -> Any:

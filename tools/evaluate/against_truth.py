@@ -58,6 +58,7 @@ def truth_report(
     classes = {
         "by its profile": final_classes(tracks, classifications, truth, guard, "hrrp"),
         "by its image": final_classes(tracks, classifications, truth, guard, "ship"),
+        "in the end": final_classes(tracks, classifications, truth, guard, "fused"),
     }
     lines = [
         f"Against the simulator's truth, from a cold start: Pfa {rate_text(result.pfa, '.2g')}."

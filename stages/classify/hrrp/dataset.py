@@ -18,7 +18,10 @@ GROUP_NAMES = ("groups", "group", "vessel", "track")
 
 
 class Profiles(NamedTuple):
-    """Amplitudes (n, cells). Profiles of one `group`, a vessel or a track, are never split up."""
+    """Amplitudes (n, cells). Profiles of one `group`, a vessel or a track, are never split up.
+
+    `aspect_deg` is the angle from each one's bow to the radar, or NaN.
+    """
 
     values: NDArray[np.float32]
     labels: NDArray[np.str_] | None = None
@@ -26,6 +29,7 @@ class Profiles(NamedTuple):
     cell_spacing_m: float | None = None
     simulated: bool = False
     items: list[str] | None = None
+    aspect_deg: NDArray[np.float64] | None = None
 
 
 def _arrays(path: Path) -> Arrays:
@@ -47,6 +51,14 @@ def _names(values: ArrayLike) -> NDArray[np.str_]:
     return np.array(
         [f"{item:g}" if isinstance(item, float) else str(item).strip() for item in items]
     )
+
+
+def _aspects(arrays: Arrays, count: int) -> NDArray[np.float64] | None:
+    """An array of that name that is not a number for each profile is something else."""
+    found = arrays.get("aspect_deg")
+    if found is None or found.dtype.kind not in "fiu" or found.size != count:
+        return None
+    return np.where(np.isfinite(found), found, np.nan).ravel()
 
 
 def _from_arrays(path: Path) -> Profiles:
@@ -75,6 +87,7 @@ def _from_arrays(path: Path) -> Profiles:
         groups,
         spacing_m if spacing_m > 0 else None,
         bool(arrays.get("simulated", False)),
+        aspect_deg=_aspects(arrays, len(values)),
     )
 
 

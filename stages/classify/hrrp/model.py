@@ -16,16 +16,22 @@ from scipy.special import softmax
 
 from ....pipeline.wire import Arrays
 from ..archive import Contents, Family, read_archive, session_of, write_archive
+from .aspects import ANY_ASPECT
 from .profiles import CELLS, Floats, prepare
 from .settings import HrrpSettings
 
 FORMAT, VERSION = "seastare-hrrp", 1
 BATCH = 256
 OUTLINE_CELLS = 8
+# Looks at one vessel share their errors, so they never count as more than this many.
+INDEPENDENT_LOOKS = 3.0
 
 
 class Card(msgspec.Struct, frozen=True, kw_only=True):
-    """`channels` are the network's own, which pruning makes fewer than the settings'."""
+    """`channels` are the network's own, which pruning makes fewer than the settings'.
+
+    The network has an output for each class in each band of aspect, which starts as listed.
+    """
 
     format: str = FORMAT
     version: int = VERSION
@@ -36,6 +42,12 @@ class Card(msgspec.Struct, frozen=True, kw_only=True):
     trained_on: Literal["simulator", "recordings"]
     channels: tuple[int, ...]
     settings: HrrpSettings
+    band_starts_deg: tuple[int, ...] = (0,)
+    independent_looks: float = INDEPENDENT_LOOKS
+
+    @property
+    def outputs(self) -> int:
+        return len(self.classes) * len(self.band_starts_deg)
 
 
 class Answers(NamedTuple):
@@ -81,8 +93,13 @@ class Classifier:
         """Logits and last features, for prepared profiles."""
         return self._session.run(None, {"profiles": inputs[:, None, None]})
 
-    def __call__(self, profiles: Floats) -> Answers:
-        parts = [self._answer(profiles[at : at + BATCH]) for at in range(0, len(profiles), BATCH)]
+    def __call__(self, profiles: Floats, belief: NDArray[Any] = ANY_ASPECT) -> Answers:
+        """`belief` weighs the aspects, for all the profiles alike or with a row for each."""
+        beliefs = np.broadcast_to(belief, (len(profiles), len(ANY_ASPECT)))
+        parts = [
+            self._answer(profiles[at : at + BATCH], beliefs[at : at + BATCH])
+            for at in range(0, len(profiles), BATCH)
+        ]
         return (
             parts[0] if len(parts) == 1 else Answers(*map(np.concatenate, zip(*parts, strict=True)))
         )
@@ -91,14 +108,29 @@ class Classifier:
         """The class of least expected cost."""
         return np.argmin(probability @ np.array(self.card.costs), -1)
 
-    def _answer(self, profiles: Floats) -> Answers:
+    def cannot_tell(self, probability: NDArray[Any]) -> NDArray[np.bool_]:
+        return probability.max(-1) < self.card.settings.least_confidence
+
+    def answered(self, answers: Answers) -> NDArray[np.intp]:
+        """Each profile's class. The number after the last class stands for `unknown`."""
+        is_unknown = answers.strange | self.cannot_tell(answers.probability)
+        return np.where(is_unknown, len(self.card.classes), self.decide(answers.probability))
+
+    def _answer(self, profiles: Floats, beliefs: NDArray[Any]) -> Answers:
+        card, arrays = self.card, self.arrays
         inputs = prepare(np.asarray(profiles, np.float32))
-        arrays = self.arrays
         logits, embedding = self.network(inputs)
-        calibrated = logits * arrays["sharpness"] + arrays["offsets"]
+        probability = softmax(logits * arrays["sharpness"] + arrays["offsets"], 1)
+        likeliest = logits.argmax(1)
+        if len(card.band_starts_deg) > 1:
+            # Bayes' rule swaps the training set's share of each band for the belief's.
+            odds = np.add.reduceat(beliefs, card.band_starts_deg, 1) / arrays["band_shares"]
+            joint = probability.reshape(len(inputs), len(card.classes), -1) * odds[:, None]
+            probability = joint.sum(2) / joint.sum((1, 2))[:, None]
+            likeliest = probability.argmax(1)
         is_far = (strangeness(inputs, embedding, arrays) > arrays["limits"]).any(1)
         is_flat = ~inputs.any(1)
-        return Answers(logits.argmax(1), softmax(calibrated, 1), np.asarray(is_far | is_flat))
+        return Answers(likeliest, probability, np.asarray(is_far | is_flat))
 
 
 def save_classifier(model: Classifier, path: Path) -> None:

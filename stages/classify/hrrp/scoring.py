@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....pipeline.errors import InputError
+from ..calibration import class_numbers, confusion_of
+from .aspects import ANY_ASPECT, belief_near
 from .dataset import Profiles
 from .model import Classifier
 from .profiles import Floats
@@ -50,37 +52,40 @@ def with_noise(profiles: Floats, snr_db: float, rng: np.random.Generator) -> Flo
 
 def true_classes(model: Classifier, data: Profiles) -> NDArray[np.intp]:
     assert data.labels is not None
-    index = {name.casefold(): number for number, name in enumerate(model.card.classes)}
-    if unknown := sorted({name for name in data.labels.tolist() if name.casefold() not in index}):
+    truth = class_numbers(model.card.classes, data.labels)
+    if unknown := sorted(data.labels[truth == len(model.card.classes)].tolist()):
         raise InputError(
             f"the model has no class {unknown[0]!r}; it has {', '.join(model.card.classes)}"
         )
-    return np.array([index[name.casefold()] for name in data.labels.tolist()])
+    return truth
+
+
+def belief_of(data: Profiles) -> NDArray[np.float64]:
+    return ANY_ASPECT if data.aspect_deg is None else belief_near(data.aspect_deg)
 
 
 def _decisions(
-    model: Classifier, profiles: Floats, truth: NDArray[np.intp]
+    model: Classifier, profiles: Floats, truth: NDArray[np.intp], belief: NDArray[np.float64]
 ) -> tuple[Decisions, Decisions]:
     """The most probable, and the least costly. `unknown` costs a class's dearest mistake."""
-    answers = model(profiles)
-    unknown = len(model.card.classes)
+    answers = model(profiles, belief)
+    count = len(model.card.classes)
     costs = np.array(model.card.costs)
     costs = np.column_stack([costs, costs.max(1)])
 
     def tally(chosen: NDArray[np.intp]) -> Decisions:
-        pairs = truth * (unknown + 1) + chosen
-        confusion = np.bincount(pairs, minlength=costs.size).reshape(unknown, unknown + 1)
+        confusion = confusion_of(truth, chosen, count, count)
         accuracy = float(np.mean(chosen == truth))
         return Decisions(accuracy, float(np.sum(confusion * costs)), confusion.tolist())
 
-    decided = np.where(answers.strange, unknown, model.decide(answers.probability))
-    return tally(answers.likeliest), tally(decided)
+    return tally(answers.likeliest), tally(model.answered(answers))
 
 
 def evaluate(model: Classifier, data: Profiles, snrs_db: Sequence[float] = SNRS_DB) -> Evaluation:
     truth = true_classes(model, data)
+    belief = belief_of(data)
     rng = np.random.default_rng(0)
-    most_probable, least_cost = _decisions(model, data.values, truth)
+    most_probable, least_cost = _decisions(model, data.values, truth, belief)
     return Evaluation(
         profiles=len(truth),
         classes=model.card.classes,
@@ -89,7 +94,7 @@ def evaluate(model: Classifier, data: Profiles, snrs_db: Sequence[float] = SNRS_
         most_probable=most_probable,
         least_cost=least_cost,
         snr_sweep=[
-            InNoise(snr_db, *_decisions(model, with_noise(data.values, snr_db, rng), truth))
+            InNoise(snr_db, *_decisions(model, with_noise(data.values, snr_db, rng), truth, belief))
             for snr_db in snrs_db
         ],
     )

@@ -40,6 +40,8 @@ class HrrpSettings(Section, frozen=True):
     separability_scheme: Literal["layers", "mean"] = "layers"
     validation: Annotated[float, msgspec.Meta(ge=0.01, le=0.5)] = 0.15
     refit: bool = True
+    by_aspect: bool = False
+    least_confidence: Share = 0.0
     seed: Annotated[int, msgspec.Meta(ge=0)] = 0
     search: SearchSettings = msgspec.field(default_factory=SearchSettings)
 

@@ -10,8 +10,10 @@ from ....pipeline.machine import cores
 from ...features.range_profile import PROFILE_PULSES, range_profile
 from ...records.stream import Samples
 from ...simulator.run import simulate
-from ...simulator.scenario import make_scenario
+from ...simulator.scenario import Radar, make_scenario
 from ...simulator.vessels import DESIGNS, Vessel
+from ..fleet.sightings import CENTRING_CELLS, Sighting
+from ..settings import Hulls
 from .dataset import Profiles
 from .profiles import CELLS
 
@@ -20,7 +22,7 @@ LOOKS_PER_VESSEL = 4
 MAX_ASPECT_DEG = 55.0
 SEAS = ("calm", "swell", "moderate", "rough", "spiky")
 SEA_SECONDS = 30.0
-CENTRING_CELLS = 6.0
+LOOKS_PER_SIGHTING = 2
 
 
 def _clutter(table: Table) -> list[Samples]:
@@ -36,7 +38,7 @@ def simulated_profiles(
     cell_spacing_m: float = 1.0,
     advance: Callable[[int], object] = lambda looks: None,
 ) -> Profiles:
-    """`counts` looks at each class, a few to a vessel, each with its own aspect and clutter."""
+    """`counts` looks at each class's plain design, a few to a vessel, away from the beam."""
     rng = np.random.default_rng(seed)
     radar = {"cells": CELLS, "cell_spacing_m": cell_spacing_m}
     scenarios = [
@@ -77,3 +79,24 @@ def simulated_profiles(
                 groups.append(f"{kind} {first // LOOKS_PER_VESSEL}")
                 advance(1)
     return Profiles(np.array(values), np.array(labels), np.array(groups), cell_spacing_m, True)
+
+
+def fleet_profiles(
+    counts: Sequence[int],
+    hulls: Hulls,
+    seed: int = 0,
+    cell_spacing_m: float = 1.0,
+    advance: Callable[[int], object] = lambda looks: None,
+) -> Profiles:
+    """`counts` looks at each class, at all aspects. A vessel's looks share one, as a track's do."""
+    rng = np.random.default_rng(seed)
+    radar = Radar(cell_spacing_m=cell_spacing_m)
+    rows = []
+    for kind, count in zip(DESIGNS, counts, strict=True):
+        for first in range(0, count, LOOKS_PER_SIGHTING):
+            sighting = Sighting(kind, hulls, radar, rng)
+            for _ in range(min(LOOKS_PER_SIGHTING, count - first)):
+                rows.append((sighting.profile(), kind, f"{kind} {first}", sighting.aspect_deg))
+                advance(1)
+    values, labels, groups, aspect_deg = map(np.array, zip(*rows, strict=True))
+    return Profiles(values, labels, groups, cell_spacing_m, True, aspect_deg=aspect_deg)

@@ -1,18 +1,27 @@
 """From labelled profiles to a classifier: train, or prune and fine-tune; then calibrate."""
 
 import copy
-import hashlib
 import shutil
 from pathlib import Path
 
-import msgspec
 import numpy as np
 import torch
+from scipy.special import softmax
 
+from ....pipeline.errors import InputError
 from ....pipeline.files import replacing
 from ....pipeline.wire import Arrays
-from ..epochs import Advance, best_device, load_weights, progress_folder, weights_of
-from .calibration import fit_limits, fit_probabilities, fit_shape
+from ..epochs import (
+    Advance,
+    Indices,
+    best_device,
+    identity_of,
+    load_weights,
+    progress_folder,
+    weights_of,
+)
+from .aspects import BAND_STARTS_DEG, band_of
+from .calibration import fit_independent_looks, fit_limits, fit_probabilities, fit_shape
 from .colony import Channels, search
 from .costs import Matrix, class_weights
 from .dataset import Profiles, split
@@ -26,6 +35,14 @@ from .settings import HrrpSettings
 PROFILES_SEEN = 300_000
 # The last pass, over validation too, takes this share of the epochs and of the learning rate.
 REFIT_SHARE, REFIT_RATE = 0.5, 0.5
+
+
+def _bands_of(data: Profiles, starts_deg: tuple[int, ...]) -> Indices:
+    if len(starts_deg) == 1:
+        return np.zeros(len(data.values), np.intp)
+    if data.aspect_deg is None or np.isnan(data.aspect_deg).any():
+        raise InputError("`by_aspect` needs an array `aspect_deg`, with a number for each profile")
+    return band_of(data.aspect_deg, starts_deg)
 
 
 class Training:
@@ -45,33 +62,37 @@ class Training:
         self._advance = advance
         held = split(data, settings.validation, settings.seed)
         self._classes, indices = np.unique(data.labels, return_inverse=True)
+        self._held = held
+        self._band_starts_deg = BAND_STARTS_DEG if settings.by_aspect else (0,)
+        self._bands = len(self._band_starts_deg)
+        # The network's outputs are each class in each band of aspect.
+        outputs = indices * self._bands + _bands_of(data, self._band_starts_deg)
+        inputs = prepare(data.values)
         self._device = best_device()
         self._all = Examples(
-            *(torch.from_numpy(each).to(self._device) for each in (prepare(data.values), indices))
+            *(torch.from_numpy(each).to(self._device) for each in (inputs, outputs))
         )
         self._train, self._validation = self._all.part(~held), self._all.part(held)
         self._weights = (
             class_weights(costs, settings.paper_lambda)
             if settings.loss == "csce"
             else np.ones(len(costs))
-        )
+        ).repeat(self._bands)
         weights = torch.tensor(
-            self._weights / self._weights[indices].mean(), dtype=torch.float32, device=self._device
+            self._weights / self._weights[outputs].mean(), dtype=torch.float32, device=self._device
         )
         self._fitter = Fitter(settings, weights, data.values.shape[1])
         self._epochs = settings.epochs or int(np.clip(PROFILES_SEEN // len(held), 20, 200))
-        self._digest = hashlib.sha256(msgspec.json.encode(settings))
-        for array in (data.values, indices, held, costs):
-            self._digest.update(np.ascontiguousarray(array).data)
+        self._identity = identity_of(settings, data.values, outputs, held, costs)
 
     def train(self) -> Classifier:
         torch.manual_seed(self._settings.seed)
-        network = Network(self._settings.channels, len(self._classes), self._settings.activation)
+        network = Network(self._settings.channels, len(self._weights), self._settings.activation)
         return self._finish(network.to(self._device), self._folder(b""), self._epochs, 1.0)
 
     def prune(self, model: Classifier) -> Classifier:
         """Search from the model's weights before any refit, which never saw the validation set."""
-        network = Network(model.card.channels, len(self._classes), model.card.settings.activation)
+        network = Network(model.card.channels, model.card.outputs, model.card.settings.activation)
         full = load_weights(network, model.arrays).to(self._device)
         folder = self._folder(model.onnx)
         wanted = self._settings.search
@@ -79,7 +100,8 @@ class Training:
         subset = self._train.part(
             rng.permutation(len(self._train.inputs))[: wanted.profiles or None]
         )
-        costs = torch.tensor(self._costs, dtype=torch.float32, device=self._device)[
+        by_output = np.kron(self._costs, np.ones((self._bands, self._bands), np.float32))
+        costs = torch.tensor(by_output, dtype=torch.float32, device=self._device)[
             self._validation.classes
         ]
 
@@ -97,7 +119,7 @@ class Training:
         return self._finish(full.narrowed(best), folder, wanted.tuning * self._epochs, 0.7)
 
     def _folder(self, start: bytes) -> Path:
-        return progress_folder(self._digest.digest() + start)
+        return progress_folder(self._identity + start)
 
     def _finish(self, network: Network, folder: Path, epochs: int, work: float) -> Classifier:
         extra = REFIT_SHARE if self._settings.refit else 0.0
@@ -110,12 +132,18 @@ class Training:
             folder / "fit.npz",
             lambda share: self._advance(work * share),
         )
-        inputs, classes = (each.cpu().numpy() for each in self._validation)
+        inputs, outputs = (each.cpu().numpy() for each in self._validation)
+        classes = outputs // self._bands
         logits = logits_of(network, self._validation.inputs).cpu().numpy()
-        arrays = weights_of(network) | fit_probabilities(logits, classes, self._weights)
+        arrays = weights_of(network) | fit_probabilities(logits, outputs, self._weights)
         shape = self._shape(network, self._train)
         arrays["limits"] = fit_limits(inputs, self._embedding(network, self._validation), shape)
-        arrays["validation_accuracy"] = np.asarray(np.mean(logits.argmax(1) == classes))
+        joint = softmax(logits * arrays["sharpness"] + arrays["offsets"], 1)
+        probability = joint.reshape(len(joint), -1, self._bands).sum(2)
+        arrays["validation_accuracy"] = np.asarray(np.mean(probability.argmax(1) == classes))
+        counts = np.bincount(outputs % self._bands, minlength=self._bands) + 1
+        arrays["band_shares"] = counts / counts.sum()
+        groups = None if self._data.groups is None else self._data.groups[self._held]
         if extra:
             epochs = max(round(extra * epochs), 1)
             network = copy.deepcopy(network)
@@ -136,6 +164,8 @@ class Training:
             trained_on="simulator" if self._data.simulated else "recordings",
             channels=network.channels,
             settings=self._settings,
+            band_starts_deg=self._band_starts_deg,
+            independent_looks=fit_independent_looks(probability, classes, groups),
         )
         shutil.rmtree(folder, ignore_errors=True)
         return Classifier(card, to_onnx(network), arrays | shape)
@@ -146,5 +176,5 @@ class Training:
         return torch.cat(parts).cpu().numpy()
 
     def _shape(self, network: Network, examples: Examples) -> Arrays:
-        inputs, classes = (each.cpu().numpy() for each in examples)
-        return fit_shape(inputs, self._embedding(network, examples), classes)
+        inputs, outputs = (each.cpu().numpy() for each in examples)
+        return fit_shape(inputs, self._embedding(network, examples), outputs // self._bands)

@@ -1,7 +1,10 @@
-"""Random changes to a training batch that suit the view."""
+"""Random changes to a training batch that suit the view, and set ones that test a threshold."""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from scipy import ndimage
 from torch import Tensor
 
 from .images import SYMMETRIES, Pixels, turned
@@ -9,6 +12,25 @@ from .network import warped
 from .settings import ShipSettings
 
 GAIN = 0.08
+
+
+class Shift(NamedTuple):
+    """How a radar chip changes from one pass to another.
+
+    `contrast` multiplies each pixel's decibels under the peak, and `stretch` the chip's size.
+    `speckle` is the spread of a new factor on each pixel's level, in nepers.
+    """
+
+    contrast: float
+    stretch: float
+    turn_deg: float
+    speckle: float
+
+
+# A background 20 dB under the peak moves by 3 dB each way, as it does with the wind or the
+# incidence. The rest is a few degrees of viewing angle.
+SHIFTS = (Shift(1.15, 1.03, 2.0, 0.1), Shift(0.85, 0.97, -2.0, 0.1))
+SPECKLE_PIXELS = 2
 
 
 def _spliced(
@@ -54,3 +76,21 @@ def augmented(
         np.float32,
     ).transpose(2, 0, 1)
     return warped(images, torch.as_tensor(matrices, device=images.device), "reflection"), members
+
+
+def shifted(pixels: Pixels, shift: Shift) -> Pixels:
+    """Images (n, channels, height, width) as another pass might show them."""
+    rng = np.random.default_rng(0)
+    turn = np.radians(shift.turn_deg)
+    matrix = np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]]) / shift.stretch
+    middle = (np.array(pixels.shape[2:]) - 1) / 2
+    offset: Any = middle - matrix @ middle
+    found = np.empty_like(pixels)
+    for place in np.ndindex(pixels.shape[:2]):
+        plane = ndimage.affine_transform(
+            pixels[place] / 255, matrix, offset, order=1, mode="mirror"
+        )
+        speckle = ndimage.uniform_filter(rng.standard_normal(plane.shape), SPECKLE_PIXELS)
+        plane = plane**shift.contrast * np.exp(shift.speckle * SPECKLE_PIXELS * speckle)
+        found[place] = np.rint(255 * plane.clip(0, 1))
+    return found

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ....pipeline.errors import InputError
 from ..archive import UNKNOWN
 from ..filing import is_unsorted
-from .images import BadImageError, Origin, Shape, read_image
+from .images import BadImageError, Origin, Shape, levelled, read_image
 from .settings import ShipSettings
 
 SUFFIXES = {f".{each}" for each in "png jpg jpeg jfif tif tiff bmp gif webp pgm ppm".split()}  # noqa: SIM905
@@ -159,7 +159,8 @@ def survey(folder: Folder) -> Survey:
     for index, name in enumerate(folder.names):
         values, origin = folder.read(index)
         aspects.append(values.shape[1] / values.shape[0])
-        colours.append(values.ndim == 3 and np.ptp(values[::4, ::4], axis=2).mean() > GREY_LEVELS)
+        sample = levelled(values)[::4, ::4]
+        colours.append(values.ndim == 3 and np.ptp(sample, axis=2).mean() > GREY_LEVELS)
         if origin.kind:
             stated = stated or (name, origin)
             if reason := stated[1].misfit(origin):

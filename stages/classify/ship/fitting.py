@@ -68,7 +68,7 @@ class Fitter(NamedTuple):
         """Stage two, on what stage one has learnt, which stays as it is."""
         members = self.members
         settings = self.settings
-        meta = Meta(members.T @ features / members.sum(0)[:, None], settings)
+        meta = Meta(members.T @ features / members.sum(0)[:, None])
 
         def loss(rows: Indices, rng: np.random.Generator) -> Tensor:
             margin = meta.margin_loss(features[rows], members[rows])

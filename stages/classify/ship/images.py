@@ -17,6 +17,9 @@ from .settings import Kind, View
 Pixels = NDArray[np.uint8]
 FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP", "PPM")
 MAX_PIXELS = 64_000_000
+# The note in a saved chip that says what one of its counts is worth in the sensor's units.
+UNIT_NOTE = "seastare-unit"
+SAVED_SIDE = 1024
 # The carrier sets the Doppler scale, which varies more than this with the sea anyway.
 CARRIER_TOLERANCE = 0.15
 # Each is (transposed, flipped left to right, flipped top to bottom).
@@ -63,17 +66,19 @@ class Shape(NamedTuple):
     channels: int
 
 
-def levelled(values: NDArray[Any]) -> NDArray[Any]:
-    """(rows, columns) or (rows, columns, 3), with 255 for the brightest value.
-
-    So 8, 12 and 16 bits and floating point come out alike. Bytes stay bytes.
-    """
+def checked(values: NDArray[Any]) -> NDArray[Any]:
+    """An image as (rows, columns) or (rows, columns, 3), in its own units."""
     if values.ndim == 3 and values.shape[2] == 1:
         values = values[..., 0]
     if values.shape[2:] not in ((), (3,)) or values.ndim < 2 or not values.size:
         raise BadImageError(f"its shape is {values.shape}, not (rows, columns) or (.., 3)")
     if values.dtype.kind not in "uif" or not np.isfinite(values).all():
         raise BadImageError("its values are not all finite real numbers")
+    return values
+
+
+def levelled(values: NDArray[Any]) -> NDArray[Any]:
+    """With 255 for the brightest value, so that 8, 12 and 16 bits and floating point are alike."""
     low, high = min(float(values.min()), 0), float(values.max())
     if (low, high) == (0, 255) and values.dtype == np.uint8:
         return values
@@ -81,7 +86,7 @@ def levelled(values: NDArray[Any]) -> NDArray[Any]:
 
 
 def read_image(file: IO[bytes], most_pixels: int = MAX_PIXELS) -> tuple[NDArray[Any], Origin]:
-    """Upright and `levelled`, with anything transparent black.
+    """Upright and `checked`, with anything transparent black.
 
     It takes an open file because, given a path, Pillow scrambles a plain TIFF that needs turning.
     """
@@ -97,13 +102,15 @@ def read_image(file: IO[bytes], most_pixels: int = MAX_PIXELS) -> tuple[NDArray[
                 black = Image.new("RGBA", image.size, "black")
                 image = Image.alpha_composite(black, image.convert("RGBA"))
             values = np.asarray(image if deep or image.mode == "L" else image.convert("RGB"))
+            if UNIT_NOTE in opened.info:
+                values = values * np.float32(opened.info[UNIT_NOTE])
     except (OversizedError, Image.DecompressionBombError):
         raise too_large from None
     except UnidentifiedImageError:
         raise BadImageError(f"it is damaged, or none of {', '.join(FORMATS)}") from None
     except Exception as error:  # each decoder has its own ways to fail on a damaged file
         raise BadImageError(f"it cannot be read ({error})") from None
-    return levelled(values), origin
+    return checked(values), origin
 
 
 def _resized(values: NDArray[Any], height: int, width: int) -> NDArray[np.float32]:
@@ -114,15 +121,16 @@ def _resized(values: NDArray[Any], height: int, width: int) -> NDArray[np.float3
 
 
 def prepare(values: NDArray[Any], shape: Shape, gamma: float) -> Pixels:
-    """A `levelled` image stretched to (channels, height, width)."""
-    planes = _resized(values, shape.height, shape.width)
+    """An image levelled, and stretched to (channels, height, width)."""
+    planes = _resized(levelled(values), shape.height, shape.width)
     if len(planes) != shape.channels:
         planes = planes.mean(0, keepdims=True).repeat(shape.channels, 0)
     return np.rint(255 * (planes / 255) ** gamma).astype(np.uint8)
 
 
 def thumbnail(values: NDArray[Any], side: int) -> Pixels:
-    """A `levelled` image as bytes, shrunk if need be to fit in `side` by `side`."""
+    """An image levelled, as bytes, and shrunk if need be to fit in `side` by `side`."""
+    values = levelled(values)
     image = Image.fromarray(
         values if values.dtype == np.uint8 else np.rint(values).astype(np.uint8)
     )
@@ -137,8 +145,16 @@ def turned(pixels: Pixels, symmetry: tuple[int, int, int]) -> Pixels:
     return pixels[..., :: -1 if down else 1, :: -1 if across else 1]
 
 
-def save_chip(path: Path, chip: Pixels, origin: Origin) -> None:
+def save_chip(path: Path, chip: NDArray[Any], origin: Origin) -> None:
+    """A grey SAR chip keeps its size and units, in 16 bits. Any other is kept as a thumbnail."""
     notes = PngImagePlugin.PngInfo()
+    if origin.kind == "sar" and chip.ndim == 2:
+        chip = chip - np.float64(min(chip.min(), 0))
+        unit = float(chip.max() or 1) / 0xFFFF
+        notes.add_text(UNIT_NOTE, repr(unit))
+        chip = np.rint(chip / unit).astype(np.uint16)
+    else:
+        chip = thumbnail(chip, SAVED_SIDE)
     notes.add_text("seastare", msgspec.json.encode(origin).decode())
     with replacing(path) as file:
         Image.fromarray(chip).save(file, "PNG", pnginfo=notes)

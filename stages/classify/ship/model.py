@@ -15,7 +15,9 @@ from ....pipeline.config import convert
 from ....pipeline.wire import Arrays
 from ..archive import UNKNOWN, Contents, Family, read_archive, session_of, write_archive
 from .images import Origin, Pixels, Shape, prepare
-from .scores import Described, Floats, fused, layout_of, score_of, threshold_for
+from .measures.chip import amplitudes_of
+from .measures.head import MeasuredHead, pooled
+from .scores import Described, Floats, fused, layout_of, logits_of, score_of, thresholds_for
 from .settings import Score, ShipSettings
 
 if TYPE_CHECKING:
@@ -41,11 +43,15 @@ class Card(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Traced(NamedTuple):
-    """The trunk's outputs. `crops` (n, 2, 3) are the spatial transformer's matrices."""
+    """The trunk's outputs. `crops` (n, 2, 3) are the spatial transformer's matrices.
+
+    `measured` has the logits by plain measures, where the model uses those.
+    """
 
     features: Floats
     crops: Floats
     layers: list[Floats]
+    measured: NDArray[Any] | None = None
 
 
 class Identification(NamedTuple):
@@ -91,12 +97,21 @@ class ShipModel:
         return prepare(image, self.card.shape, self.card.settings.gamma)
 
     def trace(self, images: Iterable[NDArray[Any]]) -> Traced:
-        """For `levelled` images, of any size."""
-        return trace(self.sessions["trunk"], map(self.prepared, images))
+        """For `checked` images, of any size."""
+        head = MeasuredHead.stored_in(self.arrays)
+        measured = []
+
+        def prepared(image: NDArray[Any]) -> Pixels:
+            if head:
+                measured.append(head.logits(amplitudes_of(image, self.card.origin.kind == "isar")))
+            return self.prepared(image)
+
+        traced = trace(self.sessions["trunk"], map(prepared, images))
+        return traced._replace(measured=np.array(measured)) if head else traced
 
     def describe(self, traced: Traced) -> Described:
         base, meta = map(np.asarray, self.sessions["heads"].run(None, {"input": traced.features}))
-        return Described(traced.features, layout_of(traced.layers), base, meta)
+        return Described(traced.features, layout_of(traced.layers), base, meta, traced.measured)
 
     def score(self, seen: Described) -> NDArray[Any]:
         settings = self.card.settings
@@ -106,11 +121,19 @@ class ShipModel:
         """(n, classes), given that the ship is known. One branch's score goes with that branch."""
         settings = self.card.settings
         alone = {"softmax": 0, "logit": 0, "openmax": 0, "meta": 1}
-        return fused(seen, alone.get(settings.score, settings.meta_share))
+        network = logits_of(fused(seen, alone.get(settings.score, settings.meta_share)))
+        logits = network * self.arrays.get("sharpness", 1)
+        if seen.measured is not None:
+            logits = pooled(logits, seen.measured, float(self.arrays["network_share"]))
+        return special.softmax(logits, 1)
 
     @cached_property
-    def threshold(self) -> float:
-        return threshold_for(self._held_out, self.card.settings.accept)
+    def thresholds(self) -> NDArray[np.float64]:
+        """The score that a ship must reach, by its likeliest class."""
+        settings = self.card.settings
+        scores = self.arrays.get(f"shifted/{settings.score}", self._held_out[None])
+        classes = self.arrays.get("held_out/class", np.full(len(self._held_out), -1))
+        return thresholds_for(scores, classes, len(self.card.classes), settings.accept)
 
     @property
     def _held_out(self) -> NDArray[Any]:
@@ -120,14 +143,15 @@ class ShipModel:
         """The confidence rises with the score, and is a half at the threshold."""
         held = self._held_out
         likeliest = self.card.classes[int(probability.argmax())]
-        half = max(self.threshold, float(held.min()))
+        threshold = float(self.thresholds[probability.argmax()])
+        half = threshold if np.isfinite(threshold) else float(held.min())
         confidence = special.expit((score - half) / max(float(held.std()), 1e-2))
         return Identification(
-            likeliest if score >= self.threshold else UNKNOWN, float(confidence), likeliest
+            likeliest if score >= threshold else UNKNOWN, float(confidence), likeliest
         )
 
     def look(self, image: NDArray[Any]) -> tuple[Floats, float]:
-        """One `levelled` image's class probabilities and score."""
+        """One `checked` image's class probabilities and score."""
         seen = self.describe(self.trace([image]))
         return self.probability(seen)[0], float(self.score(seen)[0])
 
@@ -139,7 +163,7 @@ def save_ship_model(model: ShipModel, path: Path) -> None:
     write_archive(path, Contents(model.card, model.arrays, model.networks))
 
 
-FAMILY = Family("ship", "ship", VERSION, Card)
+FAMILY = Family("ship", "ship", VERSION, Card, ("memory", "distance_scaling"))
 
 
 def load_ship_model(name: str | Path, threads: int = 1) -> ShipModel:

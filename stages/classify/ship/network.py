@@ -158,10 +158,9 @@ class Meta(nn.Module):
     Far from every centre, f_meta is short, and the cosine classifier's answers are flat.
     """
 
-    def __init__(self, centres: Tensor, settings: ShipSettings) -> None:
+    def __init__(self, centres: Tensor) -> None:
         super().__init__()
         classes, size = centres.shape
-        self._settings = settings
         self.centres = nn.Parameter(centres.clone())
         self.recall, self.gate = nn.Linear(size, classes), nn.Linear(size, size)
         self.directions = nn.Parameter(nn.functional.normalize(centres - centres.mean(0)))
@@ -171,15 +170,11 @@ class Meta(nn.Module):
         return (squares - 2 * features @ self.centres.T).clamp(min=1e-4).sqrt()
 
     def _enriched(self, features: Tensor) -> Tensor:
-        if not self._settings.memory:
-            return features
         memory = self.recall(features).softmax(1) @ self.centres
         return features + self.gate(features).tanh() * memory
 
     def forward(self, features: Tensor) -> Tensor:
-        meta = self._enriched(features)
-        if self._settings.distance_scaling:
-            meta = meta / self._distances(features).amin(1, keepdim=True)
+        meta = self._enriched(features) / self._distances(features).amin(1, keepdim=True)
         squashed = meta / (1 + meta.norm(dim=1, keepdim=True))
         return COSINE_SCALE * squashed @ nn.functional.normalize(self.directions).T
 

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from ....pipeline.wire import Arrays
+from ..calibration import class_means, whitening_of
 from .settings import Score
 
 Floats = NDArray[np.float32]
@@ -20,12 +21,16 @@ OPENMAX_RANKS = 3
 
 
 class Described(NamedTuple):
-    """The trunk's feature (n, size), its deeper layers side by side, and each branch's logits."""
+    """The trunk's feature (n, size), its deeper layers side by side, and each branch's logits.
+
+    `measured` has the logits by plain measures, where the model uses those.
+    """
 
     features: Floats
     layout: Floats
     base: Floats
     meta: Floats
+    measured: NDArray[Any] | None = None
 
 
 def unit(rows: NDArray[Any]) -> Floats:
@@ -44,16 +49,15 @@ def fused(seen: Described, meta_share: float) -> Floats:
     return (1 - meta_share) * base + meta_share * meta
 
 
-def _means(rows: Floats, classes: NDArray[Any]) -> Floats:
-    return np.stack([rows[classes == each].mean(0) for each in range(classes.max() + 1)])
+def logits_of(probability: Floats) -> NDArray[Any]:
+    return np.log(probability.astype(float) + 1e-30)
 
 
 def _fit_angle(features: Floats, classes: NDArray[Any]) -> Arrays:
     features = unit(features)
-    centres = _means(features, classes)
+    centres = class_means(features, classes)
     apart = features - centres[classes]
-    variances, axes = np.linalg.eigh(apart.T @ apart / len(apart))
-    whitening = axes / np.sqrt(variances.clip(0) + VARIANCE_FLOOR * variances.mean() + 1e-9)
+    whitening = whitening_of(apart.T @ apart / len(apart), VARIANCE_FLOOR, 1e-9)
     middle = centres.mean(0)
     return {
         "middle": middle,
@@ -80,7 +84,7 @@ def _fit_openmax(logits: Floats, classes: NDArray[Any]) -> Arrays:
     """Bendale and Boult's: a Weibull tail for each class's distances from its mean logits."""
     from scipy.stats import weibull_min
 
-    means = _means(logits, classes)
+    means = class_means(logits, classes)
     tails = []
     for index, mean in enumerate(means):
         distances = np.sort(np.linalg.norm(logits[classes == index] - mean, axis=1)) + 1e-6
@@ -141,3 +145,18 @@ def threshold_for(held_out: NDArray[Any], accept: float) -> float:
     """
     rank = max(int((1 - accept) * (len(held_out) + 1) + 1e-9), 1)
     return float(np.sort(held_out)[min(rank, len(held_out)) - 1]) if accept < 1 else -np.inf
+
+
+def thresholds_for(
+    scores: NDArray[Any], classes: NDArray[Any], count: int, accept: float
+) -> NDArray[np.float64]:
+    """For each of `count` classes, from held-out `scores` with a row for each condition.
+
+    It holds in the worst condition. A class has too few held out to justify a threshold above
+    that of all together, so its own can only be lower.
+    """
+
+    def worst(rows: NDArray[Any]) -> float:
+        return min(threshold_for(row, accept) for row in rows) if rows.size else np.inf
+
+    return np.minimum([worst(scores[:, classes == each]) for each in range(count)], worst(scores))

@@ -10,6 +10,7 @@ from sklearn.metrics import f1_score, recall_score, roc_auc_score
 
 from ....pipeline.errors import InputError
 from ...assess.layers import layer_report
+from ..calibration import class_numbers, confusion_of
 from .model import ShipModel, Traced
 from .scores import SCORES
 
@@ -85,9 +86,9 @@ def oscr(right: NDArray[np.bool_], known: NDArray[np.bool_], score: NDArray[Any]
 
 
 def figures(
-    truth: NDArray[Any], likeliest: NDArray[Any], score: NDArray[Any], threshold: float, count: int
+    truth: NDArray[Any], likeliest: NDArray[Any], score: NDArray[Any], threshold: Any, count: int
 ) -> Figures:
-    """In `truth`, the class `count` is unknown."""
+    """In `truth`, the class `count` is unknown. `threshold` may have a value for each image."""
     known = truth < count
     right = likeliest == truth
     answered = np.where(score >= threshold, likeliest, count)
@@ -119,9 +120,8 @@ def _mean(found: list[Figures]) -> Figures:
 
 
 def true_classes(model: ShipModel, labels: NDArray[np.str_]) -> NDArray[np.intp]:
-    index = {name.casefold(): number for number, name in enumerate(model.card.classes)}
-    truth = np.array([index.get(name.casefold(), len(index)) for name in labels.tolist()])
-    if truth.min() == len(index):
+    truth = class_numbers(model.card.classes, labels)
+    if truth.min() == len(model.card.classes):
         raise InputError(
             f"no folder is named for one of the model's classes: {', '.join(model.card.classes)}"
         )
@@ -143,23 +143,24 @@ def evaluate(model: ShipModel, traced: Traced, labels: NDArray[np.str_]) -> Eval
     count = len(model.card.classes)
 
     def measured(rival: ShipModel) -> Figures:
-        return figures(
-            truth, rival.probability(seen).argmax(1), rival.score(seen), rival.threshold, count
-        )
+        likeliest = rival.probability(seen).argmax(1)
+        return figures(truth, likeliest, rival.score(seen), rival.thresholds[likeliest], count)
 
     likeliest = model.probability(seen).argmax(1)
     score = model.score(seen)
+    threshold = model.thresholds[likeliest]
     strangers = np.unique(labels[truth == count]).tolist()
     by_openness = []
     for added in range(len(strangers) + 1):
         choices = islice(combinations(strangers, added), MAX_CHOICES)
         found = [
-            figures(truth[rows], likeliest[rows], score[rows], model.threshold, count)
+            figures(truth[rows], likeliest[rows], score[rows], threshold[rows], count)
             for rows in ((truth < count) | np.isin(labels, chosen) for chosen in choices)
         ]
         by_openness.append(AtOpenness(added, openness(count, added), _mean(found)))
-    answered = np.where(score >= model.threshold, likeliest, count)
+    answered = np.where(score >= threshold, likeliest, count)
     names = [name for _, name in sorted(set(zip(truth.tolist(), labels.tolist(), strict=True)))]
+    confusion = confusion_of(class_numbers(tuple(names), labels), answered, len(names), count)
     return Evaluation(
         images=len(truth),
         classes=model.card.classes,
@@ -170,10 +171,7 @@ def evaluate(model: ShipModel, traced: Traced, labels: NDArray[np.str_]) -> Eval
         accept=model.card.settings.accept,
         openness=openness(count, len(strangers)),
         figures=measured(model),
-        confusion={
-            name: np.bincount(answered[labels == name], minlength=count + 1).tolist()
-            for name in names
-        },
+        confusion=dict(zip(names, confusion.tolist(), strict=True)),
         by_openness=by_openness,
         by_score={name: measured(model.deciding(name)) for name in SCORES},
         separability=_layers(traced, truth, count),

@@ -36,8 +36,6 @@ class ShipSettings(Section, frozen=True):
     transformer: bool = False
     multiscale: bool = False
     centre_loss: NonNegative = 0.01
-    memory: bool = True
-    distance_scaling: bool = True
     margin_loss: NonNegative = 0.1
     meta_share: Share = 0.3
     separability: NonNegative = 0.0
@@ -53,7 +51,9 @@ class ShipSettings(Section, frozen=True):
     turn_deg: Annotated[float, msgspec.Meta(ge=0, le=180)] = 5.0
     zoom: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.0
     splice: Annotated[float, msgspec.Meta(ge=0, le=0.5)] = 0.0
+    measures: bool = False
     score: Score = "angle"
+    shifted: bool = False
     accept: Rate = 0.95
     folds: Annotated[int, msgspec.Meta(ge=2, le=50)] = 5
     int8: bool = True

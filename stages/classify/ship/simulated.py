@@ -9,7 +9,9 @@ from ...features.pulse_history import DWELL_CELLS, DWELL_S, PulseHistory, dwell_
 from ...simulator.run import simulate
 from ...simulator.scenario import Radar, make_scenario
 from ...simulator.vessels import ALL_DESIGNS
-from ..hrrp.simulated import CENTRING_CELLS, MAX_ASPECT_DEG, SEAS
+from ..fleet.sightings import CENTRING_CELLS, Sighting
+from ..hrrp.simulated import MAX_ASPECT_DEG, SEAS
+from ..settings import Hulls
 from .isar import form_image
 
 CHIPS_PER_VESSEL = 2
@@ -32,9 +34,12 @@ def random_target(kind: str, rng: np.random.Generator) -> dict[str, float | str]
 
 
 def simulated_chips(
-    kind: str, rng: np.random.Generator, radar: Radar
+    kind: str, rng: np.random.Generator, radar: Radar, hulls: Hulls = "plain"
 ) -> Iterator[NDArray[np.uint8]]:
-    """A few chips of one vessel, drawn at random with its aspect, speed and sea."""
+    """Chips of one vessel, drawn at random with its aspect, speed and sea. A plain one has two."""
+    if hulls != "plain":
+        yield Sighting(kind, hulls, radar, rng).chip()
+        return
     cells = DWELL_CELLS + 64
     scenario = make_scenario(
         {

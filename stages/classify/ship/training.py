@@ -2,29 +2,31 @@
 
 import hashlib
 import shutil
-from collections.abc import Iterator
 from typing import Any
 
-import msgspec
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
 from ....pipeline.errors import InputError, RunError
 from ....pipeline.files import replacing
+from ....pipeline.wire import Arrays
 from ..archive import session_of
-from ..epochs import Advance, Indices, best_device, progress_folder, weights_of
+from ..calibration import fit_sharpness
+from ..epochs import Advance, Indices, best_device, identity_of, progress_folder, weights_of
+from .augment import SHIFTS, shifted
 from .backbones import load_backbone
 from .dataset import MAX_TRAINING_BYTES, Folder, Survey, folds_of
 from .export import heads_to_onnx, trunk_to_onnx
 from .fitting import Fitter
 from .images import SYMMETRIES, Pixels, prepare, turned
+from .measures.chip import amplitudes_of
+from .measures.head import MAX_CHIPS, choose_network_share, fit_measured, pooled
 from .model import Card, ShipModel, trace
 from .network import Base, Heads, Trunk
-from .scores import SCORES, Described, Floats, fit_references, fused, layout_of, score_of
+from .scores import SCORES, Described, Floats, fit_references, fused, layout_of, logits_of, score_of
 from .settings import ShipSettings
 
-Rows = NDArray[np.bool_]
 CALIBRATION_IMAGES = 128
 CHUNK = 512
 # Mirrored and turned copies of the images are described only while there are fewer than this.
@@ -47,6 +49,7 @@ class Training:
     ) -> None:
         self._settings = settings
         self._advance = advance
+        self._images = folder
         self._origin = found.origin
         self._folds = folds_of(folder, settings.folds)
         self._names, self._classes = np.unique(folder.labels, return_inverse=True)
@@ -65,10 +68,8 @@ class Training:
         self._device = best_device()
         self._members = torch.eye(len(self._names), device=self._device)[self._classes]
         self._base: Base | None = None
-        self._digest = hashlib.sha256(msgspec.json.encode(settings))
-        for array in (self._pixels, self._classes, self._folds, *weights_of(backbone).values()):
-            self._digest.update(np.ascontiguousarray(array).data)
-        self._folder = progress_folder(self._digest.digest())
+        given = self._pixels, self._classes, self._folds, *weights_of(backbone).values()
+        self._folder = progress_folder(identity_of(settings, *given))
 
     def train(self) -> ShipModel:
         settings = self._settings
@@ -86,33 +87,40 @@ class Training:
             shutil.rmtree(self._folder, ignore_errors=True)
             raise RunError("training diverged: lower `learning_rate` or `separability`")
         trunk = trunk_to_onnx(self._trunk, self._pixels[sample], settings.int8)
-        features, layout = map(np.concatenate, zip(*self._described(trunk), strict=True))
-        views = len(features) // len(self._pixels)
-        images = len(self._pixels)
+        symmetries = SYMMETRIES[settings.view][: max(MAX_VIEWS // len(self._pixels), 1)]
+        features, layout = self._described(
+            trunk, [turned(self._pixels, each) for each in symmetries]
+        )
+        views = len(symmetries)
         classes, folds = np.tile(self._classes, views), np.tile(self._folds, views)
-
-        def seen_by(heads: Heads, rows: Rows) -> Described:
-            with torch.no_grad():
-                logits = heads(torch.from_numpy(features[rows]).to(self._device))
-            return Described(features[rows], layout[rows], *(each.cpu().numpy() for each in logits))
 
         # A trained backbone has seen every fold but the first. A frozen one has seen none.
         tried = np.unique(folds).tolist() if settings.frozen else [0]
         work = (0.4 if settings.frozen else 0.02) / (len(tried) + 1)
-        held_out: dict[str, list[NDArray[Any]]] = {}
+        rows, logits = [], []
+        scores: dict[str, list[NDArray[Any]]] = {name: [] for name in SCORES}
         for fold in tried:
-            rows = folds != fold
-            held = (folds == fold) & (np.arange(len(folds)) < images)
-            heads = self._heads(settings, features[rows], classes[rows], f"fold{fold}", work)
-            references = fit_references(seen_by(heads, rows), classes[rows])
-            seen = seen_by(heads, held)
-            found = {name: score_of(name, seen, references, settings.meta_share) for name in SCORES}
-            found["right"] = fused(seen, settings.meta_share).argmax(1) == classes[held]
-            for name, values in found.items():
-                held_out.setdefault(f"held_out/{name}", []).append(values)
+            kept = folds != fold
+            held = np.flatnonzero(self._folds == fold)
+            heads = self._heads(settings, features[kept], classes[kept], f"fold{fold}", work)
+            references = fit_references(
+                self._seen_by(heads, features[kept], layout[kept]), classes[kept]
+            )
+            ways = [self._seen_by(heads, features[held], layout[held])]
+            for shift in SHIFTS if settings.shifted else ():
+                traced = trace(session_of(trunk), shifted(self._pixels[held], shift))
+                ways.append(self._seen_by(heads, traced.features, layout_of(traced.layers)))
+            for name in SCORES:
+                found = [score_of(name, way, references, settings.meta_share) for way in ways]
+                scores[name].append(np.array(found))
+            rows.append(held)
+            logits.append(logits_of(fused(ways[0], settings.meta_share)))
         heads = self._heads(settings, features, classes, "all", work)
-        arrays = fit_references(seen_by(heads, folds >= 0), classes)
-        arrays |= {name: np.concatenate(parts) for name, parts in held_out.items()}
+        arrays = fit_references(self._seen_by(heads, features, layout), classes)
+        arrays |= self._calibrated(settings, np.concatenate(rows), np.concatenate(logits))
+        for name, parts in scores.items():
+            arrays[f"shifted/{name}"] = np.hstack(parts)
+            arrays[f"held_out/{name}"] = arrays[f"shifted/{name}"][0]
         card = Card(
             classes=tuple(self._names.tolist()),
             origin=self._origin,
@@ -136,17 +144,33 @@ class Training:
         )
         return Fitter(settings, members, kept, lambda share: self._advance(work * share))
 
-    def _described(self, trunk: bytes) -> Iterator[tuple[Floats, Floats]]:
-        """The feature and layout of every image, and then of each mirrored or turned set."""
+    def _seen_by(self, heads: Heads, features: Floats, layout: Floats) -> Described:
+        with torch.no_grad():
+            base, meta = heads(torch.from_numpy(features).to(self._device))
+        return Described(features, layout, base.cpu().numpy(), meta.cpu().numpy())
+
+    def _calibrated(self, settings: ShipSettings, held: Indices, logits: NDArray[Any]) -> Arrays:
+        """From the network's `logits` for the `held` images. The measures join it if they help."""
+        classes = self._classes[held]
+        sharpness = fit_sharpness(logits, classes)[0]
+        logits = sharpness * logits
+        arrays = {"sharpness": np.asarray(sharpness), "held_out/class": classes}
+        if settings.measures and len(self._classes) <= MAX_CHIPS:
+            head, measured = fit_measured(self._amplitudes, self._classes, self._folds)
+            if (share := choose_network_share(logits, measured[held], classes)) < 1:
+                arrays |= head.as_arrays() | {"network_share": np.asarray(share)}
+                logits = pooled(logits, measured[held], share)
+        return arrays | {"held_out/right": logits.argmax(1) == classes}
+
+    def _amplitudes(self, index: int) -> NDArray[np.float64]:
+        return amplitudes_of(self._images.read(index)[0], self._origin.kind == "isar")
+
+    def _described(self, trunk: bytes, views: list[Pixels]) -> tuple[Floats, Floats]:
+        """The feature and layout of every image, in one view after another."""
         session = session_of(trunk, torch.get_num_threads())
-        count = len(self._pixels)
-        symmetries = SYMMETRIES[self._settings.view][: max(MAX_VIEWS // count, 1)]
-        chunks: list[Pixels] = [
-            turned(self._pixels[at : at + CHUNK], symmetry)
-            for symmetry in symmetries
-            for at in range(0, count, CHUNK)
-        ]
+        chunks = [view[at : at + CHUNK] for view in views for at in range(0, len(view), CHUNK)]
         name = hashlib.sha256(trunk).hexdigest()[:8]
+        features, layouts = [], []
         for index, chunk in enumerate(chunks):
             if not (path := self._folder / f"described-{name}-{index}.npz").exists():
                 traced = trace(session, chunk)
@@ -154,8 +178,10 @@ class Training:
                 with replacing(path) as file:
                     np.savez(file, features=traced.features, layout=layout)
             with np.load(path) as arrays:
-                yield arrays["features"], arrays["layout"]
+                features.append(arrays["features"])
+                layouts.append(arrays["layout"])
             self._advance((0.6 if self._settings.frozen else 0.08) / len(chunks))
+        return np.concatenate(features), np.concatenate(layouts)
 
     def _heads(
         self, settings: ShipSettings, values: Floats, classes: Indices, name: str, work: float

@@ -6,7 +6,7 @@ import msgspec
 
 from ....pipeline.config import Table
 from ....pipeline.relay import Mark
-from ...records.results import Classification, TrackReport
+from ...records.results import Classification, TrackReport, shown_answers
 from ...records.status import Interval, Status
 from ...records.stream import Stream
 
@@ -88,8 +88,9 @@ class Story(msgspec.Struct, kw_only=True):
     best_margin: float | None = None
 
     def latest_answers(self) -> list[Classification]:
-        """One for each classifier."""
-        return list({each.latest.classifier: each.latest for each in self.answers}.values())
+        """Those that are for an operator."""
+        latest = {each.latest.classifier: each.latest for each in self.answers}
+        return shown_answers(list(latest.values()))
 
 
 class LoggedEvent(msgspec.Struct):

@@ -5,6 +5,7 @@ import signal
 
 import numpy as np
 import pytest
+from commands import command, refused
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.io import savemat
@@ -37,7 +38,7 @@ from support import (
 
 @pytest.fixture(scope="module")
 def vessels():
-    return simulated_profiles([120] * 5, seed=77)
+    return simulated_profiles([116] * 5, seed=77)
 
 
 @pytest.fixture(scope="module")
@@ -176,9 +177,9 @@ def test_bad_data_is_refused_before_training(tmp_path):
     }
     for cause, arrays in cases.items():
         np.savez(tmp_path / "a.npz", **arrays)
-        assert cause in refusal("hrrp", "train", tmp_path / "a.npz", "--out", tmp_path / "m")
+        assert cause in refused("hrrp", "train", tmp_path / "a.npz", "--out", tmp_path / "m")
     np.savetxt(tmp_path / "a.csv", spoilt, delimiter=",")
-    assert "line 8" in refusal(
+    assert "line 8" in refused(
         "hrrp", "predict", "simulator", tmp_path / "a.csv", "--out", tmp_path / "p.csv"
     )
 
@@ -248,7 +249,7 @@ def test_train_prune_evaluate_and_predict(torch, tmp_path):
     (tmp_path / "c.toml").write_text(
         "channels = [24, 24, 32, 32]\nepochs = 15\nshift_cells = 1\n[search]\ncycles = 1\n"
     )
-    seastare(
+    command(
         "hrrp",
         "train",
         tmp_path / "train.npz",
@@ -259,17 +260,17 @@ def test_train_prune_evaluate_and_predict(torch, tmp_path):
     )
     assert (
         "fewer"
-        in seastare(
+        in command(
             "hrrp", "prune", tmp_path / "m", tmp_path / "train.npz", "--out", tmp_path / "p"
         ).stdout
     )
     assert max(load_classifier(tmp_path / "p").card.channels) <= 0.42 * 32
     found = json.loads(
-        seastare("hrrp", "evaluate", tmp_path / "p", tmp_path / "test.npz", "--json").stdout
+        command("hrrp", "evaluate", tmp_path / "p", tmp_path / "test.npz", "--json").stdout
     )
     assert found["accuracy"] > 0.9 and len(found["snr_sweep"]) == 11
     assert found["least_cost"]["total_cost"] == round(300 * (1 - found["accuracy"]))
-    seastare("hrrp", "predict", tmp_path / "p", tmp_path / "test.npz", "--out", tmp_path / "p.csv")
+    command("hrrp", "predict", tmp_path / "p", tmp_path / "test.npz", "--out", tmp_path / "p.csv")
     with (tmp_path / "p.csv").open() as file:
         rows = list(csv.DictReader(file))
     assert [row["item"] for row in rows] == [*map(str, range(300))]
@@ -298,12 +299,16 @@ def test_tracks_are_classified_and_detections_are_untouched(classified, tmp_path
         read_lines(classified, "classifications", Classification),
         truth,
         30,
+        "fused",
     )
     del found["sailing ship-4"]  # a kind that the model has never seen
     assert {name[:-2]: labels for name, labels in found.items()} == {
         name: [name] for name in ("buoy", "small boat", "fishing vessel", "ferry")
     }
-    assert {(line["classifier"], line["trained_on"]) for line in answers} == {("hrrp", "simulator")}
+    assert {(line["classifier"], line["trained_on"]) for line in answers} == {
+        ("hrrp", "simulator"),
+        ("fused", "simulator"),
+    }
     assert len((classified / "classifications.csv").read_text().splitlines()) == len(answers) + 1
     seastare("replay", "demo", "--stop", 16, "--out", tmp_path)
     assert outputs(tmp_path) == outputs(classified) and not lines(tmp_path, "classifications")

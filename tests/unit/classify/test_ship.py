@@ -7,6 +7,7 @@ import zipfile
 
 import numpy as np
 import pytest
+from commands import command, refused
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -24,10 +25,9 @@ from seastare.stages.classify.ship.images import (
     turned,
 )
 from seastare.stages.classify.ship.model import load_ship_model
-from seastare.stages.classify.ship.scores import threshold_for
+from seastare.stages.classify.ship.scores import threshold_for, thresholds_for
 from seastare.stages.classify.ship.scoring import figures, openness, oscr
 from seastare.stages.classify.ship.settings import PRESETS, ShipSettings, load_ship_settings
-from support import refusal, seastare
 
 GREY = np.random.default_rng(0).integers(0, 200, (24, 40), np.uint8)
 
@@ -131,7 +131,7 @@ def test_bad_folders_are_refused_before_training(tmp_path):
     for index, (cause, names) in enumerate(cases.items()):
         write(root := tmp_path / str(index), *names)
         (root / names[-1]).write_bytes((root / names[-1]).read_bytes()[:300])
-        assert cause in refusal("ship", "train", root, "--out", tmp_path / "m")
+        assert cause in refused("ship", "train", root, "--out", tmp_path / "m")
     save_chip(root / "b/1.png", GREY, Origin("isar", 1.0))
     save_chip(root / "b/2.png", GREY, Origin("isar", 2.0))
     with pytest.raises(InputError, match=r"cells of 1 m, and b/2\.png has cells of 2 m"):
@@ -143,6 +143,16 @@ def test_the_threshold_accepts_its_share_of_new_known_ships(held):
     draws = np.random.default_rng(held).random((2000, held))
     assert 0.948 < np.mean([1 - threshold_for(each, 0.95) for each in draws]) < 0.955
     assert threshold_for(draws[0], 1) == -np.inf
+
+
+def test_the_thresholds_hold_for_each_class_in_the_worst_condition():
+    rng, classes = np.random.default_rng(0), np.repeat([0, 1], [1900, 100])
+    usual = rng.normal(-3.0 * classes)
+    scores = np.stack([usual, usual - 1])
+    found = thresholds_for(scores, classes, 3, 0.95)
+    passed = scores[1] >= found[classes]
+    assert passed[:1900].mean() >= 0.95 and 0.95 <= passed[1900:].mean() < 1
+    assert found[0] == found[2] == threshold_for(scores[1], 0.95)
 
 
 @given(st.integers(0, 1000))
@@ -164,17 +174,17 @@ def test_the_figures_of_a_small_case():
 
 def test_the_bundled_model_on_new_vessels(tmp_path):
     chips, out = tmp_path / "chips", tmp_path / "p.csv"
-    seastare("ship", "simulate", "--count", 4, "--strangers", "--seed", 5, "--out", chips)
-    found = json.loads(seastare("ship", "evaluate", "simulator", chips, "--json").stdout)
+    command("ship", "simulate", "--count", 4, "--strangers", "--seed", 5, "--out", chips)
+    found = json.loads(command("ship", "evaluate", "simulator", chips, "--json").stdout)
     assert found["accuracy"] > 0.8 and found["auroc"] > 0.9
     assert [each["unknown_classes"] for each in found["by_openness"]] == [0, 1]
-    seastare("ship", "predict", "simulator", chips, "--out", out)
+    command("ship", "predict", "simulator", chips, "--out", out)
     rows = list(csv.DictReader(out.read_text().splitlines()))
     truths = [row["item"].split("/")[0].replace("sailing ship", "unknown") for row in rows]
     assert sum(r["label"] != t for r, t in zip(rows, truths, strict=True)) == found["open_errors"]
     assert all((float(row["confidence"]) < 0.5) == (row["label"] == "unknown") for row in rows)
     assert (FOLDER / "models/ship.zip").stat().st_size < 5e6
-    assert "exists" in refusal("ship", "predict", "simulator", chips, "--out", out)
+    assert "exists" in refused("ship", "predict", "simulator", chips, "--out", out)
 
 
 def test_other_and_newer_models_are_refused(tmp_path):

@@ -5,8 +5,9 @@ import json
 
 import numpy as np
 import pytest
+from commands import command
 from PIL import Image
-from support import refusal, seastare
+from support import refusal
 
 torch = pytest.importorskip("torch")
 
@@ -66,7 +67,7 @@ def test_the_fast_front_is_plain_convolution():
 def test_the_meta_embedding_doubts_what_is_far_from_every_centre():
     torch.manual_seed(0)
     features = 10 * torch.eye(3, 8)[0] + torch.outer(torch.tensor([1.0, 30.0]), torch.eye(8)[7])
-    near, far = Meta(10 * torch.eye(3, 8), load_ship_settings())(features).softmax(1).amax(1)
+    near, far = Meta(10 * torch.eye(3, 8))(features).softmax(1).amax(1)
     assert near > 0.99 > far
 
 
@@ -112,13 +113,13 @@ def test_train_evaluate_and_predict_with_a_backbone_from_a_folder(tmp_path):
     test = hulls(tmp_path / "set/test", COLOURS | {"white": (230, 230, 230)}, 10, 1)
     (config := tmp_path / "c.toml").write_text("side = 40\nepochs = 15\nmeta_epochs = 5\n")
     model, options = tmp_path / "m", ("--backbone", tmp_path / "dino", "--config", config)
-    seastare("ship", "train", tmp_path / "set", "--out", model, *options)
-    report = seastare("ship", "evaluate", model, test, "--json", "--out", tmp_path / "a.png")
+    command("ship", "train", tmp_path / "set", "--out", model, *options)
+    report = command("ship", "evaluate", model, test, "--json", "--out", tmp_path / "a.png")
     found = json.loads(report.stdout)
     assert found["accuracy"] == 1 and found["auroc"] > 0.95 and found["kind"] == "camera"
     assert found["confusion"]["white"] == [0, 0, 0, 10] and len(found["separability"]) == 4
     assert Image.open(tmp_path / "a.png").size == (1200, 1000)
-    seastare("ship", "predict", model, test, "--out", tmp_path / "p.csv", "--accept", 1)
+    command("ship", "predict", model, test, "--out", tmp_path / "p.csv", "--accept", 1)
     rows = list(csv.DictReader((tmp_path / "p.csv").read_text().splitlines()))
     assert (rows[0]["item"], rows[0]["label"], len(rows)) == ("'=red/00.png", "'=red", 40)
     assert "unknown" not in {row["label"] for row in rows}

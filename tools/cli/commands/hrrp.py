@@ -11,14 +11,21 @@ from ....stages.classify.archive import UNKNOWN
 from ....stages.classify.hrrp.costs import Matrix, read_costs
 from ....stages.classify.hrrp.dataset import Profiles, read_profiles, split
 from ....stages.classify.hrrp.model import Classifier, load_classifier, save_classifier
-from ....stages.classify.hrrp.scoring import SNRS_DB, Evaluation, InNoise, evaluate, true_classes
+from ....stages.classify.hrrp.scoring import (
+    SNRS_DB,
+    Evaluation,
+    InNoise,
+    belief_of,
+    evaluate,
+    true_classes,
+)
 from ....stages.classify.hrrp.settings import HrrpSettings, load_hrrp_settings
 from ...notices import progress, say
 from ...option_types import integers_option, numbers_option
 from ...options import add_out_file
 from ...outputs import ANSWERS, HRRP_MODEL, PROFILES, output_for
 from ...tables import text_table
-from ..classifiers import SIMULATOR_NOTE, needing_torch, write_answers
+from ..classifiers import add_hulls, needing_torch, note_training, write_answers
 
 MAX_SIMULATED = 200_000
 
@@ -45,7 +52,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for action in (train, prune):
         add_out_file(action, "MODEL")
         action.add_argument(
-            "--config", metavar="PRESET_OR_PATH", help="default, paper or a TOML file"
+            "--config",
+            metavar="PRESET_OR_PATH",
+            help="default, quick, vessels, paper or a TOML file",
         )
         action.add_argument("--loss", choices=("ce", "csce"), help="csce weighs classes by cost")
         action.add_argument("--epochs", type=int, metavar="N")
@@ -71,6 +80,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--cell-spacing-m", type=float, default=1.0, metavar="M", help="(1)")
     add("--seed", type=int, default=0, metavar="N")
+    add_hulls(simulate)
 
 
 def _data(arguments: argparse.Namespace, labelled: bool = True) -> Profiles:
@@ -96,8 +106,9 @@ def _model(arguments: argparse.Namespace, data: Profiles) -> Classifier:
             f"the model is for {model.card.cells} cells of {ours:g} m,"
             f" and {arguments.data} has {data.values.shape[1]} of {theirs:g} m"
         )
-    if model.card.trained_on == "simulator":
-        say(SIMULATOR_NOTE)
+    note_training(model.card.trained_on)
+    if data.aspect_deg is not None and model.card.settings.by_aspect:
+        say("The model is told each profile's aspect, from `aspect_deg`.")
     if not arguments.costs:
         return model
     costs = tuple(
@@ -116,10 +127,10 @@ def _fit(
         work = training.Training(data, costs, settings, advance)
         model = work.prune(start) if start else work.train()
     size_of = needing_torch("stages.classify.hrrp.network").size_of
-    size = size_of(model.card.channels, len(costs))
+    size = size_of(model.card.channels, model.card.outputs)
     sizes = [f"{count:,} {name.replace('_', '-')}" for name, count in size._asdict().items()]
     if start:
-        before = size_of(start.card.channels, len(costs))
+        before = size_of(start.card.channels, start.card.outputs)
         sizes = [
             f"{text} ({1 - now / was:.0%} fewer)"
             for text, now, was in zip(sizes, size, before, strict=True)
@@ -162,6 +173,8 @@ def _prune(arguments: argparse.Namespace) -> None:
         raise InputError(f"pruning needs profiles of every class: {', '.join(card.classes)}")
     changes = {"loss": arguments.loss, "epochs": arguments.epochs, "seed": card.settings.seed}
     settings = load_hrrp_settings(arguments.config or card.settings, **changes)
+    # The network's outputs stay as they were trained.
+    settings = msgspec.structs.replace(settings, by_aspect=card.settings.by_aspect)
     data = data._replace(
         labels=np.array(card.classes)[truth],
         cell_spacing_m=data.cell_spacing_m or card.cell_spacing_m,
@@ -198,10 +211,10 @@ def _predict(arguments: argparse.Namespace) -> None:
     out = output_for(arguments, "out", ANSWERS)
     data = _data(arguments, labelled=False)
     model = _model(arguments, data)
-    answers = model(data.values)
+    answers = model(data.values, belief_of(data))
     rows = []
-    for row, chosen in enumerate(model.decide(answers.probability)):
-        known = not answers.strange[row]
+    for row, chosen in enumerate(model.answered(answers)):
+        known = chosen < len(model.card.classes)
         item = data.items[row] if data.items else row
         label = model.card.classes[chosen] if known else UNKNOWN
         confidence = answers.probability[row, chosen] if known else 0.0
@@ -210,7 +223,7 @@ def _predict(arguments: argparse.Namespace) -> None:
 
 
 def _simulate(arguments: argparse.Namespace) -> None:
-    from ....stages.classify.hrrp.simulated import DESIGNS, simulated_profiles
+    from ....stages.classify.hrrp.simulated import DESIGNS, fleet_profiles, simulated_profiles
 
     out = output_for(arguments, "out", PROFILES)
     counts = arguments.count * len(DESIGNS) if len(arguments.count) == 1 else arguments.count
@@ -224,7 +237,12 @@ def _simulate(arguments: argparse.Namespace) -> None:
             f" or one each for {', '.join(DESIGNS)}; --seed is 0 or more"
         )
     with progress("simulating", sum(counts)) as advance:
-        data: Any = simulated_profiles(counts, arguments.seed, arguments.cell_spacing_m, advance)
+        given = arguments.seed, arguments.cell_spacing_m, advance
+        if arguments.hulls == "plain":
+            data: Any = simulated_profiles(counts, *given)
+        else:
+            data = fleet_profiles(counts, arguments.hulls, *given)
+    aspects = {} if data.aspect_deg is None else {"aspect_deg": data.aspect_deg}
     with out.writing() as path, replacing(path) as file:
         np.savez(
             file,
@@ -233,6 +251,7 @@ def _simulate(arguments: argparse.Namespace) -> None:
             groups=data.groups,
             cell_spacing_m=data.cell_spacing_m,
             simulated=True,
+            **aspects,
         )
 
 

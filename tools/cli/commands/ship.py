@@ -25,7 +25,7 @@ from ...notices import progress, say, warn
 from ...options import add_out_file
 from ...outputs import ANSWERS, PICTURE, SHIP_MODEL, output_for
 from ...tables import text_table
-from ..classifiers import SIMULATOR_NOTE, needing_torch, write_answers
+from ..classifiers import add_hulls, needing_torch, note_training, write_answers
 
 if TYPE_CHECKING:
     from ....stages.classify.ship.scoring import Figures
@@ -60,7 +60,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     check.add_argument("--out", type=Path, metavar="FILE.png", help="draw crops and feature space")
     check.add_argument("--overwrite", action="store_true", help="replace an earlier picture")
     add_out_file(predict, "FILE.csv")
-    add = actions.add_parser("simulate", help="write ISAR chips of simulated vessels").add_argument
+    simulate = actions.add_parser("simulate", help="write ISAR chips of simulated vessels")
+    add_hulls(simulate)
+    add = simulate.add_argument
     add("--out", dest="folder", type=Path, required=True, metavar="DIR", help="a new folder")
     add("--count", type=int, default=100, metavar="N", help="vessels of each class (100)")
     add("--strangers", action="store_true", help="add the class that no bundled model has seen")
@@ -94,7 +96,8 @@ def _train(arguments: argparse.Namespace) -> None:
     with out.writing() as path:
         save_ship_model(model, path)
     right = model.arrays["held_out/right"]
-    passed = np.mean(model.arrays[f"held_out/{settings.score}"] >= model.threshold)
+    thresholds = model.thresholds[model.arrays["held_out/class"]]
+    passed = np.mean(model.arrays[f"held_out/{settings.score}"] >= thresholds)
     print(f"Of {len(right):,} held-out images, {right.mean():.1%} right and {passed:.1%} accepted.")
     if 0 < (1 - settings.accept) * (len(right) + 1) < 1:
         warn(f"That is too few to be sure of accepting {settings.accept:.1%} of new ones.")
@@ -102,8 +105,7 @@ def _train(arguments: argparse.Namespace) -> None:
 
 def _model(arguments: argparse.Namespace) -> ShipModel:
     model = load_ship_model(arguments.model, cores()).deciding(arguments.score, arguments.accept)
-    if model.card.trained_on == "simulator":
-        say(SIMULATOR_NOTE)
+    note_training(model.card.trained_on)
     return model
 
 
@@ -210,7 +212,7 @@ def _simulate(arguments: argparse.Namespace) -> None:
         for index, kind in enumerate(kinds):
             for vessel in range(arguments.count):
                 rng = np.random.default_rng([arguments.seed, index, vessel])
-                for look, chip in enumerate(simulated_chips(kind, rng, radar)):
+                for look, chip in enumerate(simulated_chips(kind, rng, radar, arguments.hulls)):
                     save_chip(folder / kind / f"{vessel:05}" / f"{look}.png", chip, origin)
                 advance(1)
 

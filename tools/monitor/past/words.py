@@ -12,7 +12,7 @@ CLOCKS: dict[ClockName, str] = {
     "machine": "UTC, by the receiving machine's clock",
     "none": "from the start of the stream, since the source gives no clock",
 }
-CLASSIFIERS = {"hrrp": "range profile", "ship": "image"}
+EVIDENCE = {"hrrp": "range profile", "ship": "image", "motion": "motion", "ais": "AIS"}
 # With no clock, a larger time is no time into a recording, but one at which an operator acted.
 LONGEST_RECORDING_S = 1e9
 _EPOCH = datetime.fromtimestamp(0, UTC)
@@ -77,7 +77,10 @@ def radar_words(header: Stream) -> str:
 def answer_words(answer: Classification) -> str:
     label = "UNKNOWN" if answer.label == "unknown" else f"{answer.label} {answer.confidence:.0%}"
     trained = ", simulator-trained" if answer.trained_on == "simulator" else ""
-    return f"{label} (by {CLASSIFIERS[answer.classifier]}{trained})"
+    if answer.doubt:
+        return f"{label} ({answer.doubt})"
+    basis = (answer.basis or answer.classifier).split()
+    return f"{label} (by {', '.join(EVIDENCE.get(word, word) for word in basis)}{trained})"
 
 
 def evidence_words(story: Story, going: bool) -> str:
@@ -107,7 +110,12 @@ def story_lines(story: Story, going: bool) -> list[tuple[float, str]]:
     lines = [(story.confirmed_at, text)]
     if confirmed.age_s:
         lines.insert(0, (story.start, "First suspected"))
-    lines += [(each.at, f"Taken for {answer_words(each.latest)}") for each in story.answers]
+    shown = {answer.classifier for answer in story.latest_answers()}
+    lines += [
+        (each.at, f"Taken for {answer_words(each.latest)}")
+        for each in story.answers
+        if each.latest.classifier in shown
+    ]
     lines.append(
         (story.stop, f"Last observed at {place_words(observed)}, {motion_words(observed)}")
     )

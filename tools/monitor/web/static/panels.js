@@ -4,7 +4,7 @@ import { timeAxis, timeText } from "./clock.js";
 import { $, DIM, ORANGE, SKY, YELLOW, axis, chart, clipped, duration, element, fillList, fillTable, fixed, onPress, rangeAxis, rate, setCells, setText } from "./common.js";
 import { keyOf } from "./waterfall.js";
 
-const SOURCES = { hrrp: "profile", ship: "image" };
+const SOURCES = { hrrp: "profile", ship: "image", motion: "motion", ais: "AIS" };
 const MARKS = { retrain_triggered: ["T", DIM], model_swapped: ["S", "#fff"], model_rejected: ["R", YELLOW] };
 const BAD = /alarm$|gap|fault|failed|rejected|restarted|lost|suspended/;
 const NAMES = { command: "order", orders_suspended: "warning" };
@@ -19,10 +19,15 @@ export function setUpTabs() {
   }
 }
 
+function basisOf({ classifier, basis, doubt, trained_on }) {
+  const sources = (basis ?? classifier).split(" ").map(word => SOURCES[word] ?? word);
+  return doubt ?? `${sources.join(", ")}${trained_on === "simulator" ? "*" : ""}`;
+}
+
 function classOf({ answers, state, stationary, bird }) {
-  const parts = answers.map(({ classifier, label, confidence, trained_on }) => element("span", "answer",
-    label === "unknown" ? element("span", "unknown", "UNKNOWN") : `${label} ${fixed(100 * confidence)}%`,
-    element("small", "", ` ${SOURCES[classifier]}${trained_on === "simulator" ? "*" : ""}`)));
+  const parts = answers.map(answer => element("span", "answer",
+    answer.label === "unknown" ? element("span", "unknown", "UNKNOWN") : `${answer.label} ${fixed(100 * answer.confidence)}%`,
+    element("small", "", ` ${basisOf(answer)}`)));
   return element("span", "", state === "tentative" ? "tentative" : bird ? "bird" : stationary ? "stationary" : "", ...parts);
 }
 

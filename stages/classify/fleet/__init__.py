@@ -1,0 +1,1 @@
+"""A wide fleet of simulated vessels, at every aspect, for the bundled models."""

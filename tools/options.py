@@ -8,7 +8,7 @@ import msgspec
 
 from ..pipeline.config import Table, convert
 from ..pipeline.errors import InputError
-from ..stages.assembly.settings import Settings, load_settings
+from ..stages.assembly.settings import Settings, changed_settings, load_settings
 from ..stages.classify.settings import ClassifySettings
 from ..stages.publish.settings import OutputSettings
 from ..stages.records.areas import Area
@@ -181,12 +181,13 @@ def add_pipeline_options(parser: Parser) -> None:
     )
 
 
-def settings_from(arguments: argparse.Namespace) -> Settings:
+def settings_from(arguments: argparse.Namespace, base: Settings | None = None) -> Settings:
+    """The options, laid over `base`, or else over the file or preset that they name."""
     given = vars(arguments).get
     # Seconds given here also beat the pulses of a config file.
     window = 0 if given("window_s") and not given("window") else given("window")
-    return load_settings(
-        given("config", "default"),
+    return changed_settings(
+        base or load_settings(given("config", "default")),
         **{name: given(name) for name in ("pfa", "hop", "frozen", "model", "front_end")},
         features={"window": window, "window_s": given("window_s"), "plugins": given("feature")},
         track={

@@ -95,9 +95,9 @@ def _is_evaluation(path: Path) -> bool:
 
 
 def _is_evaluation_plot(path: Path) -> bool:
-    """Matplotlib's, of the size that `evaluate` draws, and beside its evaluation.json."""
+    """One without our mark is known by its size, and by the evaluation.json beside it."""
     head, evaluation = head_of(path), path.with_name("evaluation.json")
-    return (
+    return _is_picture(path) or (
         head[16:24] == struct.pack(">II", *_EVALUATION_PLOT_PIXELS)
         and b"tEXtSoftware\0Matplotlib" in head
         and evaluation.is_file()
@@ -116,6 +116,9 @@ DETECTOR = Kind("a detector", is_detector)
 REPORT = Kind("a report", partial(_starts_with, rb"<!doctype html>\n.{0,1000}<title>seastare: "))
 EVALUATION = Kind("an evaluation", _is_evaluation)
 EVALUATION_PLOT = Kind("an evaluation's plot", _is_evaluation_plot)
+ROC_POINTS = Kind(
+    "a ROC's points", partial(_starts_with, rb"file,pol,window,protocol,detector,pfa,")
+)
 PICTURE = Kind("a picture", _is_picture)
 GOLDEN = Kind("a golden result", partial(_starts_with, rb'.{0,200}"format": ?"seastare-golden"'))
 JUNIT = Kind("a JUnit report", partial(_starts_with, rb'<\?xml.{0,200} name="seastare regress"'))

@@ -83,7 +83,7 @@ def add_feed_options(parser: Parser) -> None:
     )
 
 
-def add_file_options(parser: Parser, trimming: bool = True) -> None:
+def add_file_options(parser: Parser) -> None:
     add_stream_options(parser)
     add = parser.add_argument_group("reading the file").add_argument
     add("--pol", type=str.lower, choices=POLS, help="default: hh if it is there")
@@ -112,9 +112,8 @@ def add_file_options(parser: Parser, trimming: bool = True) -> None:
         help="what a text file's columns are, in place of its header: such as time,skip,i,q (the"
         " last names repeat)",
     )
-    if trimming:
-        add("--start", dest="start_s", type=float, metavar="S", help="skip to this many seconds")
-        add("--stop", dest="stop_s", type=float, metavar="S", help="end at this many seconds")
+    add("--start", dest="start_s", type=float, metavar="S", help="skip to this many seconds")
+    add("--stop", dest="stop_s", type=float, metavar="S", help="end at this many seconds")
 
 
 def make_source(location: str | Path, **options: Any) -> Source:

@@ -19,7 +19,9 @@ from typing import IO, NoReturn
 import psutil
 
 # Each stage is one process on one core; a library's own threads would only compete with the rest.
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+ONE_THREAD: dict[str, str] = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"
+)
 
 
 def can_fork() -> bool:

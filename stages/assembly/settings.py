@@ -64,4 +64,10 @@ def load_settings(config: str | Path = "default", **changes: Any) -> Settings:
         paths["classify"] = {name: path for name, path in models.items() if path != "simulator"}
         paths["ais"] = {"source": in_file.ais.log}
         table = merged(table, _beside(Path(config).parent, paths))
-    return convert(merged(table, with_files_read(changes, Path())), Settings, "options")
+    return changed_settings(convert(table, Settings, config), **changes)
+
+
+def changed_settings(settings: Settings, **changes: Any) -> Settings:
+    """Tables are laid over each other key by key, and None changes nothing."""
+    table = merged(msgspec.to_builtins(settings), with_files_read(changes, Path()))
+    return convert(table, Settings, "options")

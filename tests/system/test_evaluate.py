@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from ipix_files import write_ipix
 from seastare.pipeline.errors import InputError
@@ -8,7 +9,7 @@ from seastare.stages.ingest.truth import Presence, read_truth
 from seastare.tools import api
 from seastare.tools.evaluate.labels import label
 from seastare.tools.evaluate.rates import blocks_of, rate
-from seastare.tools.evaluate.rivals import RIVALS
+from seastare.tools.evaluate.rivals.catalogue import RIVALS
 from support import floater, lines, noise, refusal, seastare, simulated
 
 
@@ -111,6 +112,11 @@ def test_a_folder_of_mcmasters_files_gives_the_papers_table(tmp_path):
     for name in ("cfar", "filter-bank"):
         assert result["protocols"]["paper"][name]["pfa"]["rate"] == pytest.approx(0.01, abs=0.002)
     assert (out / "roc.png").stat().st_size and (out / "pd-scr.png").stat().st_size
+    assert "<svg" in (out / "roc.svg").read_text()
+    points = pd.read_csv(out / "roc.csv").query("detector == 'cfar' and protocol == 'paper'")
+    expected = result["protocols"]["paper"]["cfar"]["roc"]
+    assert points[["pfa", "pd"]].values == pytest.approx(np.array(expected))
+    assert points.eval("pfa_low <= pfa <= pfa_high and pd_low <= pd <= pd_high").all()
 
 
 def test_a_longer_window_finds_more(tmp_path, quick_config):

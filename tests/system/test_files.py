@@ -34,7 +34,9 @@ COMMANDS = {
         (*sorted(set(RESULT_NAMES) - {"state.json"}), "r.sigmf-meta", "r.sigmf-data")
     ),
     "report in/results --out report.html": "report.html",
-    "evaluate in/sea.npz --frozen --out . --sweep-scr 0": "evaluation.json roc.png pd-scr.png",
+    "evaluate in/sea.npz --frozen --out . --sweep-scr 0": (
+        "evaluation.json roc.csv roc.png roc.svg pd-scr.png pd-scr.svg"
+    ),
     "train in/clutter.npz --config in/quick.toml --pfa 0.01 --out m.json": "m.json",
     "separability in/table.csv --label class --measures M --plot p.svg": "p.svg",
     "select in/table.csv --drop class --keep 1 --components 3 --plot p.pdf": "p.pdf",

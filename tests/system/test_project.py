@@ -20,7 +20,7 @@ import pytest
 from seastare.stages.records.events import AnyEvent
 from seastare.stages.records.results import Classification, Detection, TrackReport
 from seastare.tools import cli
-from support import ROOT, seastare
+from support import ROOT, data, seastare
 
 PACKAGES = ("pipeline", "stages", "tools", "configs")
 
@@ -30,8 +30,8 @@ LAYERS = """
 tools.__main__
 tools.cli
 tools.bench tools.qualify tools.regress
-tools.evaluate tools.monitor
 tools.api
+tools.evaluate tools.monitor
 tools
 stages.__main__
 stages.assembly
@@ -190,6 +190,18 @@ def test_the_python_page_runs(tmp_path):
     )
     assert done.returncode == 0, done.stderr
     assert "(14, 70)" in done.stdout
+
+
+def test_the_plug_in_example_runs_on_an_ipix_file(tmp_path):
+    [code] = snippets("plugins.md", "python")
+    assert len(code.splitlines()) < 30
+    (tmp_path / "sea.cdf").symlink_to(data("ipix/dartmouth30.cdf"))
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.count("measured Pfa") == 2 and "with kurtosis" in done.stdout
+    assert (tmp_path / "roc.pdf").read_bytes().startswith(b"%PDF")
 
 
 def test_the_wire_pages_source_and_client_run(tmp_path_factory):

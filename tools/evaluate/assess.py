@@ -1,8 +1,9 @@
 """One recording, scored by seastare and its rivals against the truth."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -12,6 +13,7 @@ from ...pipeline.errors import InputError
 from ...stages.assembly.settings import Settings, load_settings
 from ...stages.features.layout import guard_cells
 from ...stages.ingest.formats import open_source
+from ...stages.ingest.recording import Recording
 from ...stages.ingest.source import Source
 from ...stages.ingest.truth import Presence
 from ...stages.model.coverage import Coverage
@@ -20,16 +22,16 @@ from ...stages.model.training import Trainer
 from ...stages.track.settings import masked_cells
 from ..in_process import run_detector
 from .against_truth import tracks_by_target
-from .filter_bank import FilterBank
 from .labels import Labels, label
 from .rates import Floats, measure
 from .records import Curve, Evaluation, Performance
-from .rivals import FILTER_BANK, Score, rival_for
-from .statistics import Statistics
-from .survey import Survey, bank_levels, survey
+from .rivals.catalogue import FILTER_BANK, PAPER, Score, columns_for, rival_for, shown_name
+from .rivals.filter_bank import FilterBank
+from .rivals.statistics import COLUMNS, Columns, Statistics
+from .rivals.survey import Survey, bank_levels, survey
 
 Mask = NDArray[np.bool_]
-OURS, PAPER = "seastare", "paper"
+OURS = "seastare"
 # An adaptive run is counted from here, or from half-way if that is sooner.
 WARM_UP_S = 30.0
 # Rivals keep every window's statistics in memory, and take half a millisecond for each.
@@ -49,6 +51,12 @@ class Trial(msgspec.Struct, frozen=True):
     skip_s: float | None = None
 
 
+class Fitted(NamedTuple):
+    score: Score
+    threshold: float
+    swept: bool = True
+
+
 def _parts(protocol: str, pulse: NDArray[np.int64], window: int) -> tuple[Mask, Mask, Mask]:
     """The windows that fit a rival, set its threshold, and test it. None straddles a split."""
     if protocol == PAPER:
@@ -66,24 +74,26 @@ def _fitted(
     name: str,
     protocol: str,
     found: Survey,
+    columns: Columns,
     fit: Mask,
     control: Mask,
     paper: Settings,
     prf_hz: float,
-) -> tuple[Score, float] | None:
-    """A rival's score and threshold; None if the recording lacks what it needs."""
+) -> Fitted | None:
+    """None if the recording lacks what the rival needs."""
     if name == PAPER:  # it keeps no clutter back, whatever the protocol
         examples = Examples(*(_rows(each[..., :7], fit | control) for each in found[:2]))
         trainer = Trainer(paper.features, paper.training, Coverage(prf_hz), paper.pfa)
         model = trainer.train(examples, examples.clutter, "recordings")
-        return lambda table: model.score(table[:, :7]), model.threshold()
-    rival = rival_for(name, protocol)
-    clutter, targets = (_rows(rival.pick(each), fit) for each in found[:2])
+        return Fitted(lambda table: model.score(table[:, :7]), model.threshold())
+    rival = rival_for(name, protocol, columns)
+    pick = partial(columns.pick, rival.columns)
+    clutter, targets = (_rows(pick(each), fit) for each in found[:2])
     if not len(clutter):
         return None
     score = rival.fit(clutter, targets, paper.pfa)
-    threshold = np.quantile(score(_rows(rival.pick(found.table), control)), 1 - paper.pfa)
-    return lambda table: score(rival.pick(table)), float(np.float32(threshold))
+    threshold = np.quantile(score(_rows(pick(found.table), control)), 1 - paper.pfa)
+    return Fitted(lambda table: score(pick(table)), float(np.float32(threshold)), rival.swept)
 
 
 def _scored(score: Score, table: NDArray[Any], chosen: Mask) -> NDArray[np.float32]:
@@ -101,22 +111,31 @@ def _swept(scrs_db: tuple[float, ...], scores: list[NDArray[Any]], threshold: fl
     ]
 
 
-def assess(trial: Trial, advance: Callable[[int], object] = lambda pulses: None) -> Evaluation:
-    """seastare starts cold and is told nothing; rivals are told where the targets are."""
-    recording = open_source(trial.source)
+def _later(truth: list[Presence], by_s: float) -> list[Presence]:
+    return [row._replace(start_s=row.start_s + by_s, stop_s=row.stop_s + by_s) for row in truth]
+
+
+def assess(
+    trial: Trial, recording: Recording, advance: Callable[[int], object] = lambda pulses: None
+) -> Evaluation:
+    """seastare starts cold and is told nothing; rivals are told where the targets are.
+
+    `recording` is the trial's source, opened. The truth's times are those of the whole file.
+    """
     settings = trial.settings.for_stream(recording.stream)
     stream, window = recording.stream, settings.features.window
-    if (
-        trial.rivals
-        and recording.pulses // settings.hop_pulses * stream.cells > MAX_COMPARED_WINDOWS
-    ):
+    truth = _later(trial.truth, -(trial.source.start_s or 0))
+    columns = columns_for(trial.rivals, settings.features.names)
+    most = MAX_COMPARED_WINDOWS * len(COLUMNS) // len(columns.names)
+    if trial.rivals and recording.pulses // settings.hop_pulses * stream.cells > most:
         raise InputError(
-            f"{trial.source.location}: --compare takes at most {MAX_COMPARED_WINDOWS:,} windows"
+            f"{trial.source.location}: --compare takes at most {most:,} windows with these"
+            " detectors. Choose a part with --start and --stop"
         )
     run = run_detector(recording, settings, advance)
     guard = guard_cells(settings.features, stream.cell_spacing_m)
     run = run._replace(pulse=run.pulse - recording.origin)
-    labels, time_s = label(trial.truth, run.pulse, stream, window, guard), run.pulse / stream.prf_hz
+    labels, time_s = label(truth, run.pulse, stream, window, guard), run.pulse / stream.prf_hz
     masked = masked_cells(settings.track, stream)
     labels.clutter[:, masked], run.score[:, masked] = False, -np.inf
     warm_up_s = 0 if settings.frozen else min(WARM_UP_S, recording.pulses / stream.prf_hz / 2)
@@ -141,7 +160,7 @@ def assess(trial: Trial, advance: Callable[[int], object] = lambda pulses: None)
             recording,
             settings,
             paper,
-            paper and Statistics(paper.features, stream, bank, levels),
+            paper and Statistics(paper.features, stream, bank, levels, columns, settings.features),
             run.model,
             labels.clutter,
             training,
@@ -168,13 +187,16 @@ def assess(trial: Trial, advance: Callable[[int], object] = lambda pulses: None)
         rows = {OURS: ours(test & warm)}
         for name in trial.rivals:
             fitting, controlling = (labels.clutter & each[:, None] for each in (fit, control))
-            if fitted := _fitted(name, protocol, found, fitting, controlling, paper, stream.prf_hz):
-                score, threshold = fitted
-                swept = [score(each) for each in found.swept if name != "hull-pol"]
+            parts = fitting, controlling
+            if fitted := _fitted(name, protocol, found, columns, *parts, paper, stream.prf_hz):
+                score, threshold, _ = fitted
+                swept = [score(each) for each in found.swept if fitted.swept]
                 scores = _scored(score, found.table, test[:, None])
-                rows[name] = row(scores, threshold, threshold, test, swept)
+                rows[shown_name(name, trial.rivals)] = row(
+                    scores, threshold, threshold, test, swept
+                )
         results[protocol] = rows
-    tracks = tracks_by_target(run.tracks, trial.truth, guard)
+    tracks = tracks_by_target(run.tracks, _later(truth, stream.time_s(recording.origin)), guard)
     return Evaluation(
         file=trial.source.location,
         data="simulated" if recording.contents.truth else "recorded",
@@ -198,4 +220,5 @@ def _require_clutter(trial: Trial, labels: Labels, *parts: Mask) -> None:
 
 
 def assess_job(task: Any, scratch: Path) -> Evaluation:
-    return assess(msgspec.convert(task, Trial))
+    trial = msgspec.convert(task, Trial)
+    return assess(trial, open_source(trial.source))

@@ -1,12 +1,13 @@
 """Rates, with intervals that respect the overlap of windows and the length of a sea spike."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .labels import Labels
-from .records import Curve, Estimate, Performance, Rate
+from .records import Estimate, Performance, Rate, RocInterval
 
 # Windows are resampled in blocks of this long: more than a wave's period.
 BLOCK_S = 10.0
@@ -26,6 +27,7 @@ def blocks_of(time_s: NDArray[Any]) -> NDArray[np.int64]:
     return ((time_s - time_s[:1]) / min(BLOCK_S, span_s / MIN_BLOCKS)).astype(np.int64)
 
 
+@lru_cache(maxsize=8)
 def _weights(blocks: int) -> NDArray[np.int64]:
     """How often each block is drawn, in each resample."""
     return np.random.default_rng(0).multinomial(blocks, np.full(blocks, 1 / blocks), RESAMPLES)
@@ -87,27 +89,35 @@ def measure(
     block = np.zeros(len(time_s), np.int64)
     block[counted] = blocks_of(time_s[counted])
     clutter = labels.clutter & counted[:, None] & (score > -np.inf)
+    tested = clutter.sum(1)
     window, target = labels.looks.T
     found, looked = labels.best(margin), counted[window]
-    roc: Curve = []
+
+    def rates_over(level: float) -> tuple[Rate, Rate]:
+        alarms = ((margin > level) & clutter).sum(1)
+        return (
+            rate(alarms, tested, block, overlap),
+            rate((found > level) & looked, looked, block[window], overlap),
+        )
+
+    points: list[tuple[Rate, Rate]] = []
     pd_at_true_pfa = None
     if looked.any() and clutter.any():
         values, targets = margin[clutter], found[looked]
         rates = ROC_RATES[ROC_RATES * len(values) >= 1]
-        levels = np.quantile(values, 1 - rates)
-        roc = [(float(np.mean(values > at)), float(np.mean(targets > at))) for at in levels]
+        points = [rates_over(level) for level in np.quantile(values, 1 - rates)]
         if pfa * len(values) >= 1:
             rows = np.nonzero(clutter)[0]
             pd_at_true_pfa = _pd_at(pfa, values, block[rows], targets, block[window[looked]])
     return Performance(
-        pfa=rate(((margin > 0) & clutter).sum(1), clutter.sum(1), block, overlap),
-        pd=rate((found > 0) & looked, looked, block[window], overlap),
+        *rates_over(0),
         pd_by_target={
             name: float(np.mean(found[own] > 0))
             for index, name in enumerate(labels.targets)
             if (own := looked & (target == index)).any()
         },
-        roc=roc,
+        roc=[(alarms.hits / alarms.of, hits.hits / hits.of) for alarms, hits in points],
+        roc_intervals=[RocInterval(alarms.interval, hits.interval) for alarms, hits in points],
         pd_at_true_pfa=pd_at_true_pfa,
         from_s=float(time_s[counted][0]) if counted.any() else 0.0,
     )

@@ -21,6 +21,13 @@ class Rate(Estimate, frozen=True):
     of: int
 
 
+class RocInterval(msgspec.Struct, frozen=True):
+    """The 95% intervals of one point of a ROC, at that point's threshold."""
+
+    pfa: tuple[float, float] | None
+    pd: tuple[float, float] | None
+
+
 class Performance(msgspec.Struct, frozen=True):
     """Of one detector. `roc` has points (Pfa, Pd), and `pd_by_scr` points (SCR in dB, Pd)."""
 
@@ -31,6 +38,7 @@ class Performance(msgspec.Struct, frozen=True):
     pd_at_true_pfa: Estimate | None
     from_s: float
     pd_by_scr: Curve = []
+    roc_intervals: list[RocInterval] = []
 
 
 class Evaluation(msgspec.Struct, frozen=True):

@@ -1,4 +1,4 @@
-"""Evaluation results as tables and plots."""
+"""Evaluation results as tables of text."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -8,7 +8,7 @@ import numpy as np
 from ..tables import text_table
 from .mcmaster import PUBLISHED_PD, known_truth
 from .rates import rate_text
-from .records import Curve, Estimate, Evaluation, Mean, Performance
+from .records import Estimate, Evaluation, Mean, Performance
 
 PROTOCOLS = {
     "held-out": "held out in time: nothing counted was trained on or had set a threshold",
@@ -102,39 +102,3 @@ def report_text(results: list[Evaluation]) -> str:
             if found := [mean for mean in means(results) if mean.protocol == protocol]:
                 parts.append(_means_table(protocol, found, published))
     return "\n\n".join(parts)
-
-
-def _plot(path: Path, title: str, across: str, curves: dict[str, Curve], log: bool) -> None:
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(8, 5), layout="constrained")
-    axes = figure.subplots()
-    for index, (name, curve) in enumerate(curves.items()):
-        points = np.transpose([point for point in curve if point[0] > 0 or not log])
-        if name == "seastare":
-            axes.plot(*points, marker=".", label=name, color="black", linewidth=2.5)
-        else:  # there are ten colours
-            axes.plot(*points, marker=".", label=name, linestyle="-" if index <= 10 else "--")
-    axes.set(xlabel=across, ylabel="Pd", ylim=(0, 1.02), xscale="log" if log else "linear")
-    axes.set_title(title, parse_math=False, fontsize="medium")
-    axes.grid(alpha=0.3)
-    figure.legend(loc="outside right upper", fontsize="small")
-    figure.savefig(path, dpi=110)
-
-
-def write_plots(results: list[Evaluation], folder: Path) -> None:
-    for number, result in enumerate(results, 1):
-        suffix = f"-{number}" if len(results) > 1 else ""
-        title = f"{title_of(result)} ({result.data}), window {result.window}"
-        rows = result.detectors.items()
-        if curves := {name: row.roc for name, row in rows if row.roc}:
-            _plot(folder / f"roc{suffix}.png", title, "measured Pfa", curves, log=True)
-        if curves := {name: row.pd_by_scr for name, row in rows if row.pd_by_scr}:
-            _plot(folder / f"pd-scr{suffix}.png", title, "SCR, dB", curves, log=False)
-    by_window: dict[str, Curve] = defaultdict(list)
-    for mean in means(results):
-        if mean.pd is not None and mean.protocol == next(iter(results[0].protocols)):
-            by_window[mean.detector].append((mean.window, mean.pd))
-    if any(len(curve) > 1 for curve in by_window.values()):
-        title = f"Mean Pd, Pfa set to {results[0].pfa:g}"
-        _plot(folder / "pd-window.png", title, "window, pulses", by_window, log=False)

@@ -1,4 +1,4 @@
-"""From what the user named to the trials to run, each with its truth."""
+"""From what the user named to the recordings, each with its truth."""
 
 from pathlib import Path
 

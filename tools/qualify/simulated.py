@@ -13,10 +13,10 @@ from ...stages.ingest.readers.simulated import simulated_recording
 from ...stages.simulator.run import targets_and_birds, truth_name, truth_of
 from ...stages.simulator.scenario import Scenario
 from .. import api
-from ..evaluate.filter_bank import FilterBank, filter_levels, windows_at
 from ..evaluate.labels import Labels, label
 from ..evaluate.rates import blocks_of, rate
 from ..evaluate.records import Rate
+from ..evaluate.rivals.filter_bank import FilterBank, filter_levels, windows_at
 from .bounds import Figure, Outcome, Reading, Simulated
 from .detector import Run, cold_start, compression_options
 from .tracks import GUARD_CELLS, Following, following, is_flagged, lives_by_target

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import signal
 from seastare.stages.records.stream import Block
-from seastare.tools.evaluate.filter_bank import FilterBank, filter_levels, windows_at
+from seastare.tools.evaluate.rivals.filter_bank import FilterBank, filter_levels, windows_at
 from support import noise
 
 EVERY_CELL = np.ones(24, bool)

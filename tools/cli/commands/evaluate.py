@@ -1,183 +1,97 @@
 import argparse
-import tempfile
 from operator import gt, lt
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
 from ....pipeline.errors import InputError, RunError, require_utf8
-from ....pipeline.ownership import Output
+from ....pipeline.ownership import Kind, Output
 from ....stages.ingest.formats import open_source
-from ....stages.ingest.recording import Recording
-from ....stages.ingest.truth import Presence, read_truth
 from ...batch import Job, run_jobs
-from ...evaluate.mcmaster import known_truth
+from ...evaluate.options import add_evaluation_options
 from ...evaluate.records import Evaluation, Report
-from ...evaluate.trials import cells_truth, expanded, listed_truth, own_truth
+from ...evaluate.trials import expanded
 from ...launch import checked_recording
 from ...notices import progress
-from ...option_types import cells_option, integers_option, numbers_option
 from ...options import add_batch_options, add_detector_options, settings_from
-from ...outputs import EVALUATION, EVALUATION_PLOT, named
+from ...outputs import EVALUATION, EVALUATION_PLOT, PICTURE_MARKS, ROC_POINTS, named
 from ...source_options import add_file_options, source_from
 
-SCRS_DB = [-20, -15, -10, -5, 0, 5]
-WINDOWS = [128, 256, 512, 1024]
+
+def _formats(text: str) -> list[str]:
+    formats = text.lower().split(",")
+    if not set(formats) <= set(PICTURE_MARKS):
+        raise argparse.ArgumentTypeError(f"{text!r} is not among {','.join(PICTURE_MARKS)}")
+    return formats
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("files", nargs="+", metavar="FILE", help="recordings, scenarios, or folders of recordings")
-    add("--out", type=Path, metavar="DIR", help="write evaluation.json and the plots here")
+    add("--out", type=Path, metavar="DIR", help="write evaluation.json, roc.csv and the plots here")
+    add(
+        "--plots",
+        type=_formats,
+        default="png,svg",
+        metavar="FORMATS",
+        help="any of png, svg and pdf (png,svg)",
+    )
     add("--overwrite", action="store_true", help="replace an earlier evaluation there")
     add("--json", action="store_true", help="print JSON instead of tables")
-    add = parser.add_argument_group("the truth (a simulation's is found by itself)").add_argument
-    add("--target-cells", type=cells_option, metavar="CELLS", help="such as 6, or none")
-    add(
-        "--affected-cells",
-        type=cells_option,
-        metavar="CELLS",
-        help="not clutter either (default: the guard)",
-    )
-    add("--truth", type=Path, metavar="CSV", help="columns: file, start, stop (seconds), cells")
-    add = parser.add_argument_group("what to measure").add_argument
-    add(
-        "--compare",
-        nargs="?",
-        const="all",
-        metavar="NAMES",
-        help="other detectors; bare, all of them",
-    )
-    add("--protocol", choices=("held-out", "paper", "both"), help="for those (held-out)")
-    add(
-        "--sweep-scr",
-        nargs="?",
-        const=SCRS_DB,
-        type=numbers_option,
-        metavar="DB,..",
-        help="Pd against SCR",
-    )
-    add(
-        "--sweep-window",
-        nargs="?",
-        const=WINDOWS,
-        type=integers_option,
-        metavar="N,..",
-        help="Pd against window",
-    )
-    add(
-        "--graded",
-        nargs="?",
-        const=5,
-        type=int,
-        choices=range(1, 101),
-        metavar="TIERS",
-        help="grade every recording and SCR by M, in tiers (5)",
-    )
-    add("--skip", type=float, metavar="S", help="seconds not counted (30, or 0 with --frozen)")
     add("--min-pd", type=float, metavar="P", help="exit 1 if any recording's Pd is lower")
     add("--max-pfa", type=float, metavar="P", help="exit 1 if any recording's Pfa is higher")
+    add_evaluation_options(parser)
     add_batch_options(parser)
     add_detector_options(parser)
-    add_file_options(parser, trimming=False)
+    add_file_options(parser)
 
 
-def _rivals(compare: str | None) -> tuple[str, ...]:
-    from ...evaluate.rivals import RIVALS
-
-    known = {name.lower(): name for name in ("paper", *RIVALS)}
-    names = list(known) if compare == "all" else compare.lower().split(",") if compare else []
-    if unknown := [name for name in names if name not in known]:
-        raise InputError(f"--compare knows no {unknown[0]!r}; it knows {', '.join(known.values())}")
-    return tuple(known[name] for name in names)
-
-
-def _truth(arguments: argparse.Namespace, listed: Any, recording: Recording) -> list[Presence]:
-    location = recording.source.location
-    if arguments.target_cells is not None:
-        return cells_truth(arguments.target_cells, arguments.affected_cells)
-    if listed is None:
-        return own_truth(recording)
-    if (truth := listed_truth(listed, location)) is None:
-        raise InputError(
-            f"{arguments.truth} has no row for {location}; for clutter alone, add one with no cells"
-        )
-    return truth
-
-
-def _trials(arguments: argparse.Namespace, listed: Any, location: str) -> list[Any]:
-    """A file of McMaster's that was found in a folder gets the paper's whole comparison."""
-    from ...evaluate.assess import Trial
-
-    recording = checked_recording(source_from(arguments, location), None)
-    truth = _truth(arguments, listed, recording)
-    scrs_db = tuple(arguments.sweep_scr or (SCRS_DB if arguments.graded else ()))
-    as_paper = location not in arguments.files and known_truth(Path(location)) is not None
-    rivals = _rivals(arguments.compare or ("all" if as_paper else None))
-    protocol = arguments.protocol or ("both" if as_paper else "held-out")
-    protocols = ("held-out", "paper") if protocol == "both" else (protocol,)
-    every_pol = as_paper and not arguments.pol
-    trials = []
-    for window in arguments.sweep_window or [arguments.window]:
-        settings = settings_from(argparse.Namespace(**vars(arguments) | {"window": window}))
-        settings = settings.for_stream(recording.stream)
-        recording.require_window(settings.features.window)
-        for pol in recording.contents.details["pols"] if every_pol else [arguments.pol]:
-            source = msgspec.structs.replace(recording.source, pol=pol)
-            trials.append(
-                Trial(source, settings, truth, rivals, protocols, scrs_db, arguments.skip)
-            )
-    return trials
-
-
-def _output(arguments: argparse.Namespace, name: str) -> Output:
-    kind = EVALUATION if name == "evaluation.json" else EVALUATION_PLOT
+def _output(arguments: argparse.Namespace, name: str, kind: Kind) -> Output:
     return Output(arguments.out / name, kind, arguments.overwrite, named(arguments, "out"))
 
 
-def _plot_names(arguments: argparse.Namespace, trials: int) -> list[str]:
+def _check_plots(arguments: argparse.Namespace, trials: int) -> None:
     """Those that this evaluation may draw, so that a name that is taken is refused at once."""
     kinds = ["roc", "pd-scr"] if arguments.sweep_scr or arguments.graded else ["roc"]
     numbers = [""] if trials == 1 else [f"-{number}" for number in range(1, trials + 1)]
-    names = [f"{kind}{number}.png" for kind in kinds for number in numbers]
-    return [*names, "pd-window.png"] if arguments.sweep_window else names
+    stems = [kind + number for kind in kinds for number in numbers]
+    for stem in [*stems, "pd-window"] if arguments.sweep_window else stems:
+        for form in arguments.plots:
+            _output(arguments, f"{stem}.{form}", EVALUATION_PLOT).check()
 
 
 def _write(arguments: argparse.Namespace, document: bytes, results: list[Evaluation]) -> None:
-    from ...evaluate.report import write_plots
+    from ...evaluate.plots import encoded, figures
+    from ...evaluate.rows import roc_csv
 
-    _output(arguments, "evaluation.json").write(document + b"\n")
-    with tempfile.TemporaryDirectory() as scratch:
-        write_plots(results, Path(scratch))
-        for plot in sorted(Path(scratch).iterdir()):
-            _output(arguments, plot.name).write(plot.read_bytes())
+    _output(arguments, "evaluation.json", EVALUATION).write(document + b"\n")
+    _output(arguments, "roc.csv", ROC_POINTS).write(roc_csv(results))
+    for stem, figure in figures(results):
+        for form in arguments.plots:
+            _output(arguments, f"{stem}.{form}", EVALUATION_PLOT).write(encoded(figure, form))
 
 
 def _results(arguments: argparse.Namespace) -> tuple[list[Evaluation], list[str]]:
     """Those of the files that could be assessed, and what was wrong with the others."""
     from ...evaluate.assess import assess
+    from ...evaluate.planning import Planner
 
-    settings_from(arguments)  # a bad option is no one file's fault
-    _rivals(arguments.compare)
-    listed, trials, errors = (
-        arguments.truth and read_truth(arguments.truth, arguments.decimal),
-        [],
-        [],
-    )
+    planner = Planner(arguments, settings_from(arguments))
+    trials, errors = [], []
     for location in expanded(arguments.files, arguments.truth):
         try:
             require_utf8(location)
-            trials += _trials(arguments, listed, location)
+            recording = checked_recording(source_from(arguments, location), None)
+            trials += planner.trials(recording, in_folder=location not in arguments.files)
         except InputError as error:
             errors.append(str(error))
     if arguments.out:
-        for name in _plot_names(arguments, len(trials)):
-            _output(arguments, name).check()
+        _check_plots(arguments, len(trials))
     if len(trials) == 1 and not errors and not arguments.scheduler:
         passes = 2 if trials[0].rivals or trials[0].scrs_db else 1
-        with progress("evaluating", passes * open_source(trials[0].source).pulses) as advance:
-            return [assess(trials[0], advance)], []
+        recording = open_source(trials[0].source)
+        with progress("evaluating", passes * recording.pulses) as advance:
+            return [assess(trials[0], recording, advance)], []
     function, inputs = "seastare.tools.evaluate.assess:assess_job", [arguments.model or ""]
     jobs = [Job(function, trial, [trial.source.location, *inputs]) for trial in trials]
     outcomes = run_jobs(jobs, arguments.jobs, arguments.scheduler)
@@ -207,7 +121,8 @@ def _failures(results: list[Evaluation], min_pd: float | None, max_pfa: float | 
 
 def main(arguments: argparse.Namespace) -> None:
     if arguments.out:
-        _output(arguments, "evaluation.json").check()
+        _output(arguments, "evaluation.json", EVALUATION).check()
+        _output(arguments, "roc.csv", ROC_POINTS).check()
     results, errors = _results(arguments)
     if not results:
         raise InputError("; ".join(dict.fromkeys(errors)))

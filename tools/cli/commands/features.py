@@ -28,7 +28,7 @@ def main(arguments: argparse.Namespace) -> None:
     out = output_for(arguments, "out", FEATURES)
     recording = checked_recording(source_from(arguments, arguments.file), settings)
     settings = settings.for_stream(recording.stream)
-    from ...api import describe
+    from ...in_process import describe
 
     windows = 0
     with out.writing() as path, progress("features", recording.pulses) as advance:

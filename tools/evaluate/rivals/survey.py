@@ -7,16 +7,16 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from ...stages.assembly.settings import Settings
-from ...stages.assess.scene import difficulty
-from ...stages.features.extractor import Extractor
-from ...stages.ingest.formats import open_source
-from ...stages.ingest.recording import Recording
-from ...stages.ingest.source import POLS
-from ...stages.model.examples import Patch, clutter_columns, with_targets
-from ...stages.model.model import Model
-from ...stages.model.targets import draw_scr_db
-from ...stages.records.stream import Samples
+from ....stages.assembly.settings import Settings
+from ....stages.assess.scene import difficulty
+from ....stages.features.extractor import Extractor
+from ....stages.ingest.formats import open_source
+from ....stages.ingest.recording import Recording
+from ....stages.ingest.source import POLS
+from ....stages.model.examples import Patch, clutter_columns, with_targets
+from ....stages.model.model import Model
+from ....stages.model.targets import draw_scr_db
+from ....stages.records.stream import Samples
 from .filter_bank import FilterBank, FilterLevels, filter_levels, windows_at
 from .statistics import Statistics, Table
 

@@ -1,18 +1,21 @@
 """The detectors that seastare is set beside. Each is fitted to tables, and then scores tables."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...stages.assess.scene import thinned
-from ...stages.features.settings import PAPER_NAMES
-from .statistics import BANK_COLUMNS, COLUMNS, Table
+from ....pipeline.errors import InputError
+from ....pipeline.plugins import installed, short_name
+from ....stages.assess.scene import thinned
+from ....stages.features.settings import PAPER_NAMES
+from .plugged import GROUP, FittedClassifier, is_classifier
+from .statistics import BANK_COLUMNS, Columns, Table
 
 Score = Callable[[Table], NDArray[Any]]
-FILTER_BANK = "filter-bank"
+PAPER, FILTER_BANK = "paper", "filter-bank"
 # An SVM's cost grows as the square of its training set.
 MAX_ROWS, SVM_ROWS = 10_000, 3000
 NEIGHBOURS = 9
@@ -21,13 +24,14 @@ MAX_PEELED = 30
 
 
 class Rival(NamedTuple):
-    """`fit(clutter, targets, pfa)` sees only `columns`. Higher scores are more like a target."""
+    """`fit(clutter, targets, pfa)` sees only `columns`. Higher scores are more like a target.
+
+    One that cannot be `swept` has no score for windows with a target added to every cell.
+    """
 
     columns: tuple[str, ...]
     fit: Callable[[Table, Table, float], Score]
-
-    def pick(self, table: Table) -> Table:
-        return table[..., [COLUMNS.index(name) for name in self.columns]]
+    swept: bool = True
 
 
 def _as_it_is(clutter: Table, targets: Table, pfa: float) -> Score:
@@ -85,6 +89,9 @@ def _learner(kind: str, clutter: Table, targets: Table, pfa: float) -> Score:
             / (to_targets.kneighbors(scaled(table))[0].mean(1) + 1e-6)
         )
     values, labels = np.concatenate(classes), np.repeat([0, 1], list(map(len, classes)))
+    if kind not in RIVALS:
+        users = FittedClassifier(kind, values, labels)
+        return lambda table: users(scaled(table))
     if kind == "svm":
         svm = SVC(class_weight="balanced").fit(values, labels)
         return lambda table: svm.decision_function(scaled(table))
@@ -97,13 +104,52 @@ RIVALS = {
     "hurst-all": Rival(("HE", "HE_complex", "HE_phase"), _signed_sum),
     "hull-tri": Rival(("RAA", "RDPH", "RVE"), _hull),
     "hull-tf": Rival(("RI", "NR", "MS"), _hull),
-    "hull-pol": Rival(("surface", "dihedral", "volume"), _hull),
+    "hull-pol": Rival(("surface", "dihedral", "volume"), _hull, swept=False),
     **{kind: Rival(PAPER_NAMES, partial(_learner, kind)) for kind in ("knn", "svm", "forest")},
     "cfar": Rival(("power",), _as_it_is),
     "anmf": Rival(("ANMF",), _as_it_is),
     FILTER_BANK: Rival((BANK_COLUMNS["held-out"],), _as_it_is),
 }
+_BUILT_IN = {name.lower(): name for name in (PAPER, *RIVALS)}
 
 
-def rival_for(name: str, protocol: str) -> Rival:
-    return Rival((BANK_COLUMNS[protocol],), _as_it_is) if name == FILTER_BANK else RIVALS[name]
+def rival_names(compare: str | Sequence[str] | None) -> tuple[str, ...]:
+    """The rivals that `--compare` names. Plug-ins are loaded, so that a bad one is refused now."""
+    words = compare.split(",") if isinstance(compare, str) else compare or ()
+    names = []
+    for word in map(str.strip, words):
+        if word.lower() == "all":
+            names += _BUILT_IN.values()
+        elif word.lower() in _BUILT_IN:
+            names.append(_BUILT_IN[word.lower()])
+        elif ":" in word or word in installed(GROUP):
+            is_classifier(word)
+            names.append(word)
+        else:
+            known = ", ".join([*_BUILT_IN.values(), *installed(GROUP)])
+            raise InputError(
+                f"--compare knows no {word!r}; it knows {known}, and your own as module:object"
+            )
+    return tuple(dict.fromkeys(names))
+
+
+def shown_name(name: str, rivals: Sequence[str]) -> str:
+    """A plug-in goes by its object's name, unless another detector would be taken for it."""
+    others = [short_name(each) for each in rivals if each != name]
+    taken = ["seastare", *_BUILT_IN.values(), *others]
+    return name if short_name(name) in taken else short_name(name)
+
+
+def columns_for(rivals: Sequence[str], features: tuple[str, ...]) -> Columns:
+    """`features` are the run's, which a user's classifier is given."""
+    plugins = [name for name in rivals if name not in _BUILT_IN.values()]
+    functions = tuple(name for name in plugins if not is_classifier(name))
+    return Columns(functions, features if len(functions) < len(plugins) else ())
+
+
+def rival_for(name: str, protocol: str, columns: Columns) -> Rival:
+    if name == FILTER_BANK:
+        return Rival((BANK_COLUMNS[protocol],), _as_it_is)
+    if name in columns.functions:
+        return Rival((name,), _as_it_is, swept=False)
+    return RIVALS.get(name) or Rival(columns.of_features, partial(_learner, name))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft, ndimage
 
-from ...stages.records.stream import Block, Samples
+from ....stages.records.stream import Block, Samples
 
 Floats = NDArray[np.float32]
 

@@ -1,0 +1,1 @@
+"""The detectors that seastare is set beside."""

@@ -11,6 +11,7 @@ from ..stages.assembly.settings import Settings
 from ..stages.detect.detector import Detector
 from ..stages.features.devices import choose_device, device_for
 from ..stages.features.worker import Described, FeatureWorker
+from ..stages.ingest.antenna.planner import WindowPlanner
 from ..stages.ingest.front_end.chain import FrontEnd
 from ..stages.ingest.recording import Recording
 from ..stages.model.model import Model
@@ -18,6 +19,7 @@ from ..stages.model.pretrained import starting_model
 from ..stages.records.events import AnyEvent
 from ..stages.records.results import Detection, TrackReport
 from ..stages.records.stream import FrontEndNote, Stream
+from ..stages.records.window import columns_of
 from ..stages.retrain.job import InlineRetrainer
 from .notices import say
 
@@ -25,7 +27,10 @@ Advance = Callable[[int], object]
 
 
 class DetectorRun(NamedTuple):
-    """`score` and `cell_threshold` are (windows, cells). `pulse` and `threshold` are (windows,)."""
+    """`score` and `cell_threshold` are (windows, cells).
+
+    `pulse`, `threshold`, each window's length `pulses`, and its `bearing_deg` are (windows,).
+    """
 
     pulse: NDArray[np.int64]
     score: NDArray[np.float32]
@@ -35,6 +40,8 @@ class DetectorRun(NamedTuple):
     events: list[AnyEvent]
     model: Model
     cell_threshold: NDArray[np.float32]
+    pulses: NDArray[np.int64]
+    bearing_deg: NDArray[np.float32]
 
 
 def stacked(rows: list[Any], shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
@@ -46,11 +53,13 @@ def describe(
     settings: Settings,
     advance: Advance = lambda pulses: None,
     follow: Callable[[Stream, int], object] = lambda header, pulse: None,
-    hear: Callable[[list[FrontEndNote]], object] = lambda notes: None,
+    hear: Callable[[list[FrontEndNote], list[int]], object] = lambda notes, too_fast: None,
 ) -> Iterator[Described]:
     """Each window's features, after `follow` has its block's header and `hear` its notes."""
     header = recording.stream
-    recording.require_window(settings.for_stream(header).features.window)
+    own = settings.for_stream(header)
+    recording.require_window(own.features.window)
+    planner = WindowPlanner(own.features.window, own.hop_pulses, recording.origin)
     device = choose_device(settings.run.device, settings.features, say)
     device = device_for(settings.run.device, device, header.cells)
     front_end = FrontEnd(settings.front_end)
@@ -58,14 +67,12 @@ def describe(
     for block in recording.blocks(settings.run.block):
         before, header = header, recording.header_at(block.pulse)
         if worker is None or before.moves_to(header):
-            windowing, origin = settings.for_stream(header), recording.origin
-            worker = FeatureWorker(
-                windowing, header, device, origin=origin, patches=settings.retraining
-            )
+            worker = FeatureWorker(own, header, device, patches=settings.retraining)
         follow(header, block.pulse)
         cleaned, notes = front_end.clean(block, header)
-        hear(notes)
-        yield from worker.push(cleaned)
+        plan = planner.plan(range(block.pulse, block.stop), header, recording.turns_in(block))
+        hear(notes, plan.too_fast)
+        yield from worker.push(cleaned, plan.windows)
         advance(len(block.samples))
 
 
@@ -78,16 +85,17 @@ def run_detector(
         check_ais(settings.ais, recording.source, recording)
     own = settings.for_stream(stream)
     detector = Detector(own, stream, starting_model(own, stream, say), InlineRetrainer(own))
-    pulses, scores, thresholds, cell_thresholds = [], [], [], []
+    windows, scores, thresholds, cell_thresholds = [], [], [], []
     for window in describe(recording, settings, advance, detector.follow, detector.hear):
-        pulses.append(window.pulse)
+        windows.append(window.window)
         scores.append(detector.step(*window))
         thresholds.append(detector.swath_threshold)
         cell_thresholds.append(detector.cell_thresholds)
     detector.finish()
     findings = detector.take_findings()
+    columns = columns_of(windows)
     return DetectorRun(
-        stacked(pulses, (), np.int64),
+        columns["pulse"],
         stacked(scores, (stream.cells,), np.float32),
         stacked(thresholds, (), np.float32),
         findings.detections,
@@ -95,4 +103,6 @@ def run_detector(
         findings.events,
         detector.model,
         stacked(cell_thresholds, (stream.cells,), np.float32),
+        columns["pulses"],
+        columns["bearing_deg"],
     )

@@ -10,6 +10,7 @@ from ..features.range_profile import profile_around
 from ..records.messages import Looks, LooksEnd
 from ..records.results import TrackReport
 from ..records.stream import Samples, Stream
+from ..records.window import Window
 
 # A dwell is megabytes, so fewer messages may wait when they can hold those.
 DEPTH, DEPTH_WITH_DWELLS = 256, 32
@@ -36,29 +37,35 @@ class ClassifierFeed:
         self._history.add(pulse, shards)
 
     def send(
-        self, window: range, header: Stream, tracks: list[TrackReport], profile: NDArray[np.float32]
+        self,
+        window: Window,
+        header: Stream,
+        tracks: list[TrackReport],
+        profile: NDArray[np.float32],
     ) -> None:
         """The first message goes even if empty, so that a misfit model is found at once."""
         tracks = [track for track in tracks if track.state != "tentative"]
         if self._begun and not tracks:
             return
         self._begun = True
-        arrays = self._dwells(window.stop, tracks)
+        arrays = self._dwells(window, tracks)
         if cells := [track.cell for track in tracks if track.state == "confirmed"]:
             arrays["profiles"] = np.array([profile_around(profile, cell) for cell in cells])
-        self._pass(Message.of(Looks(header, tracks), window.start, arrays))
+        self._pass(Message.of(Looks(header, tracks), window.pulse, arrays))
 
     def end(self) -> None:
         self._pass(Message.of(LooksEnd()))
 
-    def _dwells(self, stop: int, tracks: list[TrackReport]) -> Arrays:
+    def _dwells(self, window: Window, tracks: list[TrackReport]) -> Arrays:
         """No two of a track's overlap, and the tracks that have waited longest go first."""
-        history, due = self._history, []
+        history, due, stop = self._history, [], window.stop
+        start = stop - history.pulses
+        is_steady = start >= window.dwell and not window.swept_deg and history.holds(start, stop)
         for track in tracks:
             last = self._imaged_until.get(track.track, 0)
             if track.state == "ended":
                 self._imaged_until.pop(track.track, None)
-            elif history.holds(stop - history.pulses, stop) and stop - last >= history.pulses:
+            elif is_steady and stop - last >= history.pulses:
                 due.append((last, track.track, track.cell))
         dwells: Arrays = {}
         for _, number, cell in sorted(due)[:DWELLS_PER_WINDOW]:

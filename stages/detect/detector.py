@@ -1,5 +1,9 @@
 """Scoring, calibration, tracking and retraining decisions, one window at a time in pulse order."""
 
+import math
+from collections import deque
+from collections.abc import Sequence
+
 import msgspec
 import numpy as np
 
@@ -10,6 +14,8 @@ from ..features.extractor import Features
 from ..features.layout import guard_cells
 from ..features.patches import patch_cells
 from ..features.signal_checks import SignalChecks
+from ..ingest.antenna.planner import too_fast_words
+from ..model.coverage import same_seconds
 from ..model.model import Model, encode_model
 from ..model.pretrained import general_model
 from ..model.retraining import OutcomeBody, Retrainer
@@ -19,20 +25,25 @@ from ..records.events import AnyEvent
 from ..records.results import TrackReport
 from ..records.status import Status
 from ..records.stream import FrontEndNote, Samples, Stream
+from ..records.window import Window
 from ..track.tracker import SavedTracks
 from ..track.zones import Guard
-from .beam import Beam
 from .findings import Findings, detections_of
 from .geometry import TURNING, TURNING_MOVES, geometry_event
 from .orders import Orders, StandingOrders
+from .place import Place
 from .pulse_accounting import PulseAccount
 from .recovery.checkpoint import CarriedOver, Checkpoint, Progress
 from .recovery.journal import Entry
 from .retraining.policy import RetrainPolicy, RetrainState
+from .retraining.usual_length import UsualLength
 from .settings import DetectorSettings
 from .signal_faults import SignalFaults
 from .threshold.change_detection import Change
 from .threshold.clutter_record import Floats, Mask
+
+# In a scan, the sectors that find a change of sea within this time of the first find the same one.
+ONE_CHANGE_S = 120.0
 
 
 class Detector:
@@ -54,11 +65,14 @@ class Detector:
         self.settings = settings = settings.for_stream(stream)
         self.stream = stream
         self.orders = StandingOrders(Orders.configured(settings), stream)
-        self._beam = Beam(settings, stream, model, settings.pfa)
+        self._place = Place(settings, stream, model, settings.pfa)
         retrainer = retrainer if settings.retraining else None
         self._retraining = RetrainPolicy(settings, stream, model, retrainer)
         window, hop = settings.features.window, settings.hop_pulses
         self._signal = SignalFaults(stream.cells, window, hop, stream.prf_hz)
+        self._usual = UsualLength(window)
+        self._too_fast: deque[int] = deque()
+        self._changed_s = -math.inf
         self._guard = Guard()
         self._ais = identifier_for(settings.ais, ais_feed)
         self._keeps_journal = keeps_journal
@@ -70,7 +84,7 @@ class Detector:
         self._windows_tested = 0
         self._detections = 0
         self._warned: dict[str, str] = {}
-        self.swath_threshold = self._beam.threshold
+        self.swath_threshold = self._place.sector.threshold
         self.cell_thresholds = np.full(stream.cells, self.swath_threshold, np.float32)
         if keeps_journal:
             self._journal(Entry(0, model=encode_model(model).decode()))
@@ -81,63 +95,69 @@ class Detector:
 
     @property
     def clutter_cells(self) -> Mask:
-        return self._beam.control.clutter_cells & ~self.orders.masked
+        return self._place.sector.control.clutter_cells & ~self.orders.masked
 
     def step(
         self,
-        pulse: int,
+        window: Window,
         features: Features,
         patch: Samples | None = None,
         checks: SignalChecks | None = None,
     ) -> Floats:
-        """Take the window that starts at `pulse`; return its scores, -inf where a cell is dead.
+        """Take a window; return its scores, -inf where a cell is dead.
 
         `patch` holds the raw samples of the cells that `patch_cells` names, if there are any.
         """
-        self.pulse = pulse
+        self._report_too_fast(window.pulse)
+        self.pulse = pulse = window.pulse
         self._moves_since_window = 0
-        self.orders.point(self.stream.bearing_deg, self.stream.time_s(pulse))
-        beam, retraining = self._beam, self._retraining
+        self._turn_to(window)
+        place, sector, retraining = self._place, self._place.sector, self._retraining
         if outcome := retraining.outcome(pulse):
             self._journal(Entry(self.steps, outcome=OutcomeBody.of(outcome)))
             self._note_model(retraining.apply(outcome, pulse))
         scores = np.where(features.live, self.model.score(features.values), np.float32(-np.inf))
-        untested = self.orders.masked | self._signal.shadowed(pulse)
-        decision = beam.decide(features, scores, features.live & ~untested)
+        untested = self.orders.masked | self._signal.shadowed(window)
+        decision = sector.decide(features, scores, features.live & ~untested)
         if checks is not None and self._is_flooded(checks, features.live, decision.alarms):
             decision = decision.only_strong()
-        self.swath_threshold, self.cell_thresholds = beam.threshold, decision.thresholds
+        self.swath_threshold, self.cell_thresholds = sector.threshold, decision.thresholds
         self._windows_tested += int(np.count_nonzero(decision.usable))
-        found = detections_of(decision, pulse, self.stream, self.model, beam.provisional)
+        found = detections_of(decision, pulse, self.stream, self.model, sector.provisional)
         self.findings.detections += found
         self._detections += len(found)
 
-        step = beam.steps
-        reports, admitted, change = beam.step(pulse, decision)
+        step = place.steps
+        reports, admitted, change = place.step(window, decision)
         reports = self._identify(reports)
         self.findings.tracks += reports
         self._check_zones(reports)
         if patch is not None:
             self._keep_patch(step, patch)
         if admitted:
-            retraining.sample.admit(admitted)
+            retraining.sample.admit(admitted, sector.aim)
         if change:
             self._sea_changed(change)
-        if step % beam.timing.second == 0:
-            self.note(retraining.trigger(pulse, beam.control.pfa))
+        if step % place.timing.second == 0:
+            self.note(retraining.trigger(pulse, sector.control.pfa))
         self.steps += 1
         return decision.scores
 
     def follow(self, stream: Stream, pulse: int) -> None:
-        """Take the header of the block that starts at `pulse`, before its windows."""
-        if stream == self.stream:
+        """Take the header of the block that starts at `pulse`, before its windows.
+
+        The antenna's turns are followed window by window.
+        """
+        before = self.stream
+        if stream.turned(before.bearing_deg) == before and not before.moves_to(stream):
             return
-        before, self.stream = self.stream, stream
         if not before.moves_to(stream):
-            self._beam.tracker.stream = stream
-            reason = f"the source now puts this pulse at {stream.utc(pulse)}"
-            self.note(events.ClockChanged(reason=reason), pulse)
+            self.stream = self._place.tracker.stream = stream.turned(before.bearing_deg)
+            if stream.start_time != before.start_time:
+                reason = f"the source now puts this pulse at {stream.utc(pulse)}"
+                self.note(events.ClockChanged(reason=reason), pulse)
             return
+        self.stream = stream
         self.end_tracks()
         self.pulse = pulse
         self.moves += 1
@@ -149,23 +169,51 @@ class Detector:
                 self.note(event)
         self.note(self._retraining.abandon("the geometry changed while it was being trained"))
         self._retraining.move_to(stream)
-        self._follow_carrier()
-        earlier = self._beam
-        self._beam = Beam(self.settings, stream, self.model, self.orders.here.pfa)
-        self._beam.follow_on(earlier)
-        self.orders.move_to(stream)
+        self._fit_model()
+        earlier = self._place
+        self._place = Place(self.settings, stream, self.model, self.orders.here.pfa)
+        self._place.follow_on(earlier)
+        self.orders.move_to(stream.turned(None) if earlier.antenna.scanning else stream)
 
-    def _follow_carrier(self) -> None:
-        """The features follow the carrier, so a model for another gives way to the bundled one."""
+    def _turn_to(self, window: Window) -> None:
+        """A staring beam's masks and zones belong to its bearing, and a scan's to them all."""
+        place, before = self._place, self.stream
+        self.stream = place.tracker.stream = stream = before.turned(window.bearing_deg)
+        was_scanning = place.antenna.scanning
+        if place.turn_to(window):
+            self.note(geometry_event(before, stream))
+            self._retraining.want("geometry", "the radar looks at other water")
+            self.orders.move_to(stream)
+        elif place.antenna.scanning and not was_scanning:
+            self.orders.move_to(stream.turned(None))
+        self.orders.point(window.bearing_deg, stream.time_s(window.pulse))
+        self._signal.revisit_s = place.antenna.revisit_s
+        if self._usual.add(window.pulses):
+            self.note(self._retraining.abandon("the windows' length changed"))
+            self._retraining.fit_length(window.pulses)
+
+    def _fit_model(self) -> bool:
+        """A model for another carrier gives way to the bundled one. Returns whether it has."""
         settings, stream = self.settings, self.stream
         if faults := self.model.mismatches(settings.features, stream):
             model = general_model(settings, stream.prf_hz, rf_ghz=stream.rf_ghz)
             self.note(self._retraining.start_again(model, self.pulse, "; ".join(faults)))
             self.findings.models.append(model)
+        return bool(faults)
 
-    def hear(self, notes: list[FrontEndNote]) -> None:
-        """Take the front end's notes on a block, before its windows."""
+    def hear(self, notes: list[FrontEndNote], too_fast: Sequence[int] = ()) -> None:
+        """Take ingest's notes on a block, before its windows. See `Pulses`."""
         self._signal.hear(notes)
+        self._too_fast += too_fast
+
+    def end_block(self) -> None:
+        self._report_too_fast(math.inf)
+
+    def _report_too_fast(self, until: float) -> None:
+        while self._too_fast and self._too_fast[0] <= until:
+            pulse, reason = self._too_fast.popleft(), too_fast_words(self.stream)
+            for event in self._signal.report(self.stream.time_s(pulse), "antenna_turning", reason):
+                self.note(event, pulse)
 
     def obey(self, command: Command) -> str:
         """Carry out a command from the next window on. Returns what was done, which is logged."""
@@ -188,16 +236,17 @@ class Detector:
                 self._apply_orders()
                 if (self.orders.masked & ~masked).any():
                     guard = guard_cells(self.settings.features, self.stream.cell_spacing_m)
-                    done += self.orders.hint(self._beam.tracker.tracks, guard)
+                    done += self.orders.hint(self._place.tracker.tracks, guard)
         self._journal(Entry(self.steps, self.moves, command=command))
         self.note(events.CommandDone(reason=done, command=command))
         return done
 
     def end_tracks(self) -> None:
-        ended = self._beam.tracker.end_all()
+        ended = self._place.tracker.end_all()
         self.findings.tracks += self._ais.label(ended) if self._ais else ended
 
     def finish(self) -> None:
+        self.end_block()
         self.end_tracks()
         if self._ais:
             self._ais.finish()
@@ -223,7 +272,7 @@ class Detector:
             hop=self.settings.hop_pulses,
             windows_tested=self._windows_tested,
             detections=self._detections,
-            tracks_confirmed=self._beam.tracker.confirmed,
+            tracks_confirmed=self._place.tracker.confirmed,
             model=self.model.id,
             model_origin=self.model.origin,
             model_age_s=round(self._retraining.model_age_s(self.pulse), 3),
@@ -241,17 +290,21 @@ class Detector:
         if self._ais:
             status.ais = self._ais.status()
             status.faults |= self._ais.faults
-        return self._beam.add_to(status)
+        return self._place.add_to(status)
 
     def save(self, basis: str, account: PulseAccount) -> Checkpoint:
-        tracks = self._beam.tracker.save()
+        place = self._place
+        tracks, scanning = place.tracker.save(), place.antenna.scanning
         return Checkpoint(
             heard=account.tally.heard if account.tally else 0.0,
             stream=self.stream,
             basis=basis,
             model=self.model.id,
             model_age_s=self._retraining.model_age_s(self.pulse),
-            calibration=self._beam.control.calibration.save(),
+            calibration=None if scanning else place.sector.control.calibration.save(),
+            window=self._usual.pulses,
+            scanning=scanning,
+            sectors=place.compass.save() if scanning else [],
             configured=Orders.configured(self.settings),
             orders=self.orders.here,
             elsewhere=self.orders.elsewhere,
@@ -272,12 +325,15 @@ class Detector:
         self._detections = progress.detections
         self._guard = saved.guard
         self._retraining.restore(saved.model_age_s)
-        self._beam.tracker.restore(
+        self._place.tracker.restore(
             SavedTracks(saved.next_track, progress.confirmed, progress.pulse, progress.tracks)
         )
         if saved.calibration:
-            self._beam.control.calibration.restore(saved.calibration, saved.fresh)
-        self.orders = StandingOrders(saved.orders, self.stream, saved.elsewhere)
+            self._place.sector.control.calibration.restore(saved.calibration, saved.fresh)
+        self._place.compass.restore(saved.sectors, saved.fresh)
+        self._place.antenna.scanning = saved.scanning
+        ordered = self.stream.turned(None) if saved.scanning else self.stream
+        self.orders = StandingOrders(saved.orders, ordered, saved.elsewhere)
         self._apply_orders()
 
     def _journal(self, entry: Entry) -> None:
@@ -285,8 +341,8 @@ class Detector:
             self.findings.journal.append(msgspec.json.encode(entry))
 
     def _apply_orders(self) -> None:
-        self._beam.tracker.end_masked(self.orders.masked)
-        self._beam.set_pfa(self.orders.here.pfa)
+        self._place.tracker.end_masked(self.orders.masked)
+        self._place.compass.set_pfa(self.orders.here.pfa)
 
     def _identify(self, reports: list[TrackReport]) -> list[TrackReport]:
         """The window's reports, with what AIS says of each."""
@@ -303,7 +359,7 @@ class Detector:
 
     def _check_zones(self, reports: list[TrackReport]) -> None:
         orders, birds_too = self.orders, self.settings.track.alarm_on_birds
-        tracks = [track for track in self._beam.tracker.tracks if birds_too or not track.bird]
+        tracks = [track for track in self._place.tracker.tracks if birds_too or not track.bird]
         if orders.zones or self._guard.inside:
             for event in self._guard.check(tracks, orders.zones, self.stream, self.pulse):
                 self.note(event)
@@ -318,22 +374,29 @@ class Detector:
 
     def _is_flooded(self, checks: SignalChecks, live: Mask, alarms: Mask) -> bool:
         """Note the signal's faults. Returns whether they, and not targets, raised these alarms."""
-        masked, beam = self.orders.masked, self._beam
+        masked, control = self.orders.masked, self._place.sector.control
         checks = checks._replace(flags=np.where(masked, np.uint8(0), checks.flags))
         time_s = self.stream.time_s(self.pulse)
-        for event in self._signal.observe(
-            time_s, checks, live | masked, beam.control.screen.steady
-        ):
+        for event in self._signal.observe(time_s, checks, live | masked, control.screen.steady):
             self.note(event)
-        return self._signal.floods(alarms, beam.tracker.occupied, beam.control.pfa)
+        return self._signal.floods(alarms, self._place.tracker.occupied, control.pfa)
 
     def _keep_patch(self, step: int, patch: Samples) -> None:
-        if self._retraining.state is not RetrainState.OFF and not self._signal.untypical:
+        usual = self._usual.pulses
+        is_fit = len(patch) >= usual and same_seconds(len(patch), usual)
+        if self._retraining.state is not RetrainState.OFF and is_fit and not self._signal.untypical:
             window, hop = self.settings.features.window, self.settings.hop_pulses
             cells = patch_cells(self.pulse, window, hop, self.stream.cells)
-            self._retraining.sample.offer(step, cells, patch)
+            self._retraining.sample.offer(step, cells, patch[:usual], self._place.sector.aim)
 
     def _sea_changed(self, change: Change) -> None:
+        if self._place.antenna.scanning:
+            time_s = self.stream.time_s(self.pulse)
+            if time_s - self._changed_s < ONE_CHANGE_S:
+                return
+            self._changed_s = time_s
+            reason = f"on bearing {self.stream.bearing_deg:.0f}, {change.reason}"
+            change = change._replace(reason=reason)
         self.note(events.SeaChanged(reason=change.reason, trigger=change.trigger))
         self.note(self._retraining.abandon("the sea changed while it was being trained"))
         self._retraining.sample.forget_before(change.since)
@@ -343,6 +406,6 @@ class Detector:
         if isinstance(event, events.ModelRejected):
             self.note(event)
             return
-        self._beam.change_model(*self._retraining.current)
+        self._place.compass.change_model(*self._retraining.current)
         self.findings.models.append(self.model)
         self.note(event, self._retraining.since)

@@ -48,7 +48,7 @@ class Joined:
     def __init__(self, parts: list[Part[FeatureBlock]], since: int) -> None:
         self.parts = sorted(parts, key=lambda part: part.body.shard)
         lists = [part.body.windows for part in self.parts]
-        self.windows: list[int] = [pulse for pulse in min(lists, key=len) if pulse >= since]
+        self.windows = [window for window in min(lists, key=len) if window.pulse >= since]
         if self.windows:
             self._values, self.echo = self._last("values"), self._last("echo")
             self._flags, self._probes = self._last("flags"), self._last("probes")
@@ -56,11 +56,11 @@ class Joined:
 
     def window(self, index: int) -> Described:
         """The arguments of `Detector.step`."""
-        pulse = self.windows[index]
-        patch = self._across(f"patch{pulse}", slice(None))
+        window = self.windows[index]
+        patch = self._across(f"patch{window.pulse}", slice(None))
         features = Features(self._values[index], self.echo[index])
         checks = SignalChecks(self._flags[index], self._probes[index])
-        return Described(pulse, features, patch, checks)
+        return Described(window, features, patch, checks)
 
     def _last(self, name: str) -> NDArray[Any]:
         """A worker that has fewer windows than the others lacks the first ones."""

@@ -3,7 +3,7 @@
 from ..records.events import GeometryChanged
 from ..records.stream import Stream
 
-# So many changes with no window between them are an antenna that turns.
+# So many changes with no window between them are a fault.
 TURNING_MOVES = 3
 TURNING = "the geometry changes before a window is complete, so nothing is being tested"
 _WORDS = {
@@ -17,7 +17,7 @@ _WORDS = {
 
 def geometry_event(before: Stream, now: Stream) -> GeometryChanged:
     changes = []
-    for name in before.moves_to(now):
+    for name in before.differences(now):
         words, form = _WORDS[name]
         values = getattr(before, name), getattr(now, name)
         old, new = ("unknown" if value is None else form.format(value) for value in values)

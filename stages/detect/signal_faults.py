@@ -19,6 +19,7 @@ from ..features.signal_checks import (
 from ..numerics.jit import kernel
 from ..records.events import AnyEvent, SignalFault, SignalRestored
 from ..records.stream import FrontEndNote
+from ..records.window import Window
 
 Mask = NDArray[np.bool_]
 # What is wrong, in words; or the words to go before a list of cells, and those cells.
@@ -76,11 +77,15 @@ def _in_common(probes: NDArray[np.float32], noise: float) -> tuple[NDArray, bool
 
 
 class SignalFaults:
-    """After each `observe`, `disturbed` and `untypical` describe that window."""
+    """After each `observe`, `disturbed` and `untypical` describe that window.
+
+    In a scan, `revisit_s` is how long a fault on one bearing may go unseen.
+    """
 
     def __init__(self, cells: int, window: int, hop: int, prf_hz: float) -> None:
-        self._wide, self._noise = cells >= FEW_CELLS, NOISE_COHERENCE / math.sqrt(window)
-        self._window_s, self._step_s = window / prf_hz, hop / prf_hz
+        self._wide = cells >= FEW_CELLS
+        self._step_s = hop / prf_hz
+        self.revisit_s = 0.0
         self.faults: dict[str, str] = {}
         self._seen_s: dict[str, float] = {}
         self._jumped_s: float | None = None
@@ -93,16 +98,20 @@ class SignalFaults:
         self._from_front_end: dict[str, Finding] = {}
         self._last_note: FrontEndNote | None = None
 
+    @property
+    def _window_s(self) -> float:
+        return self._window / self._prf_hz
+
     def hear(self, notes: list[FrontEndNote]) -> None:
         """Each takes effect with the first window that reaches its pulse."""
         self._notes += notes
 
-    def shadowed(self, pulse: int) -> Mask:
-        """Take up the notes for the window at `pulse`, before it is observed.
+    def shadowed(self, window: Window) -> Mask:
+        """Take up the notes for a window, before it is observed.
 
         Returns the cells that hold range sidelobes or leakage, and cannot be tested.
         """
-        stop = pulse + self._window
+        self._window, stop = window.pulses, window.stop
         while self._notes and self._notes[0].pulse < stop:
             note = self._last_note = self._notes.popleft()
             self._from_front_end |= note.faults
@@ -123,7 +132,9 @@ class SignalFaults:
         found, self._from_front_end = self._from_front_end, {}
         self.disturbed = self.untypical = False
         if self._wide:
-            jumps, zeros, noise = _in_common(checks.probes, self._noise)
+            jumps, zeros, noise = _in_common(
+                checks.probes, NOISE_COHERENCE / math.sqrt(self._window)
+            )
             noise = noise and live.any() and not jumps.any()
             self._noise_s = self._noise_s + self._step_s if noise else 0.0
             if pulse <= self._adjusted_pulse:
@@ -134,7 +145,7 @@ class SignalFaults:
                 found |= self._follow_level(time_s, jumps)
             elif 2 * np.count_nonzero(checks.flags & NOT_FINITE) < len(live):
                 found["zero_pulses"] = "some pulses are zero in every cell"
-            if self._noise_s > NOISE_S:
+            if self._noise_s > NOISE_S + self.revisit_s:
                 found["noise_only"] = "no cell shows any sea: is the transmitter on?"
             self.disturbed |= zeros
             self.untypical = self.disturbed or noise or not _UNTYPICAL.isdisjoint(found)
@@ -205,7 +216,9 @@ class SignalFaults:
                 if fault not in self.faults:
                     events.append(SignalFault(reason=reason, fault=fault))
                 self.faults[fault] = reason
-        for fault in [each for each in self.faults if time_s - self._seen_s[each] > CLEAR_S]:
+        for fault in [
+            each for each in self.faults if time_s - self._seen_s[each] > CLEAR_S + self.revisit_s
+        ]:
             reason = f"over: {self.faults.pop(fault)}"
             events.append(SignalRestored(reason=reason, fault=fault))
         return events

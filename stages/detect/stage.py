@@ -23,6 +23,7 @@ from ..records.events import Resumed
 from ..records.messages import End, FeatureBlock, Hello, LastResults, News, Results, Watch
 from ..records.status import Health
 from ..records.stream import Stream
+from ..records.window import Window, columns_of
 from .classifier_feed import ClassifierFeed
 from .details import cell_detail
 from .detector import Detector
@@ -146,15 +147,15 @@ class DetectStage(Stage):
             return
         detector = self._detector or self._start(body.header, message.pulse)
         self._enter(body, message.pulse, body.length)
-        if body.header != detector.stream:
-            self._follow(detector, body.header, message.pulse)
-        detector.hear(body.notes)
+        self._follow(detector, body.header, message.pulse)
+        detector.hear(body.notes, body.too_fast)
         if self._ais_feed and (moment := body.header.moment(message.pulse + body.length)):
             self._ais_feed.set_clock(moment.timestamp(), body.received_s)
         block = Joined(parts, self._account.unbroken_since)
         if self._classifier and "samples" in message.arrays:
             self._classifier.hear(message.pulse, [part.arrays["samples"] for part in block.parts])
         arrays = self._score(detector, block) if block.windows else {}
+        detector.end_block()
         self.pulses += body.length
         if arrays:
             self.note_delay(body.received_s)
@@ -192,9 +193,7 @@ class DetectStage(Stage):
             detector.end_tracks()
             if self._classifier:
                 ended = detector.findings.tracks[earlier:]
-                self._classifier.send(
-                    range(pulse, pulse), detector.stream, ended, np.empty(0, "f4")
-                )
+                self._classifier.send(Window(pulse, 0), detector.stream, ended, np.empty(0, "f4"))
                 self._classifier.begin(header)
             self._send(pulse)
         detector.follow(header, pulse)
@@ -206,20 +205,19 @@ class DetectStage(Stage):
 
     def _score(self, detector: Detector, block: Joined) -> Arrays:
         scores, thresholds = [], []
-        for index, pulse in enumerate(block.windows):
+        for index, window in enumerate(block.windows):
             self._repeat_commands(detector)
             earlier = len(detector.findings.tracks)
             scores.append(detector.step(*block.window(index)))
             thresholds.append(np.where(detector.orders.masked, np.inf, detector.cell_thresholds))
             if self._classifier:
-                window = range(pulse, pulse + detector.settings.features.window)
                 tracks = detector.findings.tracks[earlier:]
                 self._classifier.send(window, detector.stream, tracks, block.range_profiles[index])
         if cells := [cell for cell in self._watched.cells if cell < detector.stream.cells]:
             features = block.window(-1).features
             for cell in cells:
                 self._aside.offer(cell_detail(detector, cell, features, scores[-1]))
-        arrays: Arrays = {"pulse": np.array(block.windows, np.int64), "score": np.stack(scores)}
+        arrays: Arrays = columns_of(block.windows) | {"score": np.stack(scores)}
         arrays["threshold"] = np.stack(thresholds)
         arrays["amplitude"] = block.echo[..., 0]
         return arrays
@@ -237,7 +235,10 @@ class DetectStage(Stage):
             model = starting_model(settings, stream, self.say)
             self._basis = f"{model.id}-frozen" if settings.frozen else model.id
             saved = earlier.model_for(stream, self._basis) if earlier else None
-            if saved and not saved.mismatches(settings.features, stream):
+            features = settings.features
+            if saved and earlier and earlier.checkpoint.scanning:  # its windows may be shorter
+                features = msgspec.structs.replace(features, window=earlier.checkpoint.window)
+            if saved and not saved.mismatches(features, stream):
                 model = saved
         if not (self._playback or (earlier and earlier.same_run)):
             settings.track.check(stream)

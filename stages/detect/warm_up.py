@@ -6,6 +6,7 @@ from ..features.extractor import Features
 from ..features.signal_checks import PROBE_COLUMNS, SignalChecks
 from ..model.pretrained import general_model
 from ..records.stream import Stream
+from ..records.window import Window
 from ..track.echoes import Echoes
 from ..track.tracker import Tracker
 from .detector import Detector
@@ -22,7 +23,9 @@ def warm_up() -> None:
     features = Features(values, np.ones((CELLS, 3), np.float32))
     checks = SignalChecks(np.zeros(CELLS, np.uint8), np.zeros((8, PROBE_COLUMNS), np.float32))
     for step in range(STEPS):
-        detector.step(step * settings.hop_pulses, features, None, checks)
+        window = Window(step * settings.hop_pulses, settings.features.window)
+        detector.step(window, features, None, checks)
+    detector.step(Window(STEPS * settings.hop_pulses, 256), features, None, checks)  # it borrows
     # Some of the tracker's kernels run only once there is a track.
     tracker = Tracker(settings.track, stream, settings.features.window, settings.hop_pulses, 2)
     ship = Echoes.of(np.ones(CELLS, np.float32), features, settings.features.names)

@@ -38,7 +38,6 @@ class FeaturesStage(Stage):
         self._detect = self.outbox("detect")
         self._worker: FeatureWorker | None = None
         self._header: Stream | None = None
-        self._origin: int | None = None
         for kind in (Hello, News, End):
             self.handle(kind, self._pass_on)
         self.handle(Pulses, self._on_pulses)
@@ -57,7 +56,7 @@ class FeaturesStage(Stage):
     def _on_pulses(self, body: Pulses, message: Message) -> None:
         samples, shard = message.arrays["samples"], Shard(*body.shard)
         worker = self._worker_for(body, shard)
-        windows = list(worker.push(Block(message.pulse, samples)))
+        windows = list(worker.push(Block(message.pulse, samples), body.windows))
         arrays: Arrays = {
             f"patch{each.pulse}": each.patch for each in windows if each.patch is not None
         }
@@ -72,28 +71,24 @@ class FeaturesStage(Stage):
                 arrays["range_profile"] = np.stack(worker.range_profiles)
             self.note_delay(body.received_s)
         body.worker = self.name
-        starts = [each.pulse for each in windows]
-        block = FeatureBlock(**asdict(body), length=len(samples), windows=starts)
+        body.windows = [each.window for each in windows]
+        block = FeatureBlock(**asdict(body), length=len(samples))
         self._detect.send(Message.of(block, message.pulse, arrays))
         self.pulses += len(samples)
 
     def _worker_for(self, body: Pulses, shard: Shard) -> FeatureWorker:
-        """A new one for each place, so that no window spans a change of geometry."""
+        """A new one for each place, since the features follow the geometry."""
         task, header = self._task, body.header
-        # Windows count from the run's first pulse, so a restarted worker cuts the same ones.
-        origin = body.tally.first
         moved = self._header is None or self._header.moves_to(header)
-        if self._worker is None or moved or origin != self._origin:
+        if self._worker is None or moved:
             self._device = device_for(task.device, self._device, shard.high - shard.low)
             self._worker = FeatureWorker(
                 task.windowing.for_stream(header),
                 header,
                 self._device,
                 shard,
-                origin,
                 patches=task.patches,
                 range_profiles=task.range_profiles,
             )
             self._header = header
-            self._origin = origin
         return self._worker

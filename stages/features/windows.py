@@ -1,54 +1,72 @@
-"""Blocks of any size in, overlapping windows out."""
+"""Blocks of any size in, the samples of their windows out."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterable, Iterator
 
 import numpy as np
 
-from ..records.stream import Block, Samples
+from ..records.stream import ASSUMED_BEAMWIDTH_DEG, Block, Samples
+from ..records.window import Window
 from .layout import Layout
+
+# A window is asked for before it is this many windows' lengths old.
+HELD_WINDOWS = 2
+# A cell's past is kept for this many bearings.
+MAX_PASTS = 360
 
 
 class Windows:
-    """Windows start on multiples of `hop` from `origin` or the first pulse; none spans a gap.
+    """Cuts windows of up to `longest` pulses. It holds on to the blocks, and does not copy them.
 
     With a grouped layout each cell is followed by columns from its own past, newest first.
     """
 
-    def __init__(self, window: int, hop: int, layout: Layout, origin: int | None = None) -> None:
-        self._window, self._hop, self._group = window, hop, layout.group
-        self._origin = origin
+    def __init__(
+        self, longest: int, layout: Layout, beam_deg: float = ASSUMED_BEAMWIDTH_DEG
+    ) -> None:
+        self._longest, self._group, self._beam_deg = longest, layout.group, beam_deg
+        self._blocks: deque[Block] = deque()
         self._buffer: Samples = np.empty((0, 0), np.complex64)
-        self._start = self._filled = 0  # the next window's first pulse, and how much of it is here
-        self._past: deque[Block] = deque(maxlen=layout.group)
+        self._pasts: dict[Hashable, deque[Block]] = {}
 
-    def push(self, block: Block) -> Iterator[Block]:
-        """The windows that `block` completes. Each is good only until the next is asked for."""
-        window, hop = self._window, self._hop
-        self._origin = block.pulse if self._origin is None else self._origin
+    def push(self, block: Block, windows: Iterable[Window]) -> Iterator[tuple[Window, Samples]]:
+        """Those `windows` whose pulses it has had. Each is good only until the next."""
+        blocks = self._blocks
+        if blocks and blocks[-1].stop != block.pulse:
+            blocks.clear()
+        blocks.append(block)
         if not self._buffer.size:
-            self._start = self._origin
-            self._buffer = np.empty((window, block.samples.shape[1]), np.complex64)
-        if block.pulse > self._start + self._filled:
-            self._start, self._filled = block.pulse + (self._origin - block.pulse) % hop, 0
-        while (needed := self._start + self._filled) < block.stop:
-            fresh = block.samples[needed - block.pulse : self._start + window - block.pulse]
-            self._buffer[self._filled : self._filled + len(fresh)] = fresh
-            self._filled += len(fresh)
-            if self._filled == window:
-                yield Block(self._start, self._with_past() if self._group else self._buffer)
-                self._start, self._filled = self._start + hop, max(window - hop, 0)
-                for row in range(0, self._filled, hop):  # in pieces that do not overlap
-                    count = min(hop, self._filled - row)
-                    self._buffer[row : row + count] = self._buffer[row + hop : row + hop + count]
+            self._buffer = np.empty((self._longest, *block.samples.shape[1:]), np.complex64)
+        for window in windows:
+            if window.pulse >= blocks[0].pulse:
+                samples = self._cut(window)
+                yield window, self._with_past(window, samples) if self._group else samples
+        while blocks[0].stop <= block.stop - HELD_WINDOWS * self._longest:
+            blocks.popleft()
 
-    def _with_past(self) -> Samples:
-        window, cells = self._buffer.shape
-        swath = np.zeros((window, cells, self._group), np.complex64)
-        earlier = [old.samples for old in self._past if old.stop <= self._start]
-        for column, samples in enumerate([self._buffer, *earlier][: self._group]):
-            swath[:, :, column] = samples
+    def _cut(self, window: Window) -> Samples:
+        pieces = [
+            samples[max(window.pulse - pulse, 0) : window.stop - pulse]
+            for pulse, samples in self._blocks
+            if window.pulse - len(samples) < pulse < window.stop
+        ]
+        return np.concatenate(pieces, out=self._buffer[: window.pulses])
+
+    def _with_past(self, window: Window, samples: Samples) -> Samples:
+        past = self._past_of(window)
+        swath = np.zeros((*samples.shape, self._group), np.complex64)
+        earlier = [old.samples for old in past if old.stop <= window.pulse]
+        for column, each in enumerate([samples, *earlier][: self._group]):
+            swath[:, :, column] = each
         # Every other window's worth is kept, so that the references cover a swell's period.
-        if not self._past or self._start >= self._past[0].stop + window * (len(self._past) > 4):
-            self._past.appendleft(Block(self._start, self._buffer.copy()))
-        return swath.reshape(window, -1)
+        if not past or window.pulse >= past[0].stop + window.pulses * (len(past) > 4):
+            past.appendleft(Block(window.pulse, samples.copy()))
+        return swath.reshape(window.pulses, -1)
+
+    def _past_of(self, window: Window) -> deque[Block]:
+        """The earlier windows of this bearing and length."""
+        key = round((window.bearing_deg or 0) / self._beam_deg), window.pulses
+        past = self._pasts[key] = self._pasts.pop(key, deque(maxlen=self._group))
+        if len(self._pasts) > MAX_PASTS:
+            del self._pasts[next(iter(self._pasts))]
+        return past

@@ -1,12 +1,15 @@
 """Blocks of pulses in; each window's features and retraining patch out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from ..records.stream import Block, Samples, Stream
+from ..records.window import Window
 from .extractor import Device, Extractor, Features
 from .layout import Shard
 from .patches import columns_of, patch_cells
@@ -15,12 +18,19 @@ from .signal_checks import NOT_FINITE, SignalChecks, check_signal, is_finite, me
 from .windowing import WindowSettings
 from .windows import Windows
 
+# A scan has windows of a few lengths, and each length has its own working memory.
+KEPT_LENGTHS = 6
+
 
 class Described(NamedTuple):
-    pulse: int
+    window: Window
     features: Features
     patch: Samples | None
     checks: SignalChecks
+
+    @property
+    def pulse(self) -> int:
+        return self.window.pulse
 
 
 class FeatureWorker:
@@ -35,7 +45,6 @@ class FeatureWorker:
         stream: Stream,
         device: Device = "cpu",
         shard: Shard | None = None,
-        origin: int | None = None,
         *,
         patches: bool = False,
         range_profiles: bool = False,
@@ -44,19 +53,20 @@ class FeatureWorker:
         self._cells = stream.cells
         self._keeps_patches, self._keeps_profiles = patches, range_profiles
         self._shard = shard or Shard(0, 0, stream.cells, stream.cells)
-        self._extractor = Extractor(settings.features, stream, device)
+        self._extractor_for = lru_cache(KEPT_LENGTHS)(
+            lambda pulses: Extractor(replace(settings.features, window=pulses), stream, device)
+        )
+        self._layout = self._extractor_for(settings.features.window).layout
         low, first, stop, _ = self._shard
-        probes, width = probe_cells(stream.cells), self._extractor.layout.group or 1
+        probes, width = probe_cells(stream.cells), self._layout.group or 1
         self._probes = (probes[(probes >= first) & (probes < stop)] - low) * width
         self._own = slice((first - low) * width, (stop - low) * width, width)
         self._suspect_until = 0
         self.range_profiles: list[NDArray[np.float32]] = []
-        self._windows = Windows(
-            settings.features.window, settings.hop_pulses, self._extractor.layout, origin
-        )
+        self._windows = Windows(settings.features.window, self._layout, stream.beam_deg)
 
-    def push(self, block: Block) -> Iterator[Described]:
-        """`block` holds the shard's cells `low` to `high`.
+    def push(self, block: Block, windows: Iterable[Window]) -> Iterator[Described]:
+        """`block` holds the shard's cells `low` to `high`, and completes the `windows`.
 
         For a classifier, `range_profiles` then has each of its windows' range profile.
         """
@@ -64,9 +74,10 @@ class FeatureWorker:
         self.range_profiles = []
         if not is_finite(block.samples):
             self._suspect_until = block.stop
-        for pulse, samples in self._windows.push(block):
+        longest, hop = self._settings.features.window, self._settings.hop_pulses
+        for window, samples in self._windows.push(block, windows):
             spoilt = None
-            if pulse < self._suspect_until or self._extractor.layout.group:
+            if window.pulse < self._suspect_until or self._layout.group:
                 samples, spoilt = mended(samples)
             checks = check_signal(samples, self._own, self._probes)
             if spoilt is not None:
@@ -75,7 +86,8 @@ class FeatureWorker:
                 self.range_profiles.append(range_profile(samples[:, self._own]))
             patch = None
             if self._keeps_patches:
-                kept = patch_cells(pulse, len(samples), self._settings.hop_pulses, self._cells)
+                kept = patch_cells(window.pulse, longest, hop, self._cells)
                 if kept := range(max(kept.start, first), min(kept.stop, stop)):
-                    patch = samples[:, columns_of(kept, self._extractor.layout, low)].copy()
-            yield Described(pulse, self._extractor(samples, first - low, stop - low), patch, checks)
+                    patch = samples[:, columns_of(kept, self._layout, low)].copy()
+            features = self._extractor_for(window.pulses)(samples, first - low, stop - low)
+            yield Described(window, features, patch, checks)

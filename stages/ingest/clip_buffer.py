@@ -2,13 +2,14 @@
 
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from ...pipeline.wire import Message
 from ..records.messages import ClipPulses, ClipWanted
-from ..records.stream import Block, Stream
+from ..records.stream import Block, Stream, degrees_apart
+from ..records.window import Turn, by_bearing
 
 # A clip is asked for only once its pulses have been through every stage. So besides a clip's own
 # past, the blocks that may be between here and there are held, up to this much memory.
@@ -24,10 +25,19 @@ class _Cut:
         self.wanted = wanted
         self.stretches: list[list[Block]] = []
 
-    def add(self, block: Block, header: Stream) -> None:
+    def add(self, block: Block, header: Stream, turns: Sequence[Turn]) -> None:
+        """Pulses from other bearings are left out."""
+        wanted = self.wanted.header
+        if wanted.moves_to(header):
+            return
+        for piece, own in by_bearing(block, header, turns):
+            if degrees_apart(own.bearing_deg or 0, wanted.bearing_deg or 0) < own.beam_deg:
+                self._add(piece)
+
+    def _add(self, block: Block) -> None:
         start, stop = self.wanted.pulses
         start, stop = max(start, block.pulse), min(stop, block.stop)
-        if start >= stop or self.wanted.header.moves_to(header):
+        if start >= stop:
             return
         if not self.stretches or self.stretches[-1][-1].stop != start:
             self.stretches.append([])
@@ -51,15 +61,15 @@ class ClipBuffer:
 
     def __init__(self, send: Callable[[Message], bool], live: bool) -> None:
         self._send, self._live = send, live
-        self._blocks: deque[tuple[Block, Stream]] = deque()
+        self._blocks: deque[tuple[Block, Stream, Sequence[Turn]]] = deque()
         self._bytes = 0
         self._cuts: dict[str, _Cut] = {}
         self._sent: set[str] = set()
         self._added_s = time.monotonic()
 
-    def add(self, block: Block, header: Stream) -> None:
+    def add(self, block: Block, header: Stream, turns: Sequence[Turn] = ()) -> None:
         blocks = self._blocks
-        blocks.append((block, header))
+        blocks.append((block, header, turns))
         self._bytes += block.samples.nbytes
         self._added_s = time.monotonic()
         oldest_wanted = block.pulse - PAST_S * header.prf_hz
@@ -69,7 +79,7 @@ class ClipBuffer:
         ):
             self._bytes -= blocks.popleft()[0].samples.nbytes
         for cut in self._cuts.values():
-            cut.add(block, header)
+            cut.add(block, header, turns)
         self._send_finished(no_more=False)
 
     def want(self, clips: list[ClipWanted], ended: bool) -> None:
@@ -79,8 +89,8 @@ class ClipBuffer:
         for wanted in clips:
             if wanted.clip not in self._cuts and wanted.clip not in self._sent:
                 cut = self._cuts[wanted.clip] = _Cut(wanted)
-                for block, header in self._blocks:
-                    cut.add(block, header)
+                for held in self._blocks:
+                    cut.add(*held)
         silent = self._live and time.monotonic() - self._added_s > SILENT_S
         self._send_finished(no_more=ended or silent)
 

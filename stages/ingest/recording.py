@@ -1,12 +1,9 @@
 """One model of a recording, which every format's reader fills."""
 
-from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import pairwise
-from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,9 +11,13 @@ from numpy.typing import NDArray
 from ...pipeline.errors import InputError
 from ..features.layout import Layout
 from ..features.windows import Windows
-from ..records.stream import SAME_BEARING_DEG, Block, Facts, Samples, Stream, degrees_apart
+from ..records.stream import Block, Facts, Samples, Stream
+from ..records.window import Turn, Window
+from .antenna.held import turns_of
+from .antenna.planner import WindowPlanner, too_fast_words
 from .front_end.chain import FrontEnd
 from .front_end.compression import Compression
+from .headers import HeaderChange, Headers
 from .source import Source
 from .truth import Presence
 
@@ -27,23 +28,9 @@ MAX_BLOCK_BYTES = 64 << 20
 TURNED_CELLS = 32
 
 
-class HeaderChange(NamedTuple):
-    """From `pulse` on, counted from the file's first, these fields of `Stream` have new values."""
-
-    pulse: int
-    facts: Facts
-
-
-def bearing_changes(bearing_deg: NDArray[np.floating]) -> tuple[HeaderChange, ...]:
-    """Where a bearing for each pulse leaves the one before it by more than an encoder's jitter."""
-    changes = []
-    held_deg = float(bearing_deg[0])
-    for pulse in (np.flatnonzero(np.diff(bearing_deg)) + 1).tolist():
-        now_deg = float(bearing_deg[pulse])
-        if degrees_apart(now_deg, held_deg) > SAME_BEARING_DEG:
-            held_deg = now_deg
-            changes.append(HeaderChange(pulse, {"bearing_deg": now_deg % 360}))
-    return tuple(changes)
+def bearing_changes(bearing_deg: NDArray[np.float64]) -> tuple[HeaderChange, ...]:
+    """From a reading for each pulse."""
+    return tuple(HeaderChange(pulse, {"bearing_deg": now}) for pulse, now in turns_of(bearing_deg))
 
 
 @dataclass(frozen=True)
@@ -146,32 +133,40 @@ class Recording:
     @property
     def stream(self) -> Stream:
         """The header of its first pulse."""
-        return self._headers[0][1]
+        return self.header_at(self.origin)
 
     def header_at(self, pulse: int) -> Stream:
-        return self._headers[max(bisect_right(self._headers, pulse, key=itemgetter(0)) - 1, 0)][1]
+        return self._headers.at(pulse)
+
+    def turns_in(self, block: Block) -> list[Turn]:
+        """The antenna's readings after the block's first pulse."""
+        return self._headers.turns_in(range(block.pulse, block.stop))
 
     def bearings_deg(self) -> NDArray[np.float64] | None:
-        """The bearing that each pulse's header has, if they all have one."""
-        starts = [pulse for pulse, _ in self._headers]
-        bearings = [header.bearing_deg for _, header in self._headers]
-        if None in bearings:
+        """The bearing at each pulse, if the antenna turns."""
+        stop = self.origin + self.pulses
+        turns = self._headers.turns_in(range(self.origin, stop))
+        if not turns or self.stream.bearing_deg is None:
             return None
-        return np.repeat(np.array(bearings), np.diff([*starts, self.origin + self.pulses]))
+        starts, bearings_deg = zip((self.origin, self.stream.bearing_deg), *turns, strict=True)
+        return np.repeat(bearings_deg, np.diff([*starts, stop]))
 
     @cached_property
-    def _headers(self) -> list[tuple[int, Stream]]:
-        """Each header that the chosen pulses have, with the index of its first pulse."""
+    def _headers(self) -> Headers:
+        """Those of the chosen pulses."""
         chosen, said = self._chosen, self._whole
-        headers = [(self.origin, self._renumbered(said))]
+        headers = Headers(self.origin, self._renumbered(said))
         for pulse, facts in self.contents.changes:
             if pulse >= chosen.stop:
                 break
-            said = self.source.stream(said.as_dict() | facts)
-            if pulse <= chosen.start:
-                headers = [(self.origin, self._renumbered(said))]
-            elif (header := headers[-1][1].followed_by(self._renumbered(said))) != headers[-1][1]:
-                headers.append((pulse - chosen.start + self.origin, header))
+            pulse = max(pulse - chosen.start, 0) + self.origin
+            if facts.keys() == {"bearing_deg"} and said.bearing_deg is not None:
+                # A sweep has many of these, so they are not checked as a whole header is.
+                said = said.turned(self.source.overrides.get("bearing_deg", facts["bearing_deg"]))
+                headers.turn(pulse, said.bearing_deg)
+            else:
+                said = self.source.stream(said.as_dict() | facts)
+                headers.change(pulse, self._renumbered(said))
         return headers
 
     def _renumbered(self, said: Stream) -> Stream:
@@ -190,16 +185,27 @@ class Recording:
                 f" shorter than a window of {window}."
                 + (" If its rows are cells, give --axes cells,pulses" if turned else "")
             )
-        moves = [now[0] for last, now in pairwise(self._headers) if last[1].moves_to(now[1])]
-        longest = max(b - a for a, b in pairwise([self.origin, *moves, self.origin + self.pulses]))
-        if longest < window:
-            raise InputError(
-                f"{self.source.location}: the antenna turns, or the geometry changes, every"
-                f" {longest} pulses, so no window of {window} fits. The antenna must stare"
-            )
+        if any(self.planned(window, window // 2)):
+            return
+        if self.bearings_deg() is not None:
+            raise InputError(f"{self.source.location}: {too_fast_words(self.stream)}")
+        raise InputError(
+            f"{self.source.location}: the geometry changes so often that no window of {window} fits"
+        )
+
+    def planned(self, window: int, hop: int) -> Iterator[Window]:
+        """The windows that a run would have, were there no gaps. No samples are read."""
+        planner, stop = WindowPlanner(window, hop, self.origin), self.origin + self.pulses
+        for start in range(self.origin, stop, MAX_BLOCK_PULSES):
+            for pulses in self._headers.split(range(start, min(start + MAX_BLOCK_PULSES, stop))):
+                turns = self._headers.turns_in(pulses)
+                yield from planner.plan(pulses, self.header_at(pulses.start), turns).windows
 
     def blocks(self, size: int = 0) -> Iterator[Block]:
-        """In blocks of at most `size` pulses; by default, some megabytes. Each has one header."""
+        """In blocks of at most `size` pulses; by default, some megabytes.
+
+        Within a block, only the bearing may change.
+        """
         chosen, cells = self._chosen, self.contents.cells
         size = size or min(max(BLOCK_BYTES // (8 * cells), 1), MAX_BLOCK_PULSES)
         size = min(size, MAX_BLOCK_BYTES // (8 * cells))
@@ -209,20 +215,21 @@ class Recording:
             yield from self._split(Block(pulse - chosen.start + self.origin, samples))
 
     def windows(self, window: int, hop: int, layout: Layout) -> Iterator[Block]:
-        """As a run cuts them, so none spans a move. Each is good only until the next."""
-        header, cutter = self.stream, Windows(window, hop, layout, self.origin)
+        """As a run cuts them, so a scan may have shorter ones. Each is good until the next."""
+        header, planner = self.stream, WindowPlanner(window, hop, self.origin)
+        cutter = Windows(window, layout, header.beam_deg)
         for block in self.blocks():
             before, header = header, self.header_at(block.pulse)
             if before.moves_to(header):
-                cutter = Windows(window, hop, layout, self.origin)
-            yield from cutter.push(block)
+                cutter = Windows(window, layout, header.beam_deg)
+            plan = planner.plan(range(block.pulse, block.stop), header, self.turns_in(block))
+            for each, samples in cutter.push(block, plan.windows):
+                yield Block(each.pulse, samples)
 
     def _split(self, block: Block) -> Iterator[Block]:
-        first = bisect_right(self._headers, block.pulse, key=itemgetter(0))
-        last = bisect_right(self._headers, block.stop - 1, key=itemgetter(0))
-        changes = (pulse for pulse, _ in self._headers[first:last])
-        for start, stop in pairwise([block.pulse, *changes, block.stop]):
-            yield Block(start, block.samples[start - block.pulse : stop - block.pulse])
+        for part in self._headers.split(range(block.pulse, block.stop)):
+            rows = slice(part.start - block.pulse, part.stop - block.pulse)
+            yield Block(part.start, block.samples[rows])
 
     def read(self) -> Samples:
         """All of it in memory, (pulses, cells), with zeros in any gap."""

@@ -33,6 +33,7 @@ class ReplayStage(IngestStage):
             return wait_s
         self._tally = Tally(first=self._recording.origin, stop=block.stop)
         news = News(tally=self._tally, serial=self.serial)
-        self.forward(block, self._recording.header_at(block.pulse), time.time(), news)
+        header, turns = self._recording.header_at(block.pulse), self._recording.turns_in(block)
+        self.forward(block, header, time.time(), news, turns)
         self._next = next(self._blocks, None)
         return 0

@@ -1,7 +1,7 @@
 """What a replay and a live ingest share: cutting blocks into shards for the feature workers."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import asdict
@@ -14,6 +14,8 @@ from ..features.workload import useful_workers
 from ..numerics.jit import first_compile
 from ..records.messages import End, Hello, News, PartEnd, Pulses, Ready, RecordedPulses, Watch
 from ..records.stream import Block, Stream
+from ..records.window import Turn
+from .antenna.planner import Plan, WindowPlanner
 from .clip_buffer import ClipBuffer
 from .front_end.chain import FrontEnd
 from .source import Source
@@ -53,6 +55,7 @@ class IngestStage(Stage):
         self._watched = WatchedCells()
         self._clips = ClipBuffer(self._console.offer, self.live)
         self._header: Stream | None = None
+        self._planner: WindowPlanner | None = None
         self._shards: list[Shard] = []
         self._marker: Message | None = Message.of(Hello(asked=self.started))
         self._marked_s = 0.0
@@ -85,10 +88,22 @@ class IngestStage(Stage):
             return False
         return all(link.has_room for link in self.workers[: len(self._shards) or None])
 
-    def forward(self, block: Block, header: Stream, received_s: float, news: News) -> None:
+    def forward(
+        self,
+        block: Block,
+        header: Stream,
+        received_s: float,
+        news: News,
+        turns: Sequence[Turn] = (),
+    ) -> Plan:
         """A recording gets the pulses as they came, and its replay cleans them again."""
-        if header is not self._header:
+        if header is not self._header and (self._header is None or self._header.moves_to(header)):
             self._cut_shards(header)
+        if self._planner is None:
+            # Windows count from the run's first pulse, so a restarted ingest plans the same ones.
+            windowing, origin = self.task.windowing.for_stream(header), news.tally.first
+            self._planner = WindowPlanner(windowing.features.window, windowing.hop_pulses, origin)
+        plan = self._planner.plan(range(block.pulse, block.stop), header, turns)
         cleaned, notes = self._front_end.clean(block, header)
         count = len(self._shards)
         for worker, shard in zip(self.workers, self._shards, strict=False):
@@ -96,17 +111,21 @@ class IngestStage(Stage):
                 **asdict(news), header=header, received_s=received_s, shards=count, shard=shard
             )
             body.notes = notes
+            body.windows, body.too_fast = plan
             samples = cleaned.samples[:, shard.low : shard.high]
             worker.send(Message.of(body, block.pulse, {"samples": samples}))
         if self._recorder:
-            whole = Message.of(RecordedPulses(header), block.pulse, {"samples": block.samples})
+            whole = Message.of(
+                RecordedPulses(header, list(turns)), block.pulse, {"samples": block.samples}
+            )
             (self._recorder.offer if self.live else self._recorder.send)(whole)
         self._show(self._watched.add(cleaned))
         if self.task.keeps_clips:
-            self._clips.add(block, header)
+            self._clips.add(block, header, turns)
         self.note_delay(received_s)
         self.pulses += len(block.samples)
         self.serial += 1
+        return plan
 
     def end(self, news: News) -> None:
         body = End(**asdict(news), interrupted=self.parent.stopping)

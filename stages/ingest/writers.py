@@ -25,7 +25,7 @@ def _write_samples(recording: Recording, file: IO[bytes], advance: Advance) -> N
 def _header_of(recording: Recording) -> Facts:
     """With a bearing for each pulse, if the antenna turns."""
     facts = recording.stream.as_dict()
-    if (bearings_deg := recording.bearings_deg()) is not None and np.ptp(bearings_deg):
+    if (bearings_deg := recording.bearings_deg()) is not None:
         facts["bearing_deg"] = bearings_deg
     return facts
 

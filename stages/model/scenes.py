@@ -9,6 +9,7 @@ from ..features.bands import ASSUMED_GHZ, Band
 from ..features.extractor import Extractor
 from ..features.windows import Windows
 from ..records.stream import Samples, Stream
+from ..records.window import Window
 from ..simulator.run import simulate
 from ..simulator.scenario import Birds, Radar, Rain, Scenario, Sea
 from .examples import Patch
@@ -136,13 +137,14 @@ def simulated_patches(
     """
     window = extractor.settings.window
     for _ in range(-(-windows // (CELLS * WINDOWS))):
-        cutter = Windows(window, window, extractor.layout)
+        cutter = Windows(window, extractor.layout)
         spur = _spur(window, rng) if impaired and rng.random() < SPUR_SHARE else 0
         scenario = _plain_scenario(extractor, rng)
         if extractor.settings.has_bank:  # the other features cannot tell a burst from a target
             scenario = _varied(scenario, impaired, rng)
         for block in simulate(scenario):
-            for _, samples in cutter.push(block):
+            starts = range(block.pulse // window * window, block.stop - window + 1, window)
+            for _, samples in cutter.push(block, (Window(start, window) for start in starts)):
                 samples = samples + spur
                 if impaired and rng.random() < INTERFERENCE_SHARE:
                     burst = rng.standard_normal((CELLS, 2)) @ [1, 1j]

@@ -18,6 +18,7 @@ from ..records.messages import LastResults, Results
 from ..records.published import Detail, Records, topic_of
 from ..records.status import Health, Summary
 from ..records.stream import Block, Stream
+from ..records.window import by_bearing
 from .audience import Audience, number_in
 from .failures import FILES, HISTORY, RECORDING, Failures
 from .files.recorder import Recorder, name_for_recording
@@ -133,7 +134,8 @@ class PublishStage(Stage):
         with self._recording():
             if self._recorder:
                 block = Block(message.pulse, message.arrays["samples"])
-                self._recorder.add_samples(block, body.header)
+                for piece, header in by_bearing(block, body.header, body.turns):
+                    self._recorder.add_samples(piece, header)
 
     def _on_clip(self, body: messages.ClipPulses, message: Message) -> None:
         with self._failures.guarding(HISTORY):

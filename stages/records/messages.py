@@ -11,6 +11,7 @@ from .results import Classification, Detection, TrackReport
 from .status import Status
 from .stream import FrontEndNote, Stream
 from .vessels import Vessel
+from .window import Turn, Window
 
 
 class Tally(msgspec.Struct):
@@ -72,7 +73,10 @@ class End(News, kw_only=True):
 
 
 class Pulses(News, kw_only=True):
-    """One of the `shards` of a block, in the array `samples`."""
+    """One of the `shards` of a block, in the array `samples`, and the `windows` that it completes.
+
+    At the pulses `too_fast`, the antenna has long been turning too fast for any window.
+    """
 
     topic: ClassVar[str] = "pulses"
 
@@ -81,15 +85,16 @@ class Pulses(News, kw_only=True):
     shards: int
     shard: tuple[int, int, int, int]
     notes: list[FrontEndNote] = []
+    windows: list[Window] = []
+    too_fast: list[int] = []
 
 
 class FeatureBlock(Pulses, kw_only=True):
-    """The features of the `windows` that a block of `length` pulses completed."""
+    """The features of those `windows` of a block of `length` pulses that a worker could cut."""
 
     topic: ClassVar[str] = "features"
 
     length: int
-    windows: list[int]
 
 
 # To publish.
@@ -127,6 +132,7 @@ class RecordedPulses(Body):
     topic: ClassVar[str] = "samples"
 
     header: Stream
+    turns: list[Turn] = []
 
 
 class PartEnd(Body):

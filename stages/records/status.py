@@ -38,6 +38,23 @@ class RangeZone(msgspec.Struct, frozen=True):
     left_out_share: float | None
 
 
+class SectorStatus(msgspec.Struct, frozen=True):
+    """One bearing of a scan, last looked at `seen_s` into the stream. See `Status` for the rest.
+
+    A bearing is listed again for its `short_windows`, if it has both those and full ones.
+    """
+
+    bearing_deg: float
+    width_deg: float
+    short_windows: bool
+    seen_s: float
+    threshold: float
+    provisional: bool
+    measured_pfa: float | None
+    measured_pfa_interval: Interval | None
+    measured_windows: int
+
+
 class Status(Body, kw_only=True):
     """Until the first pulses have come, `header` is None, and only the counts mean anything.
 
@@ -89,6 +106,9 @@ class Status(Body, kw_only=True):
     recent_pfa_interval: Interval | None = None
     recent_set_pfa: float | None = None
     suspect_cells: int = 0
+    # While the antenna steps or sweeps, the thresholds above are those of the latest sector.
+    scanning: bool = False
+    sectors: list[SectorStatus] = []
 
     # Masks and zones are spans of cells, or else areas. `masked_cells` are on the latest bearing.
     masked_cells: int = 0

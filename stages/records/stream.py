@@ -113,7 +113,17 @@ class Stream(msgspec.Struct, frozen=True):
         start_time = msgspec.structs.replace(self, start_time=moment).moment(-pulse)
         return msgspec.structs.replace(self, start_time=start_time)
 
+    def turned(self, bearing_deg: float | None) -> "Stream":
+        if bearing_deg == self.bearing_deg:
+            return self
+        return msgspec.structs.replace(self, bearing_deg=bearing_deg)
+
     def moves_to(self, other: "Stream") -> list[str]:
+        """The fields that make `other` another place. A turn of the antenna does not."""
+        is_turn = self.bearing_deg is not None and other.bearing_deg is not None
+        return self.differences(other.turned(self.bearing_deg) if is_turn else other)
+
+    def differences(self, other: "Stream") -> list[str]:
         """The fields of the geometry in which `other` differs by more than a reading's jitter."""
         names = ("bearing_deg", "first_range_m", "cell_spacing_m", "rf_ghz", "site")
         return [
@@ -125,12 +135,12 @@ class Stream(msgspec.Struct, frozen=True):
         return not any(
             name in ("bearing_deg", "site")
             and None not in (getattr(self, name), getattr(other, name))
-            for name in self.moves_to(other)
+            for name in self.differences(other)
         )
 
     def followed_by(self, other: "Stream") -> "Stream":
         """The header to use once a source says `other`: this one, but for the true changes."""
-        changes = {name: getattr(other, name) for name in self.moves_to(other)}
+        changes = {name: getattr(other, name) for name in self.differences(other)}
         if other.beamwidth_deg != self.beamwidth_deg:
             changes["beamwidth_deg"] = other.beamwidth_deg
         ours, theirs = self.moment(0), other.moment(0)

@@ -60,7 +60,9 @@ def _is_worse(new: Mask, old: Mask) -> bool:
 def retrain(job: RetrainJob, settings: ModelSettings) -> RetrainOutcome:
     """Split in time: half to fit the trees, a quarter to set the controls, a quarter to check."""
     settings = settings.for_model(job.model)
-    settings = replace(settings, features=settings.features.at_prf(job.stream.prf_hz))
+    settings = replace(
+        settings, features=replace(settings.features, window=len(job.patches[0].samples))
+    )
     extractor, kind = Extractor(settings.features, job.stream), settings.training.targets
     rng = np.random.default_rng([settings.training.seed, job.pulse])
     half, three_quarters = len(job.patches) // 2, 3 * len(job.patches) // 4

@@ -197,19 +197,26 @@ def test_idle_ends_a_run_whose_feed_sends_only_junk(endpoint, tmp_path):
     feed.socket.close(0)
 
 
-def test_a_turning_antenna_is_a_standing_fault_live_and_is_refused_in_a_file(
-    sea, endpoint, tmp_path
-):
-    with fed_run(endpoint, tmp_path / "out") as feed:
-        for step in range(12):
-            feed.send(sea[250 * step :][:250], EAST | {"bearing_deg": 90 + step})
-    assert "nothing is being tested" in summary(tmp_path / "out")["faults"]["antenna_turning"]
-    assert len(events(tmp_path / "out", "geometry_changed")) == 2
+def test_a_spinning_antenna_is_refused_or_is_a_fault_if_it_has_stared(sea, endpoint, tmp_path):
+    def spin(feed):
+        for step in range(70):
+            feed.send(sea[100 * step :][:100], EAST | {"bearing_deg": 5 * step})
 
-    bearing_deg = np.linspace(90, 120, 3000)
+    with fed_run(endpoint, tmp_path / "out") as feed:
+        feed.send(sea[-1000:], EAST)
+        spin(feed)
+    assert "under 128 pulses" in summary(tmp_path / "out")["faults"]["antenna_turning"]
+
+    feed = Feed(endpoint)
+    with started("run", endpoint, "--out", tmp_path / "spun") as run:
+        spin(feed)
+        assert "assumed, without --beamwidth-deg" in finished(run, 2)
+    feed.socket.close(0)
+
+    bearing_deg = np.linspace(90, 150, 3000)
     np.savez(tmp_path / "scan.npz", samples=sea[:3000], prf_hz=1000, bearing_deg=bearing_deg)
     done = seastare("replay", tmp_path / "scan.npz", "--out", tmp_path / "scan", code=2)
-    assert "the antenna scans" in done.stderr
+    assert "the antenna turns too fast" in done.stderr
 
 
 def test_a_stepped_file_gives_the_same_in_any_blocks_and_in_python(sea, tmp_path):

@@ -92,7 +92,7 @@ def features(
         windows = [each[:2] for each in describe(recording, settings)]
         names = settings.for_stream(recording.stream).features.names
     return FeatureTable(
-        stacked([pulse for pulse, _ in windows], (), np.int64),
+        stacked([window.pulse for window, _ in windows], (), np.int64),
         stacked([found.values for _, found in windows], (cells, len(names)), np.float32),
         stacked([found.live for _, found in windows], (cells,), bool),
         names,

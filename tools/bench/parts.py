@@ -15,6 +15,7 @@ from ...stages.detect.detector import Detector
 from ...stages.features.devices import choose_device, device_for, trial_window
 from ...stages.features.extractor import Device, Extractor
 from ...stages.features.worker import FeatureWorker
+from ...stages.ingest.antenna.planner import WindowPlanner
 from ...stages.ingest.recording import Recording
 from ...stages.model.pretrained import starting_model
 from ...stages.records.stream import Stream
@@ -75,6 +76,7 @@ def stage_rates(recording: Recording) -> StageRates:
     settings = Settings().for_stream(recording.stream)
     worker = FeatureWorker(settings, stream, patches=settings.retraining)
     detector = Detector(settings, stream, starting_model(settings, stream))
+    planner = WindowPlanner(settings.features.window, settings.hop_pulses)
     blocks = recording.blocks()
     seconds = np.zeros(3)
     windows = 0
@@ -84,7 +86,8 @@ def stage_rates(recording: Recording) -> StageRates:
             break
         block = block._replace(samples=block.samples.copy())  # a mapped file is read only now
         marks.append(time.perf_counter())
-        described = list(worker.push(block))
+        plan = planner.plan(range(block.pulse, block.stop), stream, recording.turns_in(block))
+        described = list(worker.push(block, plan.windows))
         marks.append(time.perf_counter())
         for each in described:
             detector.step(*each)

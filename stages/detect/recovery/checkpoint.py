@@ -7,6 +7,7 @@ from ...track.track import Track
 from ...track.zones import Guard
 from ..orders import Orders, PlacedOrders
 from ..pulse_accounting import PulseAccount
+from ..sectors.compass import SavedSector
 from ..threshold.calibration import SavedCalibration
 
 
@@ -40,6 +41,11 @@ class Checkpoint(msgspec.Struct, frozen=True):
     progress: Progress
     account: PulseAccount = msgspec.field(name="ledger")
     elsewhere: list[PlacedOrders] = []
+    # A scan has the levels of its `sectors` in place of one `calibration`. `window` is the
+    # usual length of its windows.
+    window: int = 0
+    scanning: bool = False
+    sectors: list[SavedSector] = []
 
 
 class CarriedOver(msgspec.Struct, frozen=True):
@@ -56,3 +62,5 @@ class CarriedOver(msgspec.Struct, frozen=True):
     calibration: SavedCalibration | None
     fresh: bool
     progress: Progress | None
+    scanning: bool = False
+    sectors: list[SavedSector] = []

@@ -1,6 +1,8 @@
 """The bounded sample of raw clutter that retraining learns from."""
 
+from bisect import bisect
 from collections import deque
+from collections.abc import Hashable
 
 from ...model.examples import Patch, clutter_columns
 from ...records.stream import Samples
@@ -9,27 +11,39 @@ from ..threshold.clutter_record import Admitted
 MAX_BYTES = 64 << 20
 # Retraining waits for this much clutter, or for a full sample.
 MIN_WINDOWS, MIN_SECONDS = 1000, 16.0
+# A bearing whose patches have waited this long for their quarantine makes room for others.
+WAIT_S = 3600.0
 
 
 class ClutterSample:
+    """Each `sector` of a scan lets its own steps out of quarantine, in its own time."""
+
     def __init__(self, step_s: float) -> None:
         self._step_s = step_s
-        self._waiting: deque[tuple[int, range, Samples]] = deque()
+        self._waiting: dict[Hashable, deque[tuple[int, range, Samples]]] = {}
+        self._waiting_bytes = 0
         self.steps: deque[int] = deque()
         self.patches: deque[Patch] = deque()
         self._bytes = self.windows = 0
 
-    def offer(self, step: int, cells: range, samples: Samples) -> None:
-        self._waiting.append((step, cells, samples))
+    def offer(self, step: int, cells: range, samples: Samples, sector: Hashable = None) -> None:
+        if self._waiting_bytes > MAX_BYTES and len(self._waiting) > 1:
+            self._give_up_before(step - round(WAIT_S / self._step_s))
+            return
+        self._waiting.setdefault(sector, deque()).append((step, cells, samples))
+        self._waiting_bytes += samples.nbytes
 
-    def admit(self, admitted: Admitted) -> None:
-        while self._waiting and self._waiting[0][0] <= admitted.step:
-            step, cells, samples = self._waiting.popleft()
+    def admit(self, admitted: Admitted, sector: Hashable = None) -> None:
+        waiting = self._waiting.get(sector)
+        while waiting and waiting[0][0] <= admitted.step:
+            step, cells, samples = waiting.popleft()
+            self._waiting_bytes -= samples.nbytes
             group = samples.shape[1] // len(cells)
             clutter = clutter_columns(admitted.clutter[cells.start : cells.stop], group)
             if step == admitted.step and clutter.any():
-                self.steps.append(step)
-                self.patches.append(Patch(samples, clutter))
+                index = bisect(self.steps, step)
+                self.steps.insert(index, step)
+                self.patches.insert(index, Patch(samples, clutter))
                 self._bytes += samples.nbytes
                 self.windows += int(clutter.sum())
         while self._bytes > MAX_BYTES:
@@ -46,6 +60,12 @@ class ClutterSample:
         seconds = (self.steps[-1] - self.steps[0]) * self._step_s
         full = self._bytes + self.patches[-1].samples.nbytes > MAX_BYTES
         return full or (self.windows >= MIN_WINDOWS and seconds >= MIN_SECONDS)
+
+    def _give_up_before(self, step: int) -> None:
+        for sector, waiting in list(self._waiting.items()):
+            if not waiting or waiting[0][0] < step:
+                self._waiting_bytes -= sum(samples.nbytes for *_, samples in waiting)
+                del self._waiting[sector]
 
     def _drop_oldest(self) -> None:
         self.steps.popleft()

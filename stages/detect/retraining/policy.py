@@ -89,6 +89,12 @@ class RetrainPolicy:
         self.sample = ClutterSample(self._step_s)
         self.want("geometry", "the radar looks at other water")
 
+    def fit_length(self, pulses: int) -> None:
+        """Patches of another length than those so far are to come."""
+        self.sample = ClutterSample(self._step_s)
+        self._windows_tried = 0
+        self.want("geometry", f"windows are now {pulses} pulses long")
+
     def trigger(self, pulse: int, pfa: float) -> RetrainTriggered | None:
         """Start retraining if it is wanted and can be done."""
         if self._last_tried is None:

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...model.model import Model
-from ...model.tail import Tail, fit_counts
-from .clutter_record import SCORES, TOTALS, ClutterRecord, Floats, Histograms, Mask
+from ...model.tail import BINS, Tail, fit_counts
+from .clutter_record import SCORES, TOTALS, ClutterRecord, Floats, Loan, Mask
 from .regional_tails import RegionalTails, cautious, fit_regions, regional_levels, swath_level
 from .regions import Regions
 from .timing import Timing
@@ -20,6 +20,8 @@ from .timing import Timing
 MIN_WINDOWS = 300
 # A saved calibration is used until the record has as many windows as it had, or this many.
 RESTORED_WINDOWS = 3000
+# In a scan, so many windows set the levels, whether they are borrowed or still in quarantine.
+POOLED_WINDOWS = 2000
 # Each Doppler region may give this share of the rate, whatever the others' clutter,
 LEAST_SHARE = 0.1
 # once the record is long enough to expect this many false alarms.
@@ -113,13 +115,20 @@ class Calibration:
     def observe(self, scores: Floats) -> None:
         self._latest_scores.append(scores)
 
-    def fit(self, record: ClutterRecord, likely_clutter: Mask, pfa: float) -> None:
+    def fit(
+        self, record: ClutterRecord, likely_clutter: Mask, pfa: float, loan: Loan | None = None
+    ) -> None:
         """While the record is young, the windows of `likely_clutter` count without waiting."""
         histograms, windows = record.histograms, record.windows
-        if windows >= self._windows_needed * self._repeats:
-            self._fit_whole(histograms)
         if record.is_young:
             histograms, windows = record.with_waiting(likely_clutter)
+        if loan is not None:
+            histograms, windows = loan.added_to(histograms), windows + loan.windows
+        if loan is not None and windows >= POOLED_WINDOWS * self._repeats:
+            totals = record.histograms.whole[TOTALS] + np.bincount(loan.totals, minlength=BINS)
+            self._fit_whole(histograms.whole[SCORES], totals)
+        elif record.windows >= self._windows_needed * self._repeats:
+            self._fit_whole(*record.histograms.whole)
         self._tails = None
         if windows >= self._windows_needed * self._repeats:
             scale = self._model.tail.scale
@@ -164,13 +173,12 @@ class Calibration:
         neutral = self._model.neutral
         return np.maximum(regional_levels(self._tails, HIT_SHARE, 0.0, neutral)[:, 0], neutral)
 
-    def _fit_whole(self, histograms: Histograms) -> None:
+    def _fit_whole(self, scores: NDArray[np.int64], totals: NDArray[np.int64]) -> None:
         self.state = CalibrationState.COUNTED
         self.provisional = False
-        self.tail = fit_counts(histograms.whole[SCORES], self._model.tail.scale, self._repeats)
-        self._totals = fit_counts(
-            histograms.whole[TOTALS], TOTALS_SCALE, self._repeats * self._pool
-        )
+        self.tail = fit_counts(scores, self._model.tail.scale, self._repeats)
+        if totals.sum() >= MIN_WINDOWS:
+            self._totals = fit_counts(totals, TOTALS_SCALE, self._repeats * self._pool)
 
     def _set_lift(self) -> None:
         self.lift = 0.0

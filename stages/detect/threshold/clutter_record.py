@@ -57,6 +57,38 @@ class Histograms(NamedTuple):
     regional: NDArray[np.int32]
 
 
+class Loan(NamedTuple):
+    """Clutter windows, oldest first, for another bearing to count.
+
+    Each has its score's bin and its region. Those that have left quarantine have their `totals`.
+    """
+
+    scores: NDArray[np.int16]
+    regions: NDArray[np.int8]
+    totals: NDArray[np.int16]
+
+    @property
+    def windows(self) -> int:
+        return len(self.scores)
+
+    def newest(self, windows: int) -> "Loan":
+        return Loan(*(values[max(len(values) - windows, 0) :] for values in self))
+
+    def added_to(self, histograms: Histograms) -> Histograms:
+        """Only the scores are added."""
+        sums = Histograms(histograms.whole.copy(), histograms.regional.copy())
+        _tally_scores(sums, self.scores, self.regions)
+        return sums
+
+
+@kernel
+def _tally_scores(histograms: Histograms, scores: NDArray, regions: NDArray) -> None:
+    regional = histograms.regional.reshape(-1, LEVELS)
+    for window in range(len(scores)):
+        histograms.whole[SCORES, scores[window]] += 1
+        regional[regions[window], scores[window] // JOINED] += 1
+
+
 @kernel
 def _tally(
     histograms: Histograms, bins: NDArray, regions: NDArray, clutter: NDArray, sign: int
@@ -74,18 +106,25 @@ def _tally(
 
 
 class ClutterRecord:
-    """`histograms` of the scores and the tracker's totals, from step `oldest` onwards."""
+    """`histograms` of the scores and the tracker's totals, from step `oldest` onwards.
 
-    def __init__(self, regions: Regions, features: int, quarantine: int) -> None:
+    It takes a `share` of the most memory, and holds up to `capacity` steps.
+    """
+
+    def __init__(
+        self, regions: Regions, features: int, quarantine: int, share: float = 1.0
+    ) -> None:
         cells = regions.cells
         self._quarantine = quarantine
-        steps = max(min(MAX_WINDOWS // cells, MAX_STEPS), 4 * quarantine)
-        recent = min(max(FEATURE_WINDOWS // cells, 2 * quarantine), steps)
+        feature_windows = round(share * FEATURE_WINDOWS)
+        steps = max(min(round(share * MAX_WINDOWS) // cells, MAX_STEPS), 4 * quarantine)
+        recent = min(max(feature_windows // cells, 2 * quarantine), steps)
+        self.capacity = steps
         self._bins = np.zeros((steps, 2, cells), np.int16)
         self._regions = np.zeros((steps, cells), np.int8)
         self._clutter = np.zeros((steps, cells), bool)
         # A wide swath keeps only some cells' features, or a swap would hold the stream up.
-        self._kept = slice(None, None, -(-recent * cells // FEATURE_WINDOWS))
+        self._kept = slice(None, None, -(-recent * cells // feature_windows))
         self._values = np.zeros((recent, len(range(cells)[self._kept]), features), np.float32)
         self._alarms = np.zeros((quarantine + 1, cells), bool)
         self._barred_until = np.full(cells, _NEVER)
@@ -141,6 +180,16 @@ class ClutterRecord:
         clutter = self._clutter[rows] & cells
         waiting = _tally(histograms, self._bins[rows], self._regions[rows], clutter, 1)
         return histograms, self.windows + waiting
+
+    def lend(self, windows: int, cells: Mask) -> Loan:
+        """Its latest `windows` or so, were `cells` let out of quarantine now."""
+        first = max(self.oldest, self.steps - self._quarantine - windows // len(cells))
+        rows = np.arange(first, self.steps) % len(self._bins)
+        admitted = max(self._admitted - first, 0)
+        bins, clutter = self._bins[rows], self._clutter[rows]
+        clutter[admitted:] &= cells
+        totals = bins[:admitted, TOTALS][clutter[:admitted]]
+        return Loan(bins[:, SCORES][clutter], self._regions[rows][clutter], totals)
 
     def trim(self, windows: float, steps: int) -> None:
         """Forget what is beyond both that many windows and that many steps."""

@@ -4,6 +4,7 @@ Each window's scores go into the clutter record, but for the cells that the scre
 calibration is fitted to the record, and change detection says when the record is out of date.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from ...model.model import Model
 from ...model.strong import LEAST_EVIDENCE
 from .calibration import Calibration, CalibrationState
 from .change_detection import WATCHED_COUNT, WATCHED_RATE, Change, ChangeDetection
-from .clutter_record import Admitted, ClutterRecord, Entry, Floats, Mask
+from .clutter_record import Admitted, ClutterRecord, Entry, Floats, Loan, Mask
 from .crowding import Crowding
 from .measured_rate import MeasuredRate
 from .regions import Regions
@@ -47,17 +48,28 @@ class Decision(NamedTuple):
 
 
 class FalseAlarmControl:
-    """`levels` are the thresholds for `pfa`, which change once a second."""
+    """`levels` are the thresholds for `pfa`, which change once a second.
+
+    In a scan, `borrow` gives other bearings' clutter to count with its own.
+    """
 
     def __init__(
-        self, model: Model, regions: Regions, timing: Timing, guard: int, pfa: float
+        self,
+        model: Model,
+        regions: Regions,
+        timing: Timing,
+        guard: int,
+        pfa: float,
+        share: float = 1.0,
     ) -> None:
         self.regions = regions
         self._names = model.features.names
         self._timing = timing
         self._guard = guard
-        self._record = ClutterRecord(regions, len(self._names), timing.quarantine)
-        self.screen = ClutterScreen(self._record, regions, guard, timing)
+        self.record = ClutterRecord(regions, len(self._names), timing.quarantine, share)
+        self.borrow: Callable[[], Loan | None] = lambda: None
+        self._loan: Loan | None = None
+        self.screen = ClutterScreen(self.record, regions, guard, timing)
         self.calibration = Calibration(model, regions, timing, pool=max(guard // 2, 1))
         self.measured = MeasuredRate(regions, timing)
         self.strong = StrongEchoes(regions.cells, timing, guard)
@@ -67,7 +79,7 @@ class FalseAlarmControl:
 
     @property
     def clutter_cells(self) -> Mask:
-        return self._record.unbarred()
+        return self.record.unbarred()
 
     def set_pfa(self, pfa: float) -> None:
         """Also call this when the calibration has been restored."""
@@ -82,7 +94,7 @@ class FalseAlarmControl:
         """Log likelihood ratios that clutter seldom makes positive, even under a poor model."""
         scores, usable = decision.scores, decision.usable
         levels = self._evidence_levels
-        clutter = scores[usable & self._record.unbarred()]
+        clutter = scores[usable & self.record.unbarred()]
         if len(clutter) >= FEW_CELLS:
             middle = len(clutter) // 2
             levels = np.maximum(levels, np.partition(clutter, middle)[middle] + HIT_OVER_MEDIAN)
@@ -96,9 +108,10 @@ class FalseAlarmControl:
 
         Returns the step that left quarantine, and any change of sea.
         """
-        record, screen, calibration = self._record, self.screen, self.calibration
+        record, screen, calibration = self.record, self.screen, self.calibration
         features, scores, usable, strong, regions, _, alarms = decision
         step = record.steps
+        self._loan = None
         screen.observe(evidence, usable & (scores > self._hit_levels), features.doppler_hz)
         sea_is_new = calibration.state is CalibrationState.LIFTED
         change = screen.bar(tracked, self.strong.cells, sea_is_new)
@@ -117,24 +130,30 @@ class FalseAlarmControl:
             screen.sea_changed()
             self._changes = self._new_change_detection()
         if step % self._timing.second == 0:
-            self._refit()
+            self.refit()
             screen.each_second()
         return admitted, change
 
     def change_model(self, model: Model, fitted: range) -> None:
         """`fitted` are the steps whose clutter the model's trees have seen."""
         self.calibration.use_model(model)
-        self._record.rescore(model.score, fitted)
-        self._refit()
+        self.record.rescore(model.score, fitted)
+        self._loan = None
+        self.refit()
+
+    def lend(self, windows: int) -> Loan:
+        if self._loan is None:
+            self._loan = self.record.lend(windows, self.screen.likely_clutter())
+        return self._loan
 
     def _new_change_detection(self) -> ChangeDetection:
         timing = self._timing
         return ChangeDetection(self._names, timing.second, self._guard, timing.repeats)
 
-    def _refit(self) -> None:
+    def refit(self) -> None:
         windows = self._timing.repeats * MEMORY_ALARMS / min(self.pfa, 1e-3)
-        self._record.trim(windows, round(MEMORY_S / self._timing.step_s))
-        self.calibration.fit(self._record, self.screen.likely_clutter(), self.pfa)
+        self.record.trim(windows, round(MEMORY_S / self._timing.step_s))
+        self.calibration.fit(self.record, self.screen.likely_clutter(), self.pfa, self.borrow())
         self.set_pfa(self.pfa)
 
     def _watch(self) -> None:

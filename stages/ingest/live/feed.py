@@ -2,7 +2,7 @@
 
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import zmq
@@ -10,7 +10,8 @@ import zmq
 from ....pipeline.keys import Keys
 from ....pipeline.links import Links
 from ....pipeline.wire import Message
-from ...records.stream import Block
+from ...records.stream import Block, Stream
+from ...records.window import by_bearing
 from ..recording import Recording
 
 # A paced stream is cut into blocks this long, which adds little to a detection's delay.
@@ -37,6 +38,12 @@ class Pace:
         return self._origin + block.stop / self._pulses_per_s - time.monotonic()
 
 
+def _pieces(recording: Recording, block_pulses: int) -> Iterator[tuple[Block, Stream]]:
+    """A message has one bearing, so a turn of the antenna starts another."""
+    for block in recording.blocks(block_pulses):
+        yield from by_bearing(block, recording.header_at(block.pulse), recording.turns_in(block))
+
+
 def send_feed(
     recording: Recording,
     block_pulses: int,
@@ -57,10 +64,10 @@ def send_feed(
         pace = Pace(recording.stream.prf_hz, speed)
         dropped = stop = 0
         try:
-            for block in recording.blocks(block_pulses):
+            for block, header in _pieces(recording, block_pulses):
                 time.sleep(max(pace.wait_s(block), 0))
                 sending(block)
-                body = {"header": recording.header_at(block.pulse).as_dict()}
+                body = {"header": header.as_dict()}
                 message = Message("pulses", block.pulse, body, {"samples": block.samples})
                 if speed is None:
                     link.send(message)

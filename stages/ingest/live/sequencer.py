@@ -12,6 +12,7 @@ from ....pipeline.wire import MAX_PULSE, MalformedError, Message
 from ...records.events import FeedEvent, PulsesRejected, SourceRestarted
 from ...records.messages import Tally
 from ...records.stream import Block, Facts, Stream
+from ..antenna.held import HeldBearing
 from ..formats import compression_for
 from ..source import Source
 from .clock import ArrivalClock
@@ -67,6 +68,7 @@ class Sequencer:
         self.complaint: str | None = None
         self._clock = ArrivalClock() if source.overrides.get("start_time") == "now" else None
         self._last_said: tuple[Facts, Stream] | None = None
+        self._bearing: HeldBearing | None = None
         self._held: _Received | None = None
         self._behind_since: float | None = None
 
@@ -170,7 +172,9 @@ class Sequencer:
         if complaint:
             tally.rejected += len(block.samples)
             return []
-        self.stream = self._following(self.stream, said, restarted)
+        self.stream = self._pointed(
+            self._following(self.stream, said, restarted), said, block.pulse
+        )
         if self._clock:
             self.stream = self._clock.timed(self.stream, block.pulse)
         return [Accepted(block, self.stream, replace(tally))]
@@ -185,6 +189,16 @@ class Sequencer:
             unsaid = (name for name in said.__struct_fields__ if getattr(said, name) is None)
             said = replace(said, **{name: getattr(stream, name) for name in unsaid})
         return stream.followed_by(said)
+
+    def _pointed(self, stream: Stream, said: Stream, pulse: int) -> Stream:
+        """With the bearing that is held through its readings' jitter."""
+        if said.bearing_deg is None:
+            return stream
+        if self._bearing is None:
+            self._bearing = HeldBearing(said.bearing_deg)
+        elif self._bearing.is_news(pulse, said.bearing_deg):
+            self._bearing.take(pulse, said.bearing_deg)
+        return stream.turned(self._bearing.bearing_deg)
 
     def _stays_behind(self, message: Message) -> bool:
         stop = message.pulse + self.tally.offset + len(message.arrays["samples"])

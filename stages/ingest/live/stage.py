@@ -11,6 +11,7 @@ from ...records.events import FeedEvent, FeedLost, FeedResumed
 from ...records.messages import News, Ready, Tally
 from ...records.status import Health
 from ...records.stream import Block
+from ..antenna.planner import too_fast_words
 from ..recording import MAX_BLOCK_BYTES, iq_correction
 from ..stage import REPEAT_S, IngestStage, IngestTask
 from .queue import PulseQueue, Queued
@@ -34,6 +35,7 @@ class LiveStage(IngestStage):
         self._correct = iq_correction(0, False)
         self._columns = 0
         self._closed = False
+        self._has_tested = False
         self._lost_since: float | None = None
         self._first_complaint = ""
         self._heard_s = self._told_s = self._acceptable_s = time.monotonic()
@@ -48,6 +50,7 @@ class LiveStage(IngestStage):
         source = self.task.source
         self._sequencer = Sequencer(source, earlier.tally, earlier.header)
         self.malformed = earlier.malformed
+        self._has_tested = earlier.header is not None
         self._heard_s = time.monotonic()
         if source.raw:
             resumed = earlier.tally is not None
@@ -68,7 +71,10 @@ class LiveStage(IngestStage):
         self._watch_feed()
         while self._queue and self.has_room():
             block, header, tally, received_s = self._queue.take()
-            self.forward(block, header, received_s, self._news(tally))
+            plan = self.forward(block, header, received_s, self._news(tally))
+            self._has_tested |= bool(plan.windows)
+            if plan.too_fast and not self._has_tested:
+                raise InputError(f"{self.task.source.location}: {too_fast_words(header)}")
         if self._queue:
             return RETRY_S
         if self._closed:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ....pipeline.errors import InputError
 from ...records.stream import LIGHT_MPS, Facts, Stream
-from ..recording import HeaderChange
+from ..headers import HeaderChange
 from ..source import Source
 from .arrays import Variable, in_memory, path_of
 from .pointing import follow, held_over_gaps

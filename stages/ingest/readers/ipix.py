@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.io import netcdf_file
 
 from ....pipeline.errors import InputError
-from ...records.stream import SAME_BEARING_DEG, Facts
+from ...records.stream import SAME_BEARING_DEG, Facts, turn_deg
 from ..recording import Contents, chosen_pulses, sliced
 from ..source import Source
 from .pointing import Pointing, follow
@@ -22,8 +22,7 @@ CHANNELS = {"hh": (0, False), "hv": (0, True), "vv": (1, False), "vh": (1, True)
 # No antenna turns this far between pulses, so such a reading is corrupt.
 MAX_STEP_DEG = 2.0
 AZIMUTH_PULSES = 128
-# A window, at the 1 kHz of these files.
-DWELL_PULSES = 512
+BEAMWIDTH_DEG = 0.9
 ATTRIBUTES = ("Campaign", "Data_collection_date", "TX_polarization")
 
 
@@ -61,10 +60,6 @@ def _number(file: _Netcdf, name: str) -> float | None:
     return value if np.isfinite(value) else None
 
 
-def _turn_deg(degrees: Any) -> Any:
-    return (degrees + 180) % 360 - 180
-
-
 def _pointing(azimuth: NDArray[Any]) -> NDArray[np.float64]:
     """The azimuth of each AZIMUTH_PULSES, from sound readings only; empty if there are none."""
     azimuth = np.where(np.abs(azimuth) <= 720, azimuth.astype(float), np.nan)
@@ -72,7 +67,7 @@ def _pointing(azimuth: NDArray[Any]) -> NDArray[np.float64]:
         -1, AZIMUTH_PULSES
     )
     middle = np.sort(stretches, 1)[:, AZIMUTH_PULSES // 2]
-    sound = np.mean(np.abs(_turn_deg(np.diff(stretches))) < MAX_STEP_DEG, 1) > 0.75
+    sound = np.mean(np.abs(turn_deg(np.diff(stretches))) < MAX_STEP_DEG, 1) > 0.75
     if not sound.any():
         return np.empty(0)
     index = np.arange(len(middle))
@@ -87,7 +82,12 @@ def _sound_azimuths(azimuth: NDArray[Any], margin_deg: float) -> NDArray[np.floa
     middle_deg = (nearby.max(1) + nearby.min(1))[stretch] / 2
     reach_deg = np.ptp(nearby, 1)[stretch] / 2 + margin_deg
     azimuth = np.where(np.abs(azimuth) <= 720, azimuth.astype(float), np.nan)
-    return np.where(np.abs(_turn_deg(azimuth - middle_deg)) <= reach_deg, azimuth.round(2), np.nan)
+    return np.where(np.abs(turn_deg(azimuth - middle_deg)) <= reach_deg, azimuth.round(2), np.nan)
+
+
+def _beamwidth_deg(file: _Netcdf) -> float:
+    stated = _number(file, "antenna_beamwidth")
+    return stated if stated and 0.1 <= stated <= 180 else BEAMWIDTH_DEG
 
 
 def _bearing(file: _Netcdf, source: Source, pulses: int, prf_hz: float) -> Pointing:
@@ -99,9 +99,9 @@ def _bearing(file: _Netcdf, source: Source, pulses: int, prf_hz: float) -> Point
     pointing = _pointing(azimuth[chosen.start : chosen.stop])
     if not len(pointing):
         return Pointing()
-    if np.ptp(pointing) <= (_number(file, "antenna_beamwidth") or 0.9) / 2:
+    if np.ptp(pointing) <= _beamwidth_deg(file) / 2:
         return Pointing(round(float(np.median(pointing)) % 360, 2))
-    return follow(_sound_azimuths(azimuth, SAME_BEARING_DEG / 2), source, prf_hz, DWELL_PULSES)
+    return follow(_sound_azimuths(azimuth, SAME_BEARING_DEG / 2), source, prf_hz)
 
 
 def _channel(
@@ -140,6 +140,7 @@ def _facts(file: _Netcdf) -> Facts:
     facts: Facts = {
         "prf_hz": _number(file, "PRF"),
         "rf_ghz": _number(file, "RF_frequency"),
+        "beamwidth_deg": _beamwidth_deg(file),
     }
     if "range" in file.variables and len(ranges := file.variables["range"].reshape(-1)):
         facts["first_range_m"] = round(float(ranges[0]), 2)

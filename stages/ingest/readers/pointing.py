@@ -1,19 +1,14 @@
-"""A file's bearing for each pulse, as dwells that a run can follow."""
+"""A file's bearing for each pulse, as turns that a run can follow."""
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ....pipeline.errors import InputError
-from ..recording import HeaderChange, bearing_changes, chosen_pulses
+from ..headers import HeaderChange
+from ..recording import bearing_changes, chosen_pulses
 from ..source import Source
-
-# No window is shorter than this, so nothing could be tested in a shorter dwell.
-MIN_DWELL_PULSES = 128
-# An antenna that spends more of its time than this between dwells is scanning.
-MAX_MOVING_SHARE = 0.25
 
 
 class Pointing(NamedTuple):
@@ -31,51 +26,22 @@ def held_over_gaps(values: NDArray[np.float64]) -> NDArray[np.float64]:
     return values[np.maximum.accumulate(sound)]
 
 
-def _dwells(changes: tuple[HeaderChange, ...], pulses: int) -> list[range]:
-    edges = [0, *(change.pulse for change in changes), pulses]
-    return [range(start, stop) for start, stop in pairwise(edges)]
-
-
-def _advice(bearing_deg: NDArray[np.float64], prf_hz: float, min_dwell: int) -> str:
-    dwell = max(_dwells(bearing_changes(bearing_deg), len(bearing_deg)), key=len)
-    # The antenna may still be settling at its ends.
-    start, stop = dwell.start + MIN_DWELL_PULSES, dwell.stop - MIN_DWELL_PULSES
-    if stop - start < min_dwell:
-        return "It has no dwell that is long enough to test"
-    return (
-        "Pick out a dwell with --start and --stop, in seconds; its longest is"
-        f" --start {start / prf_hz:g} --stop {stop / prf_hz:g}"
-    )
-
-
-def follow(
-    bearing_deg: NDArray[np.float64],
-    source: Source,
-    prf_hz: float,
-    min_dwell: int = MIN_DWELL_PULSES,
-) -> Pointing:
-    """Refuses a scan. Readings that are not finite are passed over."""
+def follow(bearing_deg: NDArray[np.float64], source: Source, prf_hz: float) -> Pointing:
+    """Readings that are not finite are passed over."""
     if not np.isfinite(bearing_deg).any():
         return Pointing()
-    bearing_deg = held_over_gaps(bearing_deg)
     chosen = chosen_pulses(source, len(bearing_deg), prf_hz)
-    part = bearing_deg[chosen.start : chosen.stop]
+    part = held_over_gaps(bearing_deg)[chosen.start : chosen.stop].round(4)
     changes = bearing_changes(part)
-    first_deg = round(float(part[0]), 4) % 360
+    first_deg = float(part[0] % 360)
     if not changes:
         return Pointing(first_deg)
-    moving = sum(len(dwell) for dwell in _dwells(changes, len(part)) if len(dwell) < min_dwell)
-    span_deg = np.ptp(np.unwrap(part, period=360))
-    if moving > MAX_MOVING_SHARE * len(part):
-        raise InputError(
-            f"{source.location}: the antenna scans over {span_deg:.1f} degrees."
-            f" {_advice(bearing_deg, prf_hz, min_dwell)}"
-        )
+    span_deg = min(np.ptp(np.unwrap(part, period=360)), 360)
+    turns = f"{source.location}: the antenna turns through {span_deg:.1f} degrees"
     if "bearing_deg" in source.overrides:
         raise InputError(
-            f"{source.location}: the antenna steps over {span_deg:.1f} degrees, so one"
-            f" --bearing-deg cannot be right. {_advice(bearing_deg, prf_hz, min_dwell)}"
+            f"{turns}, so one --bearing-deg cannot be right. Leave it out, or pick out one dwell"
+            " with --start and --stop, in seconds"
         )
-    note = f"{source.location}: the antenna steps over {span_deg:.1f} degrees, which is followed."
     moved = tuple(HeaderChange(pulse + chosen.start, facts) for pulse, facts in changes)
-    return Pointing(first_deg, moved, (note,))
+    return Pointing(first_deg, moved, (f"{turns}.",))

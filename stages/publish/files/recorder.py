@@ -26,6 +26,8 @@ from .contents import is_recording
 SIGMF_VERSION, EXTENSION_VERSION = "1.2.0", "1.0.0"
 # The metadata is rewritten at most this often, so a crash loses at most this much of it.
 SAVE_S = 1.0
+# A long scan has so many captures that it is rewritten less often, to write only so many a second.
+CAPTURES_PER_S = 20_000
 _AIS_HEADING = b"# The AIS that seastare heard while it made this recording.\r\n"
 
 
@@ -109,13 +111,17 @@ def _is_taken(name: str) -> bool:
 
 
 class _Capture(msgspec.Struct, omit_defaults=True):
-    """A stretch with no gap. It has a `header` where that differs from the one before it."""
+    """A stretch with no gap. It has a `header` where that differs from the one before it.
+
+    Where the antenna has only turned, it has just the new `bearing_deg`.
+    """
 
     sample_start: int = msgspec.field(name="core:sample_start")
     global_index: int = msgspec.field(name="core:global_index")
     utc: str | None = msgspec.field(default=None, name="core:datetime")
     frequency_hz: float | None = msgspec.field(default=None, name="core:frequency")
     header: Stream | None = msgspec.field(default=None, name="seastare:header")
+    bearing_deg: float | None = msgspec.field(default=None, name="seastare:bearing_deg")
 
 
 class Recorder:
@@ -141,23 +147,20 @@ class Recorder:
         self._stored = 0
         self._stop = 0
         self._changed = False
-        self._saved_s = -SAVE_S
+        self._next_save_s = 0.0
 
     def add_samples(self, block: Block, header: Stream) -> None:
         if not self._captures:
             self._first_header = self._header = header
         if not self._captures or block.pulse != self._stop or header != self._header:
-            capture = _Capture(self._stored, block.pulse, header.utc(block.pulse))
-            capture.frequency_hz = header.rf_ghz and header.rf_ghz * 1e9
-            capture.header = None if header == self._header else header
-            self._captures.append(capture)
+            self._captures.append(self._capture(block.pulse, header))
             self._header = header
             self._changed = True
         self._data.write(block.samples.data)
         self._data.flush()
         self._stored += len(block.samples)
         self._stop = block.stop
-        if self._changed and time.monotonic() - self._saved_s > SAVE_S:
+        if self._changed and time.monotonic() > self._next_save_s:
             self._save()
 
     def add_results(self, detections: list[Detection], journal: list[bytes]) -> None:
@@ -194,6 +197,15 @@ class Recorder:
             self._captures = [each for each in self._captures if each.sample_start < self._stored]
             self._save()
 
+    def _capture(self, pulse: int, header: Stream) -> _Capture:
+        has_only_turned = self._header.turned(header.bearing_deg or 0.0) == header
+        if self._captures and pulse == self._stop and has_only_turned:
+            return _Capture(self._stored, pulse, bearing_deg=header.bearing_deg)
+        capture = _Capture(self._stored, pulse, header.utc(pulse))
+        capture.frequency_hz = header.rf_ghz and header.rf_ghz * 1e9
+        capture.header = None if header == self._header else header
+        return capture
+
     def _global(self) -> dict[str, object]:
         stream = self._first_header
         journal = self._journal if self.whole else []
@@ -216,7 +228,7 @@ class Recorder:
 
     def _save(self, annotations: Iterable[bytes] = ()) -> None:
         self._changed = False
-        self._saved_s = time.monotonic()
+        self._next_save_s = time.monotonic() + max(SAVE_S, len(self._captures) / CAPTURES_PER_S)
         head = msgspec.json.encode({"global": self._global(), "captures": self._captures})
         with replacing(self._meta_path) as file:
             file.write(head[:-1] + b',"annotations":[')

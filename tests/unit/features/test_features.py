@@ -17,6 +17,7 @@ from seastare.stages.features.kernels.fft import fast_size, mixed_fft
 from seastare.stages.features.layout import Layout, make_layout, shards
 from seastare.stages.features.settings import FeatureSettings
 from seastare.stages.features.windows import Windows
+from seastare.stages.ingest.antenna.planner import WindowPlanner
 from seastare.stages.numerics.lanes import LANES, rows
 from seastare.stages.records.stream import Block, Stream
 from support import data, noise, refusal, seastare, simulated
@@ -190,10 +191,15 @@ def test_the_guard_suits_the_cell_spacing():
     st.integers(16, 200),
 )
 def test_windows_ignore_block_size_and_never_span_a_gap(blocks, hop):
-    cutter, present, pulse, found = Windows(128, hop, Layout(2, 32, 0)), [], 1000, []
+    cutter, present, pulse, found = Windows(128, Layout(2, 32, 0)), [], 1000, []
+    planner = WindowPlanner(128, hop)
     for length, gap in blocks:
         indices = np.arange(pulse, pulse + length)
-        for start, samples in cutter.push(Block(pulse, indices[:, None].astype("c8"))):
+        plan = planner.plan(range(pulse, pulse + length), Stream(1, 1000))
+        for window, samples in cutter.push(
+            Block(pulse, indices[:, None].astype("c8")), plan.windows
+        ):
+            start = window.pulse
             assert samples[:, 0].tolist() == list(range(start, start + 128))
             found.append(start)
         present += indices.tolist()

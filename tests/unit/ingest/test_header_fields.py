@@ -107,8 +107,8 @@ def test_sdrdsps_header_is_used(tmp_path, write):
         assert (stream.prf_hz, stream.bearing_deg, stream.first_range_m) == (1700, 42.5, range_m)
         assert stream.cell_spacing_m == pytest.approx(2.498, abs=0.001)
     scan = write_sdrdsp(write, tmp_path / "b.mat", np.linspace(350, 400, 600) % 360)
-    with pytest.raises(InputError, match=r"scans over 50\.0 degrees"):
-        api.open_recording(scan, variable="amplitude_complex_T1")
+    with pytest.raises(InputError, match="the antenna turns too fast"):
+        api.open_recording(scan, variable="amplitude_complex_T1").require_window(512)
 
 
 def test_netcdf_4_is_read_as_hdf5(tmp_path):

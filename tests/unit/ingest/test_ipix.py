@@ -1,5 +1,4 @@
 import json
-import re
 from collections import Counter
 
 import h5py
@@ -63,14 +62,14 @@ def test_adc_order_is_read_or_said_aloud(tmp_path):
     assert "--adc-order" in refusal("info", silent, "--adc-order", "0,0,1,2")
 
 
-def test_a_scan_is_refused_until_a_dwell_is_picked(tmp_path):
-    azimuth = np.r_[np.linspace(340, 359.9, 1500), np.resize([359.95, 0.05], 2500)]
+def test_a_spin_is_refused_but_a_dwell_after_it_can_be_picked(tmp_path):
+    azimuth = np.r_[np.linspace(300, 359.9, 1500), np.resize([359.95, 0.05], 2500)]
     path = write_ipix(tmp_path / "a.cdf", CHANNELS, azimuth=azimuth)
-    message = refusal("replay", path, "--out", tmp_path / "out")
-    start, stop = map(float, re.search(r"--start ([\d.]+) --stop ([\d.]+)", message).groups())
-    dwell = api.open_recording(path, start_s=start, stop_s=stop)
+    message = refusal("replay", path, "--stop", 1.4, "--out", tmp_path / "out")
+    assert "0.9 degrees for under 128 pulses" in message
+    dwell = api.open_recording(path, start_s=1.7)
     assert dwell.pulses > 2000 and dwell.stream.start_time.second == 3
-    assert likeness(dwell.read(), CHANNELS["hh"][round(start * 1000) : round(stop * 1000)]) > 0.998
+    assert likeness(dwell.read(), CHANNELS["hh"][1700:]) > 0.998
 
 
 def test_corrupt_azimuths_are_not_a_scan(tmp_path):

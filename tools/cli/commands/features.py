@@ -33,9 +33,9 @@ def main(arguments: argparse.Namespace) -> None:
     windows = 0
     with out.writing() as path, progress("features", recording.pulses) as advance:
         table = GrowingNpz(path)
-        for pulse, found, *_ in describe(recording, settings, advance):
+        for window, found, *_ in describe(recording, settings, advance):
             table.append(
-                features=found.values[None], live=found.live[None], pulse=np.array([pulse])
+                features=found.values[None], live=found.live[None], pulse=np.array([window.pulse])
             )
             windows += 1
         table.save(names=np.array(settings.features.names))

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from .....pipeline.errors import InputError
 from ....records.stream import LIGHT_MPS, MAX_CELLS, Block, Facts
 from ...datatypes import component_type
-from ...recording import Contents, HeaderChange
+from ...headers import HeaderChange
+from ...recording import Contents
 from ...source import Source
 from ..interleaved import Dataset, Piece, cut_short_note
 from .captures import Stretch, Timing, first_indices, gated_pulses, stretches_of, time_of
@@ -125,6 +126,8 @@ def _changes(captures: list[Capture], pulses: list[int], first: Facts) -> tuple[
             if value != stated.get(name, first.get(name))
         }
         stated |= news
+        if capture.seastare_bearing_deg is not None:
+            news["bearing_deg"] = capture.seastare_bearing_deg
         if news := news | (capture.seastare_header or {}):
             changes.append(HeaderChange(pulse, news))
     return tuple(changes)
@@ -166,6 +169,8 @@ def read(path: Path, source: Source) -> Contents:
             facts["start_time"] = time - timedelta(seconds=timing.seconds(index))
             break
     facts |= (info.seastare_header or {}) | (captures[0].seastare_header or {})
+    if captures[0].seastare_bearing_deg is not None:
+        facts["bearing_deg"] = captures[0].seastare_bearing_deg
 
     lost_pulses = dataset.pulses - sum(map(len, dataset.runs))
     details = {"datatype": info.datatype, "captures": len(captures), "lost_pulses": lost_pulses}

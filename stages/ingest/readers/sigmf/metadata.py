@@ -13,7 +13,7 @@ import msgspec
 
 from .....pipeline.errors import InputError
 from .....pipeline.files import cache_folder
-from ....records.stream import Facts
+from ....records.stream import Bearing, Facts
 
 META, DATA = ".sigmf-meta", ".sigmf-data"
 # The hash of a dataset larger than this is checked once, and not by every process that opens it.
@@ -39,6 +39,7 @@ class Capture(msgspec.Struct, rename=_key):
     frequency: float | None = None
     geolocation: Point | None = None
     seastare_header: Facts | None = None
+    seastare_bearing_deg: Bearing | None = None
 
 
 class Global(msgspec.Struct, rename=_key):

@@ -2,12 +2,13 @@
 
 import numpy as np
 import pytest
-from seastare.stages.detect.beam import Beam
+from seastare.stages.detect.place import Place
 from seastare.stages.detect.settings import DetectorSettings
 from seastare.stages.features.extractor import Features
 from seastare.stages.model.pretrained import general_model
 from seastare.stages.records.status import Status
 from seastare.stages.records.stream import Stream
+from seastare.stages.records.window import Window
 
 CELLS, STEPS_A_SECOND = 128, 4
 STREAM = Stream(CELLS, 1000.0, cell_spacing_m=15.0)
@@ -19,7 +20,8 @@ class Watch:
     def __init__(self, pfa=1e-2, **settings):
         settings = DetectorSettings(hop=250, **settings).for_stream(STREAM)
         self.model = general_model(settings, STREAM.prf_hz)
-        self.beam = Beam(settings, STREAM, self.model, pfa)
+        self.place = Place(settings, STREAM, self.model, pfa)
+        self.beam = self.place.sector
         self.rng = np.random.default_rng(0)
         self.triggers, self.admitted = [], []
 
@@ -36,7 +38,7 @@ class Watch:
             scores = (scores + self.model.neutral).astype(np.float32)
             decision = self.beam.decide(Features(values, echo), scores, usable)
             np.testing.assert_array_equal(decision.alarms, usable & (scores > decision.thresholds))
-            _, admitted, change = self.beam.step(250 * self.beam.steps, decision)
+            _, admitted, change = self.place.step(Window(250 * self.place.steps, 512), decision)
             alarms.append(decision.alarms)
             self.admitted += [admitted.clutter] if admitted else []
             self.triggers += [change.trigger] if change else []
@@ -44,7 +46,7 @@ class Watch:
 
     @property
     def status(self):
-        return self.beam.add_to(Status())
+        return self.place.add_to(Status())
 
 
 def test_a_cold_start_on_a_far_worse_sea_holds_the_rate_before_any_quarantine_has_ended():

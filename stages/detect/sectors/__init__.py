@@ -1,0 +1,1 @@
+"""What the detector knows of the clutter on each bearing."""

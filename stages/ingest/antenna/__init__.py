@@ -1,0 +1,1 @@
+"""Following where the antenna points, and fitting windows to its dwells and sweeps."""

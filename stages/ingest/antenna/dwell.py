@@ -34,6 +34,11 @@ class Dwell:
         if abs(by_deg) > SAME_BEARING_DEG:
             self.last_turned = pulse
 
+    def end_at(self, pulse: int) -> None:
+        """The readings from there on have proved to be the start of a slew."""
+        kept = max(bisect_left(self._pulses, pulse), 1)
+        del self._pulses[kept:], self._bearings_deg[kept:], self._crossings[kept:]
+
     def forget_before(self, pulse: int) -> None:
         if (spent := bisect_right(self._pulses, pulse) - 1) > 0:
             del self._pulses[:spent], self._bearings_deg[:spent], self._crossings[:spent]

@@ -141,6 +141,7 @@ class WindowPlanner:
 
     def _end(self, stop: int) -> None:
         """Use what is left of a dwell that ends at `stop`."""
+        self._dwell.end_at(stop)
         self._cut_until(stop, is_end=True)
         length = self._length(stop - self._dwell.start)
         start, left = stop - length, stop - self._tested_until

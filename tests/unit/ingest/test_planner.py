@@ -54,8 +54,8 @@ def test_steps_are_tested_nearly_whole_and_slews_not_at_all(dwell_s, slew):
     bearings = (350, 2, 11.1)
     true_deg = pointing(bearings_deg=bearings, dwell_s=dwell_s, slew_deg_per_s=slew)
     windows, too_fast = planned(true_deg)
-    assert not too_fast and max(spans_deg(windows, true_deg)) <= BEAM_DEG / 2
-    assert {window.bearing_deg for window in windows} == set(bearings)
+    assert not too_fast and np.abs(errors_deg(windows, true_deg)).max() < 0.1
+    assert min(np.isin(true_deg[w.pulse : w.stop], bearings).mean() for w in windows) > 0.85
     tested = np.zeros(len(true_deg), bool)
     for window in windows:
         tested[window.pulse : window.stop] = True

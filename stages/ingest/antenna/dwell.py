@@ -10,7 +10,7 @@ from ...records.window import Window
 class Dwell:
     """From pulse `start`. Its bearings run on past north, so that they can be subtracted.
 
-    Between readings that are at most `longest` pulses apart, the antenna is taken to turn steadily.
+    Between readings that are within half of the `longest` window, it is taken to turn steadily.
     """
 
     def __init__(self, start: int, bearing_deg: float, beam_deg: float, longest: int) -> None:
@@ -59,7 +59,7 @@ class Dwell:
     def _bearing_at(self, pulse: int) -> float:
         pulses, bearings_deg = self._pulses, self._bearings_deg
         last = max(bisect_right(pulses, pulse) - 1, 0)
-        if last + 1 == len(pulses) or pulses[last + 1] - pulses[last] > self._longest:
+        if last + 1 == len(pulses) or pulses[last + 1] - pulses[last] > self._longest / 2:
             return bearings_deg[last]
         share = (pulse - pulses[last]) / (pulses[last + 1] - pulses[last])
         return bearings_deg[last] + share * (bearings_deg[last + 1] - bearings_deg[last])

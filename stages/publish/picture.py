@@ -21,6 +21,7 @@ from ..records.results import (
     shown_answers,
 )
 from ..records.status import Health, Status
+from ..records.vessels import VESSEL_KEPT_S, Vessel
 
 RECENT = 50
 STRIP_BINS, STRIP_WINDOWS = 4096, 16
@@ -52,6 +53,8 @@ def strip_message(results: Message, threshold: float, margins: NDArray[np.float3
     pictures = {"score": windows["score"], "amplitude": windows["amplitude"], "margin": margins}
     arrays = {name: strip_of(rows[-STRIP_WINDOWS:]) for name, rows in pictures.items()}
     arrays["pulse"] = windows["pulse"][-STRIP_WINDOWS:]
+    if "bearing_deg" in windows:
+        arrays["bearing_deg"] = windows["bearing_deg"][-STRIP_WINDOWS:]
     return Message.of(Strip(threshold), results.pulse, arrays)
 
 
@@ -71,6 +74,7 @@ class Picture:
         self.health: dict[str, Health] = {}
         self.tracks: dict[int, TrackReport] = {}
         self.classifications: dict[tuple[int, ClassifierName], Classification] = {}
+        self.vessels: dict[int, Vessel] = {}
         self.detections: deque[Detection] = deque(maxlen=RECENT)
         # The model's events are kept apart, so that a spate of others cannot push them out.
         self._model_events: deque[AnyEvent] = deque(maxlen=RECENT)
@@ -107,6 +111,15 @@ class Picture:
             if each.track in self.tracks:
                 self.classifications[each.track, each.classifier] = each
 
+    def add_vessels(self, vessels: Iterable[Vessel]) -> None:
+        """They are kept in the order in which they were last heard."""
+        for vessel in vessels:
+            self.vessels.pop(vessel.mmsi, None)
+            self.vessels[vessel.mmsi] = vessel
+        since_s = self.status.time_s - VESSEL_KEPT_S
+        while (oldest := next(iter(self.vessels.values()), None)) and oldest.time_s < since_s:
+            del self.vessels[oldest.mmsi]
+
     def add_tracks(self, reports: Iterable[TrackReport]) -> None:
         for report in reports:
             self.tracks[report.track] = report
@@ -126,4 +139,5 @@ class Picture:
             classifications=list(self.classifications.values()),
             detections=list(self.detections),
             events=self.events,
+            vessels=list(self.vessels.values()),
         )

@@ -211,6 +211,7 @@ class PublishStage(Stage):
         picture = self._picture
         picture.detections.extend(results.detections)
         picture.add_tracks(results.tracks)
+        picture.add_vessels(results.vessels)
         picture.add_classifications(results.classifications)
         picture.add_events(results.events)
         self._log("detections", pulse, results.detections)

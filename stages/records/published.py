@@ -9,6 +9,7 @@ from .events import AnyEvent
 from .results import Classification, Detection, TrackReport
 from .status import Health, Status
 from .stream import Stream
+from .vessels import Vessel
 
 R = TypeVar("R")
 
@@ -38,6 +39,7 @@ class RunState(Body):
     events: list[AnyEvent]
     folder: str = ""
     live: bool = True
+    vessels: list[Vessel] = []
 
 
 class Strip(Body):

@@ -1,14 +1,16 @@
 """What the history holds. Every time in it is in seconds on its run's `Clock`."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
 
 from ....pipeline.config import Table
 from ....pipeline.relay import Mark
-from ...records.results import Classification, TrackReport, shown_answers
+from ...records.areas import Area
+from ...records.results import AisState, Classification, TrackReport, shown_answers
 from ...records.status import Interval, Status
 from ...records.stream import Stream
+from ...records.vessels import StationKind
 
 # Unix time by the source's clock or by the receiving machine's, or else seconds into a recording.
 ClockName = Literal["radar", "machine", "none"]
@@ -37,7 +39,11 @@ class Run(msgspec.Struct):
 
 
 class Conditions(msgspec.Struct, frozen=True):
-    """What was in force. Where no cell was `tested`, windows came but none could be used."""
+    """What was in force. Where no cell was `tested`, windows came but none could be used.
+
+    While the antenna is `scanning`, the header has no bearing. `areas` is the digest under which
+    the sectors and polygons are kept, if there are any.
+    """
 
     header: Stream
     clock: ClockName
@@ -48,6 +54,13 @@ class Conditions(msgspec.Struct, frozen=True):
     faults: dict[str, str]
     model: str | None
     provisional: bool
+    scanning: bool = False
+    areas: str = ""
+
+
+class KeptAreas(msgspec.Struct, frozen=True):
+    masks: tuple[Area, ...] = ()
+    zones: tuple[Area, ...] = ()
 
 
 class Period(msgspec.Struct):
@@ -91,6 +104,31 @@ class Story(msgspec.Struct, kw_only=True):
         """Those that are for an operator."""
         latest = {each.latest.classifier: each.latest for each in self.answers}
         return shown_answers(list(latest.values()))
+
+
+class TrailPoint(NamedTuple):
+    """Where a track was observed. `place` is its range, or its cell where that is unknown."""
+
+    at: float
+    place: float
+    bearing_deg: float | None
+    course_deg: float | None
+    ground_speed_mps: float | None
+    ais: AisState | None
+
+
+class Fix(msgspec.Struct, array_like=True):
+    """Where AIS put a vessel, in metres from the radar."""
+
+    at: float
+    mmsi: int
+    station: StationKind
+    name: str | None
+    vessel_type: str | None
+    east_m: float
+    north_m: float
+    course_deg: float | None
+    ground_speed_mps: float | None
 
 
 class LoggedEvent(msgspec.Struct):

@@ -81,7 +81,9 @@ class Keeper:
             history.stories.add_reports(results.tracks, header)
         else:
             pulses, amplitude = message.arrays["pulse"].tolist(), message.arrays["amplitude"]
-            history.add_windows(pulses, margins, amplitude, results.tracks)
+            bearings_deg = message.arrays.get("bearing_deg")
+            history.add_windows(pulses, margins, amplitude, results.tracks, bearings_deg)
+        history.add_vessels(results.vessels)
         history.stories.add_classifications(results.classifications)
         if self._clips is None:
             return False

@@ -17,6 +17,8 @@ _IN_ORDER = {
     "events": "at",
     "alarms": "at",
     "rates": "at",
+    "sweeps": "stop",
+    "vessels": "at",
 }
 
 
@@ -74,6 +76,7 @@ def _forget(database: sqlite3.Connection, run: int, at: float) -> None:
         "DELETE FROM periods WHERE run < :run",
         "DELETE FROM periods WHERE +run = :run AND stop <= :at",
         "UPDATE periods SET start = :at WHERE run = :run AND start < :at",
+        "DELETE FROM areas WHERE run < :run",
         "DELETE FROM runs WHERE id < :run",
     ):
         database.execute(statement, cutoff)

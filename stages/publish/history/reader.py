@@ -10,10 +10,11 @@ from pathlib import Path
 import msgspec
 
 from ....pipeline.errors import InputError
+from .bearings import LONGEST_SWEEP_S, Sweep, unpacked_slots
 from .database import ACKNOWLEDGE, open_to_read
-from .entries import Clip, Conditions, LoggedAlarm, LoggedEvent, Period, Rate, Run, Story
+from .entries import Clip, Conditions, Fix, KeptAreas, TrailPoint, LoggedAlarm, LoggedEvent, Period, Rate, Run, Story
 from .rows import COARSE, Axis, Grain, Row, unpacked
-from .stories import place_of
+from .stories import point_of
 
 # No row is longer than this, which lets the index of their ends find them.
 LONGEST_ROW_S = 3 * COARSE.row_s
@@ -26,6 +27,7 @@ class History:
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self._execute = database.execute
+        self._areas = {"": KeptAreas()}
 
     def runs(self, limit: int = ALL) -> list[Run]:
         found = self._execute("SELECT body FROM runs ORDER BY id DESC LIMIT ?", (limit,))
@@ -63,6 +65,29 @@ class History:
         decode = msgspec.json.Decoder(Conditions).decode
         return [Period(run, first, last, decode(text)) for run, first, last, text in found]
 
+    def areas(self, conditions: Conditions) -> KeptAreas:
+        if (digest := conditions.areas) not in self._areas:
+            found = self._execute("SELECT body FROM areas WHERE digest = ?", (digest,)).fetchone()
+            self._areas[digest] = msgspec.json.decode(found[0] if found else "{}", type=KeptAreas)
+        return self._areas[digest]
+
+    def sweeps(self, start: float, stop: float) -> Iterator[Sweep]:
+        found = self._execute(
+            "SELECT start, stop, slots FROM sweeps"
+            " WHERE stop > ? AND stop < ? AND start < ? ORDER BY stop",
+            (start, stop + 2 * LONGEST_SWEEP_S, stop),
+        )
+        return (Sweep(first, last, unpacked_slots(slots)) for first, last, slots in found)
+
+    def fixes(self, start: float, stop: float, limit: int = ALL) -> list[Fix]:
+        """Each vessel's latest in the span."""
+        found = self._execute(
+            "SELECT max(at), fix FROM vessels WHERE at BETWEEN ? AND ?"
+            " GROUP BY mmsi ORDER BY 1 DESC LIMIT ?",
+            (start, stop, limit),
+        )
+        return [msgspec.json.decode(text, type=Fix) for _, text in found][::-1]
+
     def period_before(self, at: float) -> Period | None:
         query = "SELECT max(stop) FROM periods WHERE stop <= ?"
         [(stop,)] = self._execute(query, (at,))
@@ -91,15 +116,20 @@ class History:
     def trail(
         self, story: Story, start: float, stop: float, step_s: float
     ) -> list[tuple[float, float]]:
-        """Times and places: at most one in each `step_s`, and one beyond each end of the span."""
+        """The times and places of its `points`."""
+        return [(point.at, point.place) for point in self.points(story, start, stop, step_s)]
+
+    def points(self, story: Story, start: float, stop: float, step_s: float) -> list[TrailPoint]:
+        """At most one in each `step_s`, and one beyond each end of the span."""
         found = self._execute(
-            "SELECT min(at), place FROM trails WHERE run = ? AND track = ? AND at BETWEEN ? AND ?"
+            "SELECT min(at), place, coalesce(bearing_deg, ?), course_deg, ground_speed_mps, ais"
+            " FROM trails WHERE run = ? AND track = ? AND at BETWEEN ? AND ?"
             " GROUP BY CAST(at / ? AS INTEGER) ORDER BY 1",
-            (story.run, story.track, start - LONGEST_ROW_S, stop + LONGEST_ROW_S, step_s),
+            (story.observed.bearing_deg, story.run, story.track, start - LONGEST_ROW_S, stop + LONGEST_ROW_S, step_s),
         )
-        points = [*found, (story.stop, place_of(story.observed))]
-        first = max(sum(at < start for at, _ in points) - 1, 0)
-        return points[first : sum(at <= stop for at, _ in points) + 1]
+        points = [*map(TrailPoint._make, found), point_of(story)]
+        first = max(sum(point.at < start for point in points) - 1, 0)
+        return points[first : sum(point.at <= stop for point in points) + 1]
 
     def count(self, table: str, start: float, stop: float) -> int:
         """Of the "tracks", "alarms" or "events" in a span."""

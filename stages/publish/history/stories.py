@@ -1,5 +1,6 @@
 """Each confirmed track's story, told from its reports, its classes and the windows along it."""
 
+import math
 from collections import deque
 from collections.abc import Iterable
 
@@ -8,22 +9,40 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...records.results import Classification, TrackReport
-from ...records.stream import Stream
+from ...records.stream import Stream, degrees_apart
 from .clock import Clock
-from .entries import Answer, Story
+from .entries import Answer, Story, TrailPoint
 
 RECENT_WINDOWS = 40
 MAX_ANSWERS, MAX_CONFIRMATIONS = 24, 1024
-# A trail gains a point once its track has moved a cell, and at least this often.
+# A trail gains a point once its track has moved a cell or changed its match, and at least this often.
 TRAIL_S = 20.0
 # Ended tracks are kept this many deep, since a classifier's answer comes after the report.
 LATE_TRACKS = 64
-# A track's number, a time and a place.
-TrailPoint = tuple[int, float, float]
+# AIS may change these between one plot and the next.
+_IDENTITY = "mmsi", "name", "vessel_type", "ais"
 
 
 def place_of(report: TrackReport) -> float:
     return report.cell if report.range_m is None else report.range_m
+
+
+def point_of(story: Story) -> TrailPoint:
+    """Where it was last observed."""
+    seen = story.observed
+    motion = seen.course_deg, seen.ground_speed_mps
+    return TrailPoint(story.stop, place_of(seen), seen.bearing_deg, *motion, seen.ais)
+
+
+def is_in_beam(report: TrackReport, bearing_deg: float | None, header: Stream) -> bool:
+    if bearing_deg is None or report.bearing_deg is None:
+        return True
+    return degrees_apart(report.bearing_deg, bearing_deg) <= header.beam_deg / 2
+
+
+def _moved(last: TrailPoint, point: TrailPoint) -> float:
+    turn_deg = degrees_apart(last.bearing_deg or 0.0, point.bearing_deg or 0.0)
+    return math.hypot(point.place - last.place, point.place * math.radians(turn_deg))
 
 
 class _Followed:
@@ -34,7 +53,7 @@ class _Followed:
         # The windows since it was last observed: each one's time, and whether it had a detection.
         self.unsettled: deque[tuple[float, bool]] = deque()
         self.detected_s: float | None = None
-        self.trail_end: tuple[float, float] | None = None
+        self.trail_end: TrailPoint | None = None
 
 
 class Stories:
@@ -45,7 +64,7 @@ class Stories:
         self._open: dict[int, _Followed] = {}
         self._ended: deque[Story] = deque(maxlen=LATE_TRACKS)
         self.changed: dict[int, Story] = {}
-        self.points: list[TrailPoint] = []
+        self.points: list[tuple[int, TrailPoint]] = []
         self.confirmations: deque[TrackReport] = deque(maxlen=MAX_CONFIRMATIONS)
 
     def carry_on(self, stories: Iterable[Story]) -> None:
@@ -84,11 +103,15 @@ class Stories:
                 story.answers.append(Answer(self._clock.at(each.time_s), each))
             self.changed[story.track] = story
 
-    def add_window(self, time_s: float, margins: NDArray[np.float32], header: Stream) -> None:
+    def add_window(
+        self, time_s: float, margins: NDArray[np.float32], header: Stream, bearing_deg: float | None
+    ) -> None:
         """`margins` has a value for each cell, or for each of fewer bins."""
         bins_per_cell = len(margins) / header.cells
         for followed in self._open.values():
             report, story = followed.latest, followed.story
+            if not is_in_beam(report, bearing_deg, header):
+                continue
             spacing_m = header.cell_spacing_m or 1.0
             cell = report.cell - (report.speed_mps or 0) * (time_s - report.time_s) / spacing_m
             reach = (report.extent_m or 0) / spacing_m / 2 + 1
@@ -134,11 +157,19 @@ class Stories:
                 range_m = round(range_m + (report.speed_mps or 0) * (report.time_s - seen_s), 2)
             story.observed = msgspec.structs.replace(report, time_s=seen_s, range_m=range_m)
             story.stop = self._clock.at(seen_s)
+        elif report.state != "ended":
+            identity = {name: getattr(report, name) for name in _IDENTITY}
+            story.observed = msgspec.structs.replace(story.observed, **identity)
         while followed.unsettled and followed.unsettled[0][0] <= seen_s:
             story.windows += 1
             story.detected += followed.unsettled.popleft()[1]
-        point, last = (story.stop, place_of(story.observed)), followed.trail_end
+        point, last = point_of(story), followed.trail_end
         cell_size = 1.0 if report.range_m is None else header.cell_spacing_m or 1.0
-        if last is None or point[0] - last[0] >= TRAIL_S or abs(point[1] - last[1]) >= cell_size:
+        if (
+            last is None
+            or point.at - last.at >= TRAIL_S
+            or point.ais != last.ais
+            or _moved(last, point) >= cell_size
+        ):
             followed.trail_end = point
-            self.points.append((story.track, *point))
+            self.points.append((story.track, point))

@@ -1,5 +1,7 @@
 """One run's writing into a history."""
 
+import hashlib
+import math
 import sqlite3
 import time
 from collections import deque
@@ -15,15 +17,21 @@ from ...records.events import AnyEvent
 from ...records.results import TrackReport
 from ...records.status import Status
 from ...records.stream import Stream
+from ...records.vessels import Vessel
 from ..picture import strip_of
+from .bearings import Sweeps
 from .clock import Clock
 from .database import ACKNOWLEDGE, as_os_errors, open_to_write
-from .entries import Clip, Conditions, Ending, Period, Run, Story
+from .entries import Clip, Conditions, Ending, Fix, KeptAreas, Run, Story
+from .periods import Periods
 from .pruning import keep_within
 from .rows import COARSE, FINE, MEDIUM, Axis, Grain, Level, Pool, Row, planes_of
 from .stories import Stories
 
-RATE_S, SHORTEST_ROW_S = 4.0, 1e-3
+RATE_S = 4.0
+# A vessel is kept at most this often, and only within so many times the farthest range.
+FIX_S, VESSEL_REACH = 9.0, 3.0
+MAX_VESSELS = 10_000
 # A track that has not been observed for this long has ended.
 OPEN_S = 600.0
 # What waits in memory for room on the disk. Past these the oldest are lost.
@@ -34,7 +42,11 @@ _NOT_OF_THE_STREAM = (
 )
 _SAVE_PERIOD = """
 INSERT INTO periods VALUES (?, ?, ?, ?, ?)
-ON CONFLICT (run, number) DO UPDATE SET stop = excluded.stop
+ON CONFLICT (run, number) DO UPDATE SET stop = excluded.stop, conditions = excluded.conditions
+"""
+_SAVE_SWEEP = """
+INSERT INTO sweeps VALUES (NULL, ?, ?, ?, ?)
+ON CONFLICT (run, start) DO UPDATE SET stop = excluded.stop, slots = excluded.slots
 """
 Values = tuple[object, ...]
 
@@ -60,15 +72,15 @@ class HistoryWriter:
         self._pools = [Pool(grain) for grain in (FINE, MEDIUM, COARSE)]
         self._window_s = 0.0
         self._fine_row_bytes = 0
-        self._period: Period | None = None
-        self._period_number = 0
-        self._next_pulse = -1
+        self._periods = Periods(self.clock)
+        self._sweeps = Sweeps()
+        self._areas, self._digest = KeptAreas(), ""
+        self._fixes: dict[int, Fix] = {}
         self._rated_s = -np.inf
         self._standing: set[int] = set()
         # What the next commit will write. Each insertion's values follow the run's number.
         self._fine_rows: deque[Row] = deque(maxlen=MAX_WAITING_FINE_ROWS)
         self._insertions: deque[tuple[str, Values]] = deque(maxlen=MAX_WAITING)
-        self._periods: dict[int, Period] = {}
         self._acknowledged: dict[int, float] = {}
         self._lost_clips: list[str] = []
 
@@ -106,6 +118,8 @@ class HistoryWriter:
                 "INSERT INTO events VALUES (NULL, ?, ?, ?, ?)", (at, event.kind, event.reason)
             )
             match event:
+                case events.Gap() | events.SourceRestarted() | events.StageRestarted():
+                    self._periods.note_loss()
                 case events.AlarmRaised():
                     alarm = at, event.alarm, event.track, event.range_m, event.reason
                     self._insert("INSERT INTO alarms VALUES (NULL, ?, ?, ?, ?, ?, ?, NULL)", alarm)
@@ -119,16 +133,33 @@ class HistoryWriter:
             self._acknowledged.setdefault(alarm, time.time() if at is None else at)
             self._standing.discard(alarm)
 
+    def add_vessels(self, vessels: Iterable[Vessel]) -> None:
+        header = self.run.status.header
+        reach_m = VESSEL_REACH * ((header and header.range_m(header.cells)) or 0.0)
+        for vessel in vessels:
+            at, last = self.clock.at(vessel.time_s), self._fixes.get(vessel.mmsi)
+            is_news = last is None or at - last.at >= FIX_S or vessel.name != last.name
+            if is_news and math.hypot(vessel.east_m, vessel.north_m) <= reach_m:
+                fields = {name: getattr(vessel, name) for name in Fix.__struct_fields__[1:]}
+                fix = self._fixes[vessel.mmsi] = Fix(at, **fields)
+                self._insert(
+                    "INSERT INTO vessels VALUES (NULL, ?, ?, ?, ?)", (at, fix.mmsi, _json(fix))
+                )
+        if len(self._fixes) > MAX_VESSELS:
+            self._fixes.clear()
+
     def add_windows(
         self,
         pulses: list[int],
         margins: NDArray[np.float32],
         amplitude: NDArray[np.float32] | None = None,
         reports: Iterable[TrackReport] = (),
+        bearings_deg: NDArray[np.float32] | None = None,
     ) -> None:
         """`margins` are (windows, cells) over the threshold, and -inf where nothing was tested.
 
-        `reports` are those that the tracker made in these windows.
+        `reports` are those that the tracker made in these windows. `bearings_deg` are NaN
+        where unknown, and by default the header's.
         """
         header, hop = self.run.status.header, self.run.status.hop
         if header is None or not hop:
@@ -139,12 +170,20 @@ class HistoryWriter:
         amplitude = None if amplitude is None else strip_of(amplitude, FINE.bins)
         planes, axis = planes_of(margins, amplitude, self._level), Axis.of(header)
         tested = (margins.max(1) > -np.inf).tolist()
-        untold = deque(reports)
+        untold, run = deque(reports), self.run
         for index, pulse in enumerate(pulses):
             time_s = header.time_s(pulse)
-            start, stop = self._extend_period(self._conditions(header, tested[index]), pulse)
-            self._next_pulse = pulse + hop
-            self.stories.add_window(time_s, margins[index], header)
+            bearing_deg = header.bearing_deg
+            if bearings_deg is not None:
+                given = float(bearings_deg[index])
+                bearing_deg = None if math.isnan(given) else round(given, 3)
+            conditions = self._conditions(header, tested[index])
+            start, stop = self._periods.extend(conditions, pulse, hop, bearing_deg)
+            run.start = start if run.start is None else min(run.start, start)
+            run.stop, run.clock = stop, self.clock.name
+            if tested[index] and bearing_deg is not None:
+                self._sweeps.add(start, stop, bearing_deg, header.beam_deg)
+            self.stories.add_window(time_s, margins[index], header, bearing_deg)
             while untold and (untold[0].pulse <= pulse or pulse == pulses[-1]):
                 self.stories.add_reports([untold.popleft()], header)
             self._pool(0, [Row(start, stop, 1, axis, planes[index])])
@@ -162,8 +201,10 @@ class HistoryWriter:
         with as_os_errors(self.path), database:
             self._write(database)
             keep_within(database, self._limit_bytes, self._fine_row_bytes)
-        for waiting in (self._fine_rows, self._insertions, self._periods, self._acknowledged):
+        for waiting in (self._fine_rows, self._insertions, self._acknowledged):
             waiting.clear()
+        self._periods.changed.clear()
+        self._sweeps.changed.clear()
         self._lost_clips.clear()
         self.stories.changed.clear()
         self.stories.points.clear()
@@ -202,38 +243,30 @@ class HistoryWriter:
         self._insertions.append((statement, values))
 
     def _conditions(self, header: Stream, tested: bool) -> Conditions:
-        status, period = self.run.status, self._period
+        status, period = self.run.status, self._periods.latest
         # A fault's words may change with each window, while it stays the same fault.
         same_faults = period and period.conditions.faults.keys() == status.faults.keys()
         return Conditions(
             header=header,
             clock=self.clock.name,
-            tested=tested,
+            # A scan may pass over bearings that are wholly masked.
+            tested=tested or bool(status.mask_areas and self._periods.scanning),
             pfa=status.pfa,
             masks=status.masks,
             zones=status.zones,
             faults=period.conditions.faults if period and same_faults else status.faults,
             model=status.model,
             provisional=bool(status.provisional),
+            areas=self._digest_of(KeptAreas(status.mask_areas, status.zone_areas)),
         )
 
-    def _extend_period(self, conditions: Conditions, pulse: int) -> tuple[float, float]:
-        """Returns when the window at `pulse` starts, and when the next one will."""
-        period, run, header = self._period, self.run, conditions.header
-        time_s = header.time_s(pulse)
-        if period and (pulse, header) != (self._next_pulse, period.conditions.header):
-            period = None
-        # The machine's clock may have moved a little since the last window, but they still meet.
-        start = period.stop if period else self.clock.at(time_s)
-        stop = max(self.clock.at(time_s + self._window_s), start + SHORTEST_ROW_S)
-        if period is None or period.conditions != conditions:
-            period = self._period = Period(run.number, start, stop, conditions)
-            self._period_number = pulse
-        period.stop = stop
-        self._periods[self._period_number] = period
-        run.start = start if run.start is None else min(run.start, start)
-        run.stop, run.clock = stop, self.clock.name
-        return start, stop
+    def _digest_of(self, areas: KeptAreas) -> str:
+        """Polygons are large and seldom change, so a period only names them."""
+        if areas != self._areas:
+            body, self._areas = _json(areas), areas
+            self._digest = hashlib.sha256(body.encode()).hexdigest()[:16]
+            self._insert("INSERT OR REPLACE INTO areas VALUES (?2, ?1, ?3)", (self._digest, body))
+        return self._digest if areas.masks or areas.zones else ""
 
     def _pool(self, level: int, rows: list[Row]) -> None:
         for row in rows if level < len(self._pools) else ():
@@ -255,16 +288,19 @@ class HistoryWriter:
         fine_rows = [_row_insertion(FINE, row) for row in self._fine_rows]
         for statement, values in (*fine_rows, *self._insertions):
             execute(statement, (number, *values))
-        for pulse, period in self._periods.items():
+        for pulse, period in self._periods.changed.items():
             execute(
                 _SAVE_PERIOD, (number, pulse, period.start, period.stop, _json(period.conditions))
             )
+        for sweep in self._sweeps.changed.values():
+            execute(_SAVE_SWEEP, (number, sweep.start, sweep.stop, sweep.packed()))
         for story in self.stories.changed.values():
             story.run = number
             values = number, story.track, story.start, story.stop, _json(story)
             execute("INSERT OR REPLACE INTO tracks VALUES (?, ?, ?, ?, ?)", values)
-        for point in self.stories.points:
-            execute("INSERT OR REPLACE INTO trails VALUES (?, ?, ?, ?)", (number, *point))
+        for track, point in self.stories.points:
+            values = number, track, *point
+            execute("INSERT OR REPLACE INTO trails VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values)
         for alarm, at in self._acknowledged.items():
             execute(ACKNOWLEDGE, {"alarm": alarm, "at": at})
         for name in self._lost_clips:

@@ -14,6 +14,7 @@ from ....stages.records.events import AnyEvent
 from ....stages.records.published import Records, RunState, Strip
 from ....stages.records.results import Classification, TrackReport
 from ....stages.records.status import Status, Summary
+from ....stages.records.vessels import Vessel
 
 # For a run on another machine, or one that keeps no history.
 OWN_HISTORY_BYTES = 200e6
@@ -71,9 +72,11 @@ class Memory:
                 arrays = message.arrays
                 own.clock.observe(header.time_s(message.pulse), time.time())
                 margins = arrays.get("margin", arrays["score"] - message.read(Strip).threshold)
-                own.add_windows(arrays["pulse"].tolist(), margins, arrays.get("amplitude"))
+                own.add_windows(arrays["pulse"].tolist(), margins, arrays.get("amplitude"), (), arrays.get("bearing_deg"))
             case "tracks" if header:
                 own.stories.add_reports(message.read(Records[TrackReport]).records, header)
+            case "vessels":
+                own.add_vessels(message.read(Records[Vessel]).records)
             case "classifications":
                 own.stories.add_classifications(message.read(Records[Classification]).records)
             case "events":
@@ -119,6 +122,7 @@ class Memory:
             own.clock.observe(state.status.time_s, time.time())
             own.set_status(state.status)
             own.add_events(state.events)
+            own.add_vessels(state.vessels)
             own.stories.add_reports(state.tracks, state.header)
             own.stories.add_classifications(state.classifications)
 

@@ -43,10 +43,10 @@ def console(*words, host="127.0.0.1", **options):
 
 
 @contextmanager
-def console_page(browser, source=None):
+def console_page(browser, source=None, coastline=None):
     """A console served from this process, which starts far sooner than the command does."""
     with (
-        web_console(source and str(source), "127.0.0.1", 0, None) as address,
+        web_console(source and str(source), "127.0.0.1", 0, None, coastline) as address,
         page_at(browser, address) as page,
     ):
         yield page

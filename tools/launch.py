@@ -1,5 +1,6 @@
 """Running the stages as processes on this machine."""
 
+import math
 import uuid
 from contextlib import ExitStack
 from pathlib import Path
@@ -7,7 +8,8 @@ from typing import Any, Self
 
 import msgspec
 
-from ..pipeline.errors import RunError
+from ..pipeline.errors import InputError, RunError
+from ..pipeline.ownership import Output
 from ..pipeline.runs import endpoint_in, run_folder
 from ..pipeline.supervision.supervisor import Supervisor
 from ..pipeline.wire import Fields
@@ -18,14 +20,17 @@ from ..stages.features.workload import useful_workers
 from ..stages.ingest.formats import compression_for, open_source
 from ..stages.ingest.recording import Recording
 from ..stages.ingest.source import Source
-from ..stages.publish.files.contents import STATE
+from ..stages.publish.files.contents import HISTORY, STATE
 from ..stages.publish.files.folder import check_folder
 from ..stages.publish.files.inventory import Inventory
 from ..stages.publish.files.recorder import check_recording
+from ..stages.publish.history.geojson import tracks_geojson
+from ..stages.publish.history.reader import reading
 from ..stages.publish.settings import PublishTask
 from ..stages.records.commands import OrderName
 from ..stages.records.status import Summary
 from .notices import progress, say, warn
+from .outputs import TRACKS, TRACKS_FILE
 from .signals import on_interrupt
 
 
@@ -46,6 +51,20 @@ def check_outputs(task: PublishTask) -> None:
     follows = task.live and Inventory(task.out).owns(STATE)
     if task.output.record and (task.overwrite or not follows):
         check_recording(task)
+    if task.output.geojson:
+        if not task.output.history_mb:
+            raise InputError("--geojson needs the history, which `history_mb = 0` turns off")
+        _tracks_file(task.out).check()
+
+
+def _tracks_file(folder: Path) -> Output:
+    """Each run writes it anew, from all of the folder's history."""
+    return Output(folder / TRACKS_FILE, TRACKS, overwrite=True)
+
+
+def _save_tracks(folder: Path) -> None:
+    with reading(folder / HISTORY) as history:
+        _tracks_file(folder).write(tracks_geojson(history, -math.inf, math.inf))
 
 
 class Stages:
@@ -113,6 +132,8 @@ class Stages:
             failed["the classify stage"] = "some classifications are missing, but no detection is"
         if failed:
             raise RunError("; ".join(f"{what} failed: {cause}" for what, cause in failed.items()))
+        if summary and summary.header and self.task.settings.output.geojson:
+            _save_tracks(self.task.publishing.out)
         return summary
 
     def _hear(self, kind: str, value: Any) -> None:

@@ -1,8 +1,10 @@
 """Values as they are typed on the command line."""
 
 import argparse
+import math
 import re
 from collections.abc import Callable
+from datetime import datetime
 from typing import Any
 
 from ..pipeline.config import convert
@@ -52,8 +54,18 @@ def sector(text: str) -> Area:
         raise argparse.ArgumentTypeError(str(error)) from None
 
 
+def moment(text: str) -> datetime | float:
+    if re.match(r"(19|2\d)\d\d(-\d\d-|\d{4}T)", text):
+        return datetime.fromisoformat(text)
+    if not (math.isfinite(seconds := float(text)) and 0 <= seconds < 1e9):
+        raise ValueError(text)
+    return seconds
+
+
 cells_option = typed(lambda text: () if text == "none" else parse_cells(text), "6 or 5-8,12")
 span_option = typed(span, "2500-2620")
 sector_option = typed(sector, "350-20, or 350-20@2500-3000 with ranges")
+site_option = typed(lambda text: pair(text, ","), "44.62,-63.43")
+moment_option = typed(moment, "2027-01-31T22:00Z, or 90 for seconds into a run that has no clock")
 numbers_option = typed(lambda text: [float(part) for part in text.split(",")], "-10,-5,0")
 integers_option = typed(lambda text: [int(part) for part in text.split(",")], "14,256")

@@ -13,7 +13,7 @@ from ..stages.classify.settings import ClassifySettings
 from ..stages.publish.settings import OutputSettings
 from ..stages.records.areas import Area
 from ..stages.track.areas.geojson import read_areas
-from .option_types import integers_option, sector_option, span_option
+from .option_types import integers_option, moment_option, sector_option, span_option
 
 Parser = argparse.ArgumentParser
 
@@ -159,6 +159,7 @@ def add_pipeline_options(parser: Parser) -> None:
     add = parser.add_argument_group("other outputs").add_argument
     add("--publish", action="append", metavar="ENDPOINT", help="also publish to subscribers here")
     add("--csv", action="store_true", default=None, help="write detections and tracks as CSV too")
+    add("--geojson", action="store_true", default=None, help="write tracks.geojson at the end")
     add(
         "--nmea",
         action="append",
@@ -206,6 +207,21 @@ def add_out_file(parser: Parser, metavar: str, required: bool = True) -> None:
     parser.add_argument("--out", type=Path, required=required, metavar=metavar)
     parser.add_argument(
         "--overwrite", action="store_true", help="replace an earlier one of seastare's"
+    )
+
+
+def add_past_options(parser: Parser) -> None:
+    add = parser.add_argument
+    add("folder", type=Path, help="the --out of a run that is going, finished or killed")
+    for option, name, end in (("--from", "since", "start"), ("--to", "until", "end")):
+        described = f"ISO 8601, in UTC unless it says; or seconds (default: the history's {end})"
+        add(option, dest=name, type=moment_option, metavar="TIME", help=described)
+    add("--files", action="store_true", help="read the result files, and not the history")
+
+
+def add_coastline_option(parser: Parser) -> None:
+    parser.add_argument(
+        "--coastline", type=Path, metavar="FILE", help="GeoJSON for the plan view, of up to 20 MB"
     )
 
 

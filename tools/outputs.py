@@ -21,6 +21,7 @@ PICTURE_MARKS = {
     "svg": {"Creator": "seastare"},
     "pdf": {"Creator": "seastare"},
 }
+TRACKS_FILE = "tracks.geojson"
 _EVALUATION_PLOT_PIXELS = 880, 550
 
 
@@ -114,6 +115,10 @@ SIMULATED_AIS = Kind("simulated AIS", partial(_starts_with, rb"# seastare simula
 FEATURES = Kind("a table of features", partial(_holds_arrays, "features live pulse names"))
 DETECTOR = Kind("a detector", is_detector)
 REPORT = Kind("a report", partial(_starts_with, rb"<!doctype html>\n.{0,1000}<title>seastare: "))
+TRACKS = Kind(
+    "a file of tracks",
+    partial(_starts_with, rb'\{"type":"FeatureCollection","generator":"seastare"'),
+)
 EVALUATION = Kind("an evaluation", _is_evaluation)
 EVALUATION_PLOT = Kind("an evaluation's plot", _is_evaluation_plot)
 ROC_POINTS = Kind(

@@ -8,7 +8,7 @@ from typing import Any
 from ..pipeline.config import convert
 from ..stages.ingest.source import POLS, Source
 from ..stages.records.stream import ASSUMED_BEAMWIDTH_DEG
-from .option_types import integers_option, pair, typed
+from .option_types import integers_option, pair, site_option, typed
 
 Parser = argparse.ArgumentParser
 _HEADER_FIELDS = (
@@ -37,8 +37,7 @@ def add_stream_options(parser: Parser) -> None:
         metavar="DEG",
         help=f"one way, 3 dB down; {ASSUMED_BEAMWIDTH_DEG:g} where the source does not say",
     )
-    site = typed(lambda text: pair(text, ","), "44.62,-63.43")
-    add("--site", type=site, metavar="LAT,LON", help="degrees north and east")
+    add("--site", type=site_option, metavar="LAT,LON", help="degrees north and east")
     time = typed(
         lambda text: text if text == "now" else datetime.fromisoformat(text).isoformat(),
         "2027-01-31T12:00:00Z",

@@ -16,6 +16,7 @@ _RANGE_AND_BEARING = ("first_range_m", "cell_spacing_m", "bearing_deg")
 _NEEDS = {
     "TTM": _RANGE_AND_BEARING,
     "TLL": (*_RANGE_AND_BEARING, "site"),
+    "GeoJSON": (*_RANGE_AND_BEARING, "site"),
     "ASTERIX": (*_RANGE_AND_BEARING, "site", "start_time"),
 }
 
@@ -23,6 +24,7 @@ _NEEDS = {
 class OutputSettings(Section, frozen=True):
     publish: tuple[str, ...] = ()
     csv: bool = False
+    geojson: bool = False
     nmea: tuple[str, ...] = ()
     # Empty means TLL where the site is known, and otherwise TTM.
     sentences: tuple[Sentence, ...] = ()
@@ -46,6 +48,8 @@ class OutputSettings(Section, frozen=True):
         kinds: list[str] = [*self.sentences_for(stream)] if self.nmea else []
         if self.asterix:
             kinds.append("ASTERIX")
+        if self.geojson:
+            kinds.append("GeoJSON")
         for kind in kinds:
             if unknown := [name for name in _NEEDS[kind] if getattr(stream, name) is None]:
                 options = " and ".join(f"--{name.replace('_', '-')}" for name in unknown)

@@ -65,6 +65,11 @@ class Area(Section, frozen=True, omit_defaults=True):
             parts.append(f"{min(self.range_m):.0f}-{max(self.range_m):.0f} m")
         return ", ".join(parts)
 
+    @property
+    def label(self) -> str:
+        """For a chart, which shows the shape itself."""
+        return " ".join(filter(None, [self.name, "(no AIS only)" if self.unmatched_only else ""]))
+
     def has_shape_of(self, other: "Area") -> bool:
         return self._shape() == other._shape()
 

@@ -101,7 +101,9 @@ def test_a_watch_from_first_light_through_a_lost_feed_to_the_next_run(browser, e
                 radar.header["cell_spacing_m"] = 14.98962
                 expect(page.locator("#standing")).to_contain_text(re.compile(r"\d\d:\d\d:\d\d"))
                 page.locator("#tracks tr.confirmed").first.click()
-                expect(page.locator("#look-title")).to_contain_text(f"cell {TARGET} at 2,724 m")
+                expect(page.locator("#selection-title")).to_contain_text(
+                    f"cell {TARGET} at 2,724 m"
+                )
                 wait_for(lambda: int(page.get_attribute("#spectrogram", "data-columns")) > 30)
                 expect(page.locator("#verdict")).to_contain_text("of its last")
                 expect(page.locator("#features")).to_contain_text("slow echo's coherence")
@@ -173,14 +175,14 @@ def test_one_cell_among_thousands_is_seen_and_can_be_clicked(browser, tmp_path):
         wait_for(lambda: abs(page.evaluate(ORANGE_AT) - 3000 / 4096) < 0.01)
         plot = page.locator("#waterfall .u-over")
         plot.click(position={"x": plot.bounding_box()["width"] * 3000 / 4096 + 3, "y": 20})
-        expect(page.locator("#look-title")).to_contain_text("31,000 m")
+        expect(page.locator("#selection-title")).to_contain_text("31,000 m")
         box = plot.bounding_box()
         page.mouse.move(box["x"] + 0.72 * box["width"], box["y"] + 50)
         page.mouse.down()
         page.mouse.move(box["x"] + 0.77 * box["width"], box["y"] + 50, steps=5)
         page.mouse.up()
         wait_for(lambda: abs(page.evaluate(ORANGE_AT) - (3000 / 4096 - 0.72) / 0.05) < 0.05)
-        expect(page.locator("#look-title")).to_contain_text("31,000 m")
+        expect(page.locator("#selection-title")).to_contain_text("31,000 m")
         assert abs(int(page.input_value("#near").replace(",", "")) - 1000 - 0.72 * 40_960) < 150
 
 
@@ -277,7 +279,7 @@ def test_a_far_run_with_dozens_of_moving_tracks(browser, endpoint):
     with Links() as links, console_page(browser, endpoint) as page:
         recent = {"recent_pfa": 6e-3, "recent_pfa_interval": (5e-3, 7e-3), "recent_set_pfa": 6e-3}
         status = recent | {"recent_span_s": 30.0, "faults": {"x": MARKUP}}
-        far, title = Publisher(links, endpoint, **status), page.locator("#look-title")
+        far, title = Publisher(links, endpoint, **status), page.locator("#selection-title")
 
         def move():
             step = far.pulse // 1000 % 10

@@ -72,7 +72,7 @@ def test_an_ended_track_is_listed_and_tells_its_story(browser, evening):
 
 def test_a_click_takes_what_is_under_it(browser, evening):
     with console_page(browser, evening) as page:
-        title, tags = page.locator("#look-title"), page.locator(".tag")
+        title, tags = page.locator("#selection-title"), page.locator(".tag")
         expect(tags).to_have_count(4)
         for place, track in ((2290, 201), (1340, 203), (1300, 202)):  # a ship's bow; close tracks
             page.mouse.click(*point_of(page, place, END - 40))
@@ -146,7 +146,7 @@ def test_every_control_is_in_sight_and_the_keyboard_will_do(browser, evening, wi
         expect(page.locator("#unzoom")).to_be_hidden()
         expect(page.locator("#past")).to_contain_text("22:09:30")
         page.locator("#tracks tr[data-track='1']").press("Enter")
-        expect(page.locator("#look-title")).to_contain_text("Track 1 (ended)")
+        expect(page.locator("#selection-title")).to_contain_text("Track 1 (ended)")
         page.keyboard.press("Tab")
         expect(page.locator("#tracks tr[data-track='1']")).not_to_be_focused()
         page.locator("#near").press_sequentially("3,400\n3,560")

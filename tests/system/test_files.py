@@ -37,6 +37,7 @@ COMMANDS = {
     "evaluate in/sea.npz --frozen --out . --sweep-scr 0": (
         "evaluation.json roc.csv roc.png roc.svg pd-scr.png pd-scr.svg"
     ),
+    "tracks in/results --site 44,-63 --out t.geojson": "t.geojson",
     "train in/clutter.npz --config in/quick.toml --pfa 0.01 --out m.json": "m.json",
     "separability in/table.csv --label class --measures M --plot p.svg": "p.svg",
     "select in/table.csv --drop class --keep 1 --components 3 --plot p.pdf": "p.pdf",
@@ -52,6 +53,7 @@ SLOW_COMMANDS = {
     "hrrp prune simulator in/profiles.npz --out m.zip": "m.zip",
     "ship train in/chips --out m.zip": "m.zip",
     "bench --kernel-only --cells 14 --out b.json": "b.json",
+    "replay in/sea.npz --out . --geojson": "tracks.geojson",
     "demo --seconds 1 --out .": "detections.jsonl",
     "run ipc://feed --out . --csv": "state.json tracks.csv",
     "run ipc://feed --out . --record r": "r.sigmf-data",

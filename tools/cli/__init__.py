@@ -20,6 +20,7 @@ COMMANDS = {
     "simulate": "write or serve a simulated sea, with the truth",
     "monitor": "watch a run",
     "report": "write one HTML page for a finished run",
+    "tracks": "save a run's tracks as GeoJSON",
     "control": "tell a run to retrain, roll back, or change its Pfa or masks",
     "stage": "run one stage alone, for a pipeline spread over hosts",
     "keys": "make the keys for links between hosts",

@@ -152,7 +152,9 @@ class Overview:
             return Banner("fault", f"FEED REJECTED: {ingest.rejecting}")
         if self._age_s("pulses") > STALE_S:
             return Banner("fault", f"STALLED: no pulse processed for {self._age_s('pulses'):.0f} s")
-        if status.masked_cells == status.header.cells:
+        if status.masked_cells == status.header.cells and not (
+            status.scanning and status.mask_areas
+        ):
             return Banner("fault", "ALL MASKED: no cell is being tested")
         if "antenna_turning" in status.faults:
             return Banner("fault", "ANTENNA TURNING: no window fits on one bearing")
@@ -216,6 +218,15 @@ def measured_words(status: Status) -> str:
         status.recent_set_pfa or status.pfa, status.pfa, rel_tol=0.05
     ):
         text += f", against {status.recent_set_pfa:.2g} set then"
+    return text
+
+
+def ais_status_words(status: Status) -> str:
+    if not (ais := status.ais):
+        return ""
+    text = f"{ais.vessels:,} vessels; {ais.matched} tracks matched, {ais.unmatched} with no AIS"
+    if ais.bad_sentences:
+        text += f"; {ais.bad_sentences:,} of {ais.sentences:,} sentences bad"
     return text
 
 

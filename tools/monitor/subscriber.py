@@ -15,7 +15,17 @@ from ...pipeline.wire import Fields, MalformedError, Message
 from .orders import send_order
 from .overview import Overview
 
-TOPICS = ("state", "status", "health", "detections", "tracks", "classifications", "vessels", "events", "end")
+TOPICS = (
+    "state",
+    "status",
+    "health",
+    "detections",
+    "tracks",
+    "classifications",
+    "vessels",
+    "events",
+    "end",
+)
 REFRESH_S = 0.2
 # Where the output is no terminal, the view is printed this often.
 PLAIN_REFRESH_S = 10.0

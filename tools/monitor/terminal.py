@@ -15,7 +15,8 @@ from ...stages.publish.picture import strip_of
 from ...stages.records.published import Strip
 from ...stages.records.results import Classification
 from ...stages.records.stream import Stream
-from .overview import Overview, measured_words, shown
+from .overview import Overview, ais_status_words, measured_words, shown
+from .past.words import ais_words
 from .prompt import Prompt
 
 STRIP_ROWS, WINDOWS_PER_ROW, TABLE_ROWS, ALARM_ROWS = 5, 4, 5, 2
@@ -41,6 +42,13 @@ def _table(columns: list[str], rows: list[list[str]]) -> Table:
     for row in rows:
         table.add_row(*map(_line, row))
     return table
+
+
+def _insert(
+    columns: list[str], rows: list[list[str]], index: int, heading: str, cells: list[str]
+) -> None:
+    for row, cell in zip([columns, *rows], [heading, *cells], strict=True):
+        row.insert(index, cell)
 
 
 def _answer(answer: Classification) -> str:
@@ -76,6 +84,7 @@ class TerminalView:
         parts: list[RenderableType] = [_line(f" {text} ", _STYLES[level])]
         if header := status.header:
             size = f"{header.cells:,} cells at {header.prf_hz:g} Hz"
+            size += ", scanning" if status.scanning else ""
             parts[0].append(f"  {status.time_s:.0f} s, {size}", "not reverse default")  # pyright: ignore
         parts += [
             _line(f" ALARM {alarm.alarm}: {alarm.reason} ", _STYLES["fault"])
@@ -95,7 +104,7 @@ class TerminalView:
 
     def _detector(self) -> list[Text]:
         status = self.overview.status
-        return [
+        lines = [
             _line(f"Pfa {measured_words(status)}; {status.detections:,} detections"),
             _line(
                 f"Model {status.model} ({status.model_origin},"
@@ -103,6 +112,7 @@ class TerminalView:
                 f" difficulty {shown(status.difficulty, '.2f')}"
             ),
         ]
+        return [*lines, _line(f"AIS: {ais_status_words(status)}")] if status.ais else lines
 
     def _strip(self, header: Stream) -> Text:
         """Range across and time down, newest first. Solid is over the threshold."""
@@ -122,6 +132,8 @@ class TerminalView:
             f"{first + cell * spacing:,.0f} m" if first is not None and spacing else f"cell {cell}"
             for cell in (0, header.cells - 1)
         )
+        if self.overview.status.scanning:
+            near += "  (each bearing in turn)"
         return text.append(near + far.rjust(width - len(near)), "dim")
 
     def _tracks(self) -> Table:
@@ -139,6 +151,13 @@ class TerminalView:
         ]
         starred = " (* simulator-trained)" if any("*" in row[-1] for row in rows) else ""
         columns = [f"{len(tracks)} tracks", "state", "range m", "m/s", "age s", f"class{starred}"]
+        listed = tracks[:TABLE_ROWS]
+        if self.overview.status.scanning:
+            _insert(columns, rows, 3, "bearing", [shown(t.bearing_deg, "05.1f") for t in listed])
+        if any(track.course_deg is not None for track in listed):
+            _insert(columns, rows, -2, "course", [shown(t.course_deg, "03.0f") for t in listed])
+        if any(track.ais for track in listed):
+            _insert(columns, rows, -1, "AIS", [track.name or ais_words(track) for track in listed])
         return _table(columns, rows)
 
     def _health(self) -> Table:

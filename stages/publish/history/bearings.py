@@ -56,6 +56,8 @@ class Sweeps:
         if not sweep.start <= start <= sweep.stop + SWEEP_S:
             return False
         # An encoder's jitter may add a slot on each side.
-        is_steady = np.count_nonzero(sweep.slots) <= len(slots) + 2 and sweep.slots[slots[1:-1]].all()
+        is_steady = (
+            np.count_nonzero(sweep.slots) <= len(slots) + 2 and sweep.slots[slots[1:-1]].all()
+        )
         is_steady = is_steady and sweep.slots[slots].any()
         return start - sweep.start < (LONGEST_SWEEP_S if is_steady else SWEEP_S)

@@ -50,7 +50,9 @@ class Periods:
             self._pulses_lost = False
         # The machine's clock may have moved a little since the last window, but they still meet.
         start = period.stop if period else self._clock.at(header.time_s(pulse))
-        stop = max(self._clock.at(header.time_s(pulse) + hop / header.prf_hz), start + SHORTEST_ROW_S)
+        stop = max(
+            self._clock.at(header.time_s(pulse) + hop / header.prf_hz), start + SHORTEST_ROW_S
+        )
         if has_turned:
             if period and not self.scanning and period.stop - period.start < STARE_S:
                 period.conditions = _pointed(period.conditions, None, scanning=True)
@@ -59,7 +61,9 @@ class Periods:
         elif self._turn and pulse - self._turn[0] > STARE_S * header.prf_hz:
             period = period and self._settle(period, *self._turn)
             self._turn = None
-        conditions = _pointed(conditions, None if self.scanning else self._bearing_deg, self.scanning)
+        conditions = _pointed(
+            conditions, None if self.scanning else self._bearing_deg, self.scanning
+        )
         if period is None or period.conditions != conditions:
             period, self._number = Period(0, start, stop, conditions), pulse
         period.stop = stop
@@ -72,7 +76,9 @@ class Periods:
         if bearing_deg is None:
             self._bearing_deg = None if header.bearing_deg is None else before
             return False
-        if before is None or degrees_apart(before, bearing_deg) > min(header.beam_deg / 2, TURN_DEG):
+        if before is None or degrees_apart(before, bearing_deg) > min(
+            header.beam_deg / 2, TURN_DEG
+        ):
             self._bearing_deg = bearing_deg
             return before is not None
         return False

@@ -12,7 +12,19 @@ import msgspec
 from ....pipeline.errors import InputError
 from .bearings import LONGEST_SWEEP_S, Sweep, unpacked_slots
 from .database import ACKNOWLEDGE, open_to_read
-from .entries import Clip, Conditions, Fix, KeptAreas, TrailPoint, LoggedAlarm, LoggedEvent, Period, Rate, Run, Story
+from .entries import (
+    Clip,
+    Conditions,
+    Fix,
+    KeptAreas,
+    LoggedAlarm,
+    LoggedEvent,
+    Period,
+    Rate,
+    Run,
+    Story,
+    TrailPoint,
+)
 from .rows import COARSE, Axis, Grain, Row, unpacked
 from .stories import point_of
 
@@ -125,7 +137,14 @@ class History:
             "SELECT min(at), place, coalesce(bearing_deg, ?), course_deg, ground_speed_mps, ais"
             " FROM trails WHERE run = ? AND track = ? AND at BETWEEN ? AND ?"
             " GROUP BY CAST(at / ? AS INTEGER) ORDER BY 1",
-            (story.observed.bearing_deg, story.run, story.track, start - LONGEST_ROW_S, stop + LONGEST_ROW_S, step_s),
+            (
+                story.observed.bearing_deg,
+                story.run,
+                story.track,
+                start - LONGEST_ROW_S,
+                stop + LONGEST_ROW_S,
+                step_s,
+            ),
         )
         points = [*map(TrailPoint._make, found), point_of(story)]
         first = max(sum(point.at < start for point in points) - 1, 0)

@@ -15,7 +15,7 @@ from .entries import Answer, Story, TrailPoint
 
 RECENT_WINDOWS = 40
 MAX_ANSWERS, MAX_CONFIRMATIONS = 24, 1024
-# A trail gains a point once its track has moved a cell or changed its match, and at least this often.
+# A trail gains a point once its track has moved a cell or AIS has decided, and at least this often.
 TRAIL_S = 20.0
 # Ended tracks are kept this many deep, since a classifier's answer comes after the report.
 LATE_TRACKS = 64
@@ -106,7 +106,10 @@ class Stories:
     def add_window(
         self, time_s: float, margins: NDArray[np.float32], header: Stream, bearing_deg: float | None
     ) -> None:
-        """`margins` has a value for each cell, or for each of fewer bins."""
+        """`margins` has a value for each cell, or for each of fewer bins.
+
+        A window of a scan has a `bearing_deg`, and counts only for the tracks in its beam.
+        """
         bins_per_cell = len(margins) / header.cells
         for followed in self._open.values():
             report, story = followed.latest, followed.story

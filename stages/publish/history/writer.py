@@ -183,7 +183,8 @@ class HistoryWriter:
             run.stop, run.clock = stop, self.clock.name
             if tested[index] and bearing_deg is not None:
                 self._sweeps.add(start, stop, bearing_deg, header.beam_deg)
-            self.stories.add_window(time_s, margins[index], header, bearing_deg)
+            scanned_deg = bearing_deg if self._periods.scanning else None
+            self.stories.add_window(time_s, margins[index], header, scanned_deg)
             while untold and (untold[0].pulse <= pulse or pulse == pulses[-1]):
                 self.stories.add_reports([untold.popleft()], header)
             self._pool(0, [Row(start, stop, 1, axis, planes[index])])

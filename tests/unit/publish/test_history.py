@@ -46,8 +46,8 @@ def test_a_stored_history_of_version_1_opens_whole(tmp_path):
     with reading(path) as history:
         assert [run.name for run in history.runs()] == ["first", "later"]
     with closing(sqlite3.connect(path)) as database:
-        database.execute("PRAGMA user_version = 2")
-    with pytest.raises(InputError, match="of version 2"), reading(path):
+        database.execute("PRAGMA user_version = 3")
+    with pytest.raises(InputError, match="of version 3"), reading(path):
         pass
 
 

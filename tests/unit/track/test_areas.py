@@ -6,8 +6,8 @@ import json
 import msgspec
 import numpy as np
 import pytest
-from geographiclib.geodesic import Geodesic
 from msgspec.structs import replace
+from scans import SITE, corner
 from seastare.pipeline.errors import InputError
 from seastare.stages.assembly.settings import load_settings
 from seastare.stages.detect.orders import Orders, StandingOrders
@@ -22,14 +22,7 @@ from seastare.stages.track.zones import Guard
 from seastare.tools.monitor.prompt import parse_order
 from seastare.tools.option_types import sector_option
 
-SITE = 44.62, -63.43
 STREAM = Stream(100, 1000, 9.4, 1000, 20, 0, SITE)
-
-
-def corner(east_m, north_m, site=SITE):
-    bearing_deg, range_m = np.degrees(np.arctan2(east_m, north_m)), np.hypot(east_m, north_m)
-    end = Geodesic.WGS84.Direct(*site, bearing_deg, range_m)
-    return [end["lon2"], end["lat2"]]
 
 
 def box(west, south, east, north, site=SITE):

@@ -13,7 +13,7 @@ from ...launch import Pipeline, summary_text
 from ...monitor.subscriber import REFRESH_S, Subscriber, terminal_view
 from ...monitor.web.server import web_console
 from ...notices import say
-from ...options import add_pipeline_options, settings_from
+from ...options import add_coastline_option, add_pipeline_options, settings_from
 from ...source_options import source_from
 
 SCENARIO = "demo"
@@ -23,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--seconds", dest="stop_s", type=float, default=90, metavar="S", help="of sea (90)")
     add("--speed", type=float, default=3, metavar="X", help="times real time (3)")
+    add_coastline_option(parser)
     add_pipeline_options(parser)
 
 
@@ -36,7 +37,9 @@ def main(arguments: argparse.Namespace) -> None:
         say("Simulating five targets on a sea that gets up. No model has seen a sailing ship.")
         with pipeline, Links() as links:
             endpoint = pipeline.task.endpoints["monitor"]
-            address = stack.enter_context(web_console(endpoint, "127.0.0.1", 0, None))
+            address = stack.enter_context(
+                web_console(endpoint, "127.0.0.1", 0, None, arguments.coastline)
+            )
             with terminal_view(endpoint) as show:
                 print(f"The console is at {address}", flush=True)
                 subscriber = Subscriber(links, endpoint, show)

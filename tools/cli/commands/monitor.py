@@ -11,7 +11,7 @@ from ....pipeline.links import Links
 from ....pipeline.runs import has_gone, local_endpoint, wait_for_endpoint
 from ....pipeline.wire import Message
 from ...monitor.subscriber import REFRESH_S, Subscriber, terminal_view
-from ...options import add_keys_option, keys_from
+from ...options import add_coastline_option, add_keys_option, keys_from
 from ..streams import output_has_failed
 
 LISTEN = "127.0.0.1:8150"
@@ -33,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="[HOST:]PORT",
         help=f"for --web ({LISTEN}); off loopback, the console needs a token",
     )
+    add_coastline_option(parser)
     add_keys_option(parser)
 
 
@@ -54,7 +55,9 @@ def _serve(arguments: argparse.Namespace) -> None:
     if arguments.endpoint is None:
         local_endpoint("monitor")  # refuses to guess among several
     keys = keys_from(arguments, "operator")
-    with web_console(arguments.endpoint, *host_and_port(arguments.listen), keys) as address:
+    with web_console(
+        arguments.endpoint, *host_and_port(arguments.listen), keys, arguments.coastline
+    ) as address:
         print(f"The console is at {address}", flush=True)
         with suppress(KeyboardInterrupt):
             threading.Event().wait()
@@ -64,6 +67,8 @@ def main(arguments: argparse.Namespace) -> None:
     if arguments.web:
         _serve(arguments)
         return
+    if arguments.coastline:
+        raise InputError("--coastline is for the plan view, which only the console has: add --web")
     if arguments.endpoint and Path(arguments.endpoint).is_dir():
         raise InputError(
             f"{arguments.endpoint} is a folder, which only the console opens: add --web"

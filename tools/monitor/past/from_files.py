@@ -105,6 +105,7 @@ class _Retelling:
         self._tracks = _Queue[TrackReport](stored.lines("tracks", TrackReport))
         self._classes = _Queue[Classification](stored.lines("classifications", Classification))
         self._orders = StandingOrders(self._first_orders(), header)
+        self._orders.has_ais = last.ais is not None
         self._faults: dict[str, str] = {}
         self._model = self._detections.head.model if self._detections.head else last.model
         # Where files have been deleted: the time from which each kind of line is still there.
@@ -122,10 +123,15 @@ class _Retelling:
             time_s = header.time_s(pulse)
             status = self._take_lines(time_s)
             score = np.full((1, header.cells), UNKNOWN_MARGIN, np.float32)
+            # Of a scan, the files give the bearing only of a window that had a detection.
+            bearings_deg = np.full(1, np.nan, np.float32) if self._last.scanning else None
             for each in self._detections.until(time_s):
+                if each.bearing_deg is not None:
+                    bearings_deg = np.full(1, each.bearing_deg, np.float32)
                 if each.cell < header.cells:
                     score[0, each.cell] = each.score - each.threshold
-            writer.add_windows([pulse], margins_of({"score": score}, 0.0, status))
+            margins = margins_of({"score": score}, 0.0, status)
+            writer.add_windows([pulse], margins, bearings_deg=bearings_deg)
             if count % COMMIT_WINDOWS == 0:
                 writer.commit()
         self._take_lines(math.inf)
@@ -140,15 +146,28 @@ class _Retelling:
             Ranges(cells=tuple(last.masks)),
             Ranges(cells=tuple(last.zones)),
         )
+        mask_areas, zone_areas = last.mask_areas, last.zone_areas
         for command in given:
             match command:
                 case commands.SetPfa():
                     pfa = settings.get("pfa", pfa)
-                case commands.SetMasks() | commands.AddMask() | commands.RemoveMask():
-                    masks = Ranges(track.mask_m, track.mask_cells)
-                case commands.SetZones() | commands.AddZone() | commands.RemoveZone():
-                    zones = Ranges(track.zone_m, track.zone_cells)
-        return Orders(pfa or 0.0, masks, zones)
+                case (
+                    commands.SetMasks()
+                    | commands.AddMask()
+                    | commands.RemoveMask()
+                    | commands.AddAreas("masks")
+                    | commands.RemoveAreas("masks")
+                ):
+                    masks, mask_areas = Ranges(track.mask_m, track.mask_cells), track.mask_areas
+                case (
+                    commands.SetZones()
+                    | commands.AddZone()
+                    | commands.RemoveZone()
+                    | commands.AddAreas()
+                    | commands.RemoveAreas()
+                ):
+                    zones, zone_areas = Ranges(track.zone_m, track.zone_cells), track.zone_areas
+        return Orders(pfa or 0.0, masks, zones, mask_areas, zone_areas)
 
     def _windows(self) -> Iterator[int]:
         """The first pulse of each, leaving out those that a gap would have spanned."""
@@ -178,6 +197,8 @@ class _Retelling:
             pfa=self._orders.here.pfa or None,
             masks=self._orders.masks,
             zones=self._orders.zones,
+            mask_areas=self._orders.here.mask_areas,
+            zone_areas=self._orders.here.zone_areas,
             faults=faults,
             model=self._model,
         )
@@ -187,9 +208,9 @@ class _Retelling:
 
     def _follow(self, event: AnyEvent) -> None:
         match event:
-            case events.SignalFault():
+            case events.SignalFault() | events.AisFault():
                 self._faults[event.fault] = event.reason
-            case events.SignalRestored():
+            case events.SignalRestored() | events.AisRestored():
                 self._faults.pop(event.fault, None)
             case events.ModelSwapped():
                 self._model = event.model

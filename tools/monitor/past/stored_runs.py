@@ -57,11 +57,13 @@ class StoredRun:
             orders = StandingOrders(saved.orders, saved.stream)
             status.header, status.pulse = saved.stream, max(saved.progress.pulse, status.pulse)
             status.pfa, status.masks, status.zones = saved.orders.pfa, orders.masks, orders.zones
+            status.mask_areas, status.zone_areas = saved.orders.mask_areas, saved.orders.zone_areas
             status.alarms, status.model = saved.guard.alarms, saved.model
             status = saved.account.add_to(status)
         elif last and last.time_s:
             cells = 1 + max(each.cell for each in self.lines("detections", _Placed))
             status.header = _header_of(sample, cells, round(last.pulse / last.time_s, 3), fallback)
+        status.scanning = len({each.bearing_deg for each in sample}) > 1
         if header := status.header:
             step = math.gcd(*(status.pulse - each.pulse for each in sample))
             status.hop = step if 0 < step <= 2 * header.prf_hz else math.ceil(header.prf_hz / 4)

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
-from ....stages.publish.history.entries import ClockName, Story
+from ....stages.publish.history.entries import ClockName, Conditions, Story
 from ....stages.records.results import Classification, TrackReport
 from ....stages.records.status import Interval
 from ....stages.records.stream import Stream
@@ -39,12 +39,30 @@ def span_words(span: Interval, in_metres: bool) -> str:
 
 
 def place_words(report: TrackReport) -> str:
-    return f"cell {report.cell}" if report.range_m is None else f"{report.range_m:,.0f} m"
+    """With the bearing, where that was measured and is not simply the beam's."""
+    words = f"cell {report.cell}" if report.range_m is None else f"{report.range_m:,.0f} m"
+    if report.bearing_deg is None or report.bearing_sd_deg is None:
+        return words
+    return f"{words} on {report.bearing_deg:05.1f}°"
+
+
+def arc_words(first_deg: float, width_deg: float) -> str:
+    if width_deg >= 360:
+        return "all round"
+    return f"{first_deg:05.1f}° to {(first_deg + width_deg) % 360:05.1f}°"
+
+
+def ais_words(report: TrackReport) -> str:
+    if report.ais != "matched":
+        return "NO AIS" if report.ais else ""
+    return ", ".join(filter(None, [report.name, report.vessel_type, f"MMSI {report.mmsi}"]))
 
 
 def motion_words(report: TrackReport) -> str:
     if report.bird or report.stationary:
         return "bird" if report.bird else "stationary"
+    if report.course_deg is not None and report.ground_speed_mps is not None:
+        return f"course {report.course_deg:03.0f}° at {report.ground_speed_mps:.1f} m/s"
     if report.speed_mps is None:
         return "speed unknown"
     if abs(report.speed_mps) < 0.05:
@@ -52,8 +70,8 @@ def motion_words(report: TrackReport) -> str:
     return f"{'closing' if report.speed_mps > 0 else 'opening'} at {abs(report.speed_mps):.1f} m/s"
 
 
-def where_words(header: Stream) -> str:
-    parts = []
+def where_words(held: Conditions) -> str:
+    header, parts = held.header, ["Scanning" if held.scanning else "Staring"]
     if header.site:
         north, east = header.site
         parts.append(
@@ -119,6 +137,9 @@ def story_lines(story: Story, going: bool) -> list[tuple[float, str]]:
     lines.append(
         (story.stop, f"Last observed at {place_words(observed)}, {motion_words(observed)}")
     )
+    if observed.ais:
+        who = ais_words(observed) if observed.ais == "matched" else "no vessel accounts for it"
+        lines.append((story.stop, f"On AIS: {who}"))
     if story.ended_at is not None:
         lines.append((story.ended_at, "Ended"))
     elif not going:

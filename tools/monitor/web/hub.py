@@ -15,10 +15,12 @@ from ....pipeline.wire import Message
 from ....stages.publish.history.entries import LoggedAlarm
 from ....stages.publish.history.reader import reading
 from ....stages.publish.history.rows import POWER_DB
+from ....stages.publish.history.stories import is_in_beam
+from ....stages.records.areas import Area
 from ....stages.records.commands import AlreadyDone
 from ....stages.records.published import Strip
 from ....stages.track.zones import Guard
-from ..overview import Overview
+from ..overview import Overview, ais_status_words
 from ..subscriber import Subscriber
 from .inspection import SPECTRUM_DB, Inspection
 from .memory import Memory
@@ -26,7 +28,7 @@ from .memory import Memory
 # What a browser is sent, by the name of each part of its page.
 Frame = dict[str, object]
 # A browser is sent no more frames while it has this many to draw, so a frozen one costs nothing,
-# and after this long it no longer counts as looking.
+# and after this long it no longer counts as watching.
 MAX_UNDRAWN, FROZEN_S = 3, 10.0
 TRACK_ROWS = 200
 _SCALES = {"power_db": POWER_DB, "spectrum_db": SPECTRUM_DB}
@@ -51,6 +53,10 @@ class StandingAlarm(msgspec.Struct):
     reason: str
     run: int | None
     at: float | None
+
+
+def _named(areas: tuple[Area, ...]) -> list[tuple[str, Area]]:
+    return [(area.words, area) for area in areas]
 
 
 class Hub:
@@ -95,9 +101,9 @@ class Hub:
     def tick(self) -> None:
         self._connect()
         now = time.monotonic()
-        looking = [v.inspection for v in self.viewers if now - v.drawn_s < FROZEN_S]
+        watching = [v.inspection for v in self.viewers if now - v.drawn_s < FROZEN_S]
         if self._subscriber:
-            topics = {topic for inspection in looking for topic in inspection.topics}
+            topics = {topic for inspection in watching for topic in inspection.topics}
             if self.memory.wants_strips:
                 topics.add(Strip.topic)
             self._subscriber.want(topics, self._fresh)
@@ -149,8 +155,18 @@ class Hub:
         for inspection in (viewer.inspection for viewer in self.viewers):
             if message.topic == "tracks":
                 self._follow(inspection)
+            elif message.topic.startswith("cell/") and self._is_beam_away(inspection):
+                continue
             elif header and message.topic in inspection.topics:
                 inspection.take(message, header.prf_hz)
+
+    def _is_beam_away(self, inspection: Inspection) -> bool:
+        """While a scan is on other bearings, a track's cell holds other water."""
+        status, tracks = self.overview.status, self.overview.picture.tracks
+        if not (status.scanning and status.header) or inspection.track is None:
+            return False
+        track = tracks.get(inspection.track)
+        return track is not None and not is_in_beam(track, status.header.bearing_deg, status.header)
 
     def _follow(self, inspection: Inspection) -> None:
         """Once its track has ended, another's echo in that cell must not be shown as its own."""
@@ -184,7 +200,7 @@ class Hub:
         return alarms
 
     def _parts(self) -> Frame:
-        overview, memory = self.overview, self.memory
+        overview, memory, status = self.overview, self.memory, self.overview.status
         return {
             "place": self._place,
             "revision": memory.revision,
@@ -193,7 +209,9 @@ class Hub:
             "scales": _SCALES,
             "banner": overview.banner(),
             "troubles": overview.troubles(),
-            "status": overview.status,
+            "status": msgspec.structs.replace(status, mask_areas=(), zone_areas=()),
+            "areas": {"masks": _named(status.mask_areas), "zones": _named(status.zone_areas)},
+            "ais": ais_status_words(status),
             "alarms": self._standing_alarms(),
             "tracks": overview.track_rows()[:TRACK_ROWS],
             "stages": overview.stage_rows(),

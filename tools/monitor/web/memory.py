@@ -72,7 +72,13 @@ class Memory:
                 arrays = message.arrays
                 own.clock.observe(header.time_s(message.pulse), time.time())
                 margins = arrays.get("margin", arrays["score"] - message.read(Strip).threshold)
-                own.add_windows(arrays["pulse"].tolist(), margins, arrays.get("amplitude"), (), arrays.get("bearing_deg"))
+                own.add_windows(
+                    arrays["pulse"].tolist(),
+                    margins,
+                    arrays.get("amplitude"),
+                    (),
+                    arrays.get("bearing_deg"),
+                )
             case "tracks" if header:
                 own.stories.add_reports(message.read(Records[TrackReport]).records, header)
             case "vessels":
@@ -83,7 +89,7 @@ class Memory:
                 own.add_events(message.read(Records[AnyEvent]).records)
 
     def refresh(self) -> None:
-        self._look_in_folder()
+        self._check_folder()
         if (own := self._own) and time.monotonic() - self._committed_s > COMMIT_S:
             self._committed_s = time.monotonic()
             with suppress(OSError):
@@ -126,7 +132,7 @@ class Memory:
             own.stories.add_reports(state.tracks, state.header)
             own.stories.add_classifications(state.classifications)
 
-    def _look_in_folder(self) -> None:
+    def _check_folder(self) -> None:
         """A folder of that name on this machine is the run's only if its history has the run."""
         if self.folder is None or not (self._own or self._name is None):
             return

@@ -29,7 +29,8 @@ from ....stages.publish.history.rows import (
 )
 from ....stages.publish.history.stories import place_of
 from ..past.coverage import blind_spells
-from ..past.words import duration_words, evidence_words, story_lines
+from ..past.plan import arcs_of, last_watched
+from ..past.words import arc_words, duration_words, evidence_words, story_lines
 from .inspection import Column, Spectrogram, column_pulses
 from .scene import Time
 
@@ -86,6 +87,8 @@ def moment(history: History, point: Point, folder: Path) -> Moment:
     if periods:
         held = periods[-1].conditions
         result.notes.append(f"Pfa {held.pfa or 0:g} was set, with model {held.model}.")
+        if held.scanning:
+            result.notes.append(_bearing_words(history, row))
         result.notes += [f"Warning: {fault}." for fault in held.faults.values()]
     near = slice(max(index - PROFILE_BINS, 0), index + PROFILE_BINS + 1)
     shades = row.planes[POWER, near]
@@ -96,6 +99,12 @@ def moment(history: History, point: Point, folder: Path) -> Moment:
         result.clip = _clip_view(folder, clips[-1], cell)
         result.replay = result.clip and _replay_command(folder, clips[-1])
     return result
+
+
+def _bearing_words(history: History, row: Row) -> str:
+    unwatched = np.isinf(last_watched(history, row.start, row.stop)).astype(np.intp)
+    arcs = " and ".join(arc_words(*arc[:2]) for arc in arcs_of(unwatched, 1))
+    return f"The antenna was scanning. Within a second of then, it watched {arcs or 'nothing'}."
 
 
 def _nearest(history: History, point: Point) -> tuple[Row, int] | None:
@@ -137,6 +146,10 @@ def _verdict(row: Row, index: int, cell: int, periods: list[Period]) -> str:
         masks = [mask for period in periods for mask in period.conditions.masks]
         if any(near - 0.5 < cell < far + 0.5 for near, far in masks):
             return "Masked, so not tested"
+        if any(period.conditions.areas for period in periods):
+            return (
+                "Not tested: the cell was masked on this bearing or dead, or the window was spoilt"
+            )
         return "Not tested: the cell was dead, or the window was spoilt"
     margin = (score - THRESHOLD) / PER_SCORE
     if row.windows > 1:

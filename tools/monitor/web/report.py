@@ -1,27 +1,29 @@
 """One self-contained page for any span of a folder's history."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
+import numpy as np
 from tornado.template import Template
 
 from ....pipeline.errors import InputError
 from ....stages.detect.orders import counted
 from ....stages.publish.history.entries import ClockName, Conditions, LoggedAlarm, Run, Story
-from ....stages.publish.history.reader import History, reading
+from ....stages.publish.history.reader import History
 from ..overview import measured_words
 from ..past import words
+from ..past.chart import Coastline
 from ..past.coverage import Spell, blind_spells, placed, spells
-from ..past.from_files import history_of
+from ..past.plan import AGES_S, arcs_of, last_watched, plan_at
+from ..past.spans import Limit, span_of
 from .report_picture import picture
+from .report_plan import Drawing
 
 TEMPLATE = Path(__file__).with_name("static") / "report.template.html"
-TABLE_ROWS, MAX_PLACES = 5000, 6
-# A moment on a clock, or seconds from the start of a run that has none.
-Limit = datetime | float | None
+TABLE_ROWS, MAX_PLACES, MAX_ARCS = 5000, 6, 16
+NO_PLAN = "a coastline is drawn on the plan, which needs the beam's bearing and the range axis"
 
 
 class Section(NamedTuple):
@@ -36,40 +38,15 @@ class Section(NamedTuple):
 
 
 def report_page(
-    folder: Path, since: Limit = None, until: Limit = None, from_files: bool = False
+    folder: Path,
+    since: Limit = None,
+    until: Limit = None,
+    from_files: bool = False,
+    coastline: Path | None = None,
 ) -> bytes:
-    with history_of(folder, from_files) as path, reading(path) as history:
-        run, extent = history.latest_run(), history.extent()
-        if run is None or extent is None:
-            raise InputError(f"there is nothing to report: no window has been tested in {folder}")
-        return _Report(history, run.clock, _span(since, until, extent, run.clock)).page()
-
-
-def _span(
-    since: Limit, until: Limit, extent: tuple[float, float], clock: ClockName
-) -> tuple[float, float]:
-    held = " to ".join(words.time_words(at, clock) for at in extent)
-    ends = []
-    for limit, default in zip((since, until), extent, strict=True):
-        if limit is None:
-            ends.append(default)
-        elif isinstance(limit, datetime) == (clock == "none"):
-            form = (
-                "seconds from its start" if clock == "none" else "times such as 2027-01-31T22:00Z"
-            )
-            raise InputError(f"this history runs from {held}: give --from and --to as {form}")
-        elif isinstance(limit, datetime):
-            ends.append(limit.replace(tzinfo=limit.tzinfo or UTC).timestamp())
-        else:
-            ends.append(limit)
-    start, stop = ends
-    if since is not None and until is not None and start >= stop:
-        raise InputError("--from must come before --to")
-    if start >= extent[1] or stop <= extent[0]:
-        raise InputError(
-            f"the history holds nothing in that span. It runs from {held} ({words.CLOCKS[clock]})"
-        )
-    return start, stop
+    coast = Coastline(coastline) if coastline else None
+    with span_of(folder, since, until, from_files) as (history, clock, span):
+        return _Report(history, clock, span).page(coast)
 
 
 class _Report:
@@ -77,6 +54,7 @@ class _Report:
         self._history, self._span = history, span
         self._periods = history.periods(*span)
         self._clock: ClockName = self._periods[-1].conditions.clock if self._periods else clock
+        self._scanned = any(period.conditions.scanning for period in self._periods)
         self._blind = blind_spells(history, self._periods, *span)
         self._stories = sorted(
             history.stories(*span, TABLE_ROWS), key=lambda story: story.confirmed_at
@@ -88,7 +66,11 @@ class _Report:
             if run.start is not None and run.start < span[1] and (run.stop or 0) > span[0]
         ]
 
-    def page(self) -> bytes:
+    def page(self, coastline: Coastline | None) -> bytes:
+        start, stop = self._span
+        plan = plan_at(self._history, stop, stop - start, coastline, whole_span=True)
+        if coastline and not (plan and plan.chart and plan.chart.coast):
+            raise InputError(plan.chart.note if plan and plan.chart else NO_PLAN)
         leading = [self._alarm_section(), self._track_section(), self._unseen_section()]
         drawn = self._periods and picture(
             self._history, self._span, self._periods, self._stories, self._alarms, self._blind
@@ -99,6 +81,10 @@ class _Report:
             facts=self._facts(*leading[:2]),
             leading=leading,
             picture=drawn,
+            scanned=self._scanned,
+            plan=plan and Drawing(plan),
+            plan_time=self._time(stop),
+            ages=[f"{age:g} s" if age < 60 else f"{age / 60:g} min" for age in AGES_S],
             following=[self._force_section(), *self._event_sections(), self._run_section()],
             settings=[
                 (run.number, msgspec.json.format(msgspec.json.encode(run.settings)))
@@ -128,15 +114,24 @@ class _Report:
             watched += f", in {counted(len(self._blind), 'span')}"
         if any(each.masks for each in held):
             watched += ". Some ranges were masked"
+        if any(self._history.areas(each).masks for each in held):
+            watched += ". Some areas were masked"
         if any(each.faults for each in held):
             watched += ". There were warnings, which are listed below"
         return [
             ("When", f"{words.duration_words(stop - start)}. Times are {clocks}."),
-            ("Where", f"Looking {_listed([words.where_words(each.header) for each in held])}."),
+            ("Where", f"{_listed(list(map(words.where_words, held)))}.{self._bearings()}"),
             ("Radar", _listed([words.radar_words(each.header) for each in held])),
             ("Found", f"{found}, and {counted(tracks.total, 'confirmed track')}."),
             ("Watch", f"{watched}."),
         ]
+
+    def _bearings(self) -> str:
+        if not self._scanned:
+            return ""
+        unwatched = np.isinf(last_watched(self._history, *self._span))
+        arcs = [words.arc_words(*arc[:2]) for arc in arcs_of(unwatched.astype(np.intp), 1)]
+        return f" The bearings that it watched were {_listed(arcs, MAX_ARCS)}."
 
     def _alarm_section(self) -> Section:
         def row(alarm: LoggedAlarm) -> list[str]:
@@ -146,7 +141,7 @@ class _Report:
 
         columns = "Time", "Alarm", "What happened", "Taken for", "Acknowledged"
         total = self._history.count("alarms", *self._span)
-        zoned = any(period.conditions.zones for period in self._periods)
+        zoned = any(self._zones(period.conditions) for period in self._periods)
         empty = (
             "No alarm was raised." if zoned else "No guard zone was set, so nothing could alarm."
         )
@@ -158,7 +153,7 @@ class _Report:
                 str(story.track),
                 self._time(story.confirmed_at),
                 self._time(story.stop),
-                f"{words.place_words(story.confirmed)} to {words.place_words(story.observed)}",
+                " to ".join(words.place_words(each) for each in (story.confirmed, story.observed)),
                 words.motion_words(story.observed),
                 f"{story.detected / story.windows:.0%}" if story.windows else "",
                 _class_of(story),
@@ -169,7 +164,7 @@ class _Report:
             "Track",
             "Confirmed",
             "Last observed",
-            "Range",
+            "Range and bearing" if self._scanned else "Range",
             "Motion",
             "Windows detected",
             "Taken for",
@@ -181,7 +176,7 @@ class _Report:
 
     def _unseen_section(self) -> Section:
         def hidden(held: Conditions) -> list[str]:
-            masks = [f"Masked: {span}" for span in _spans(held.masks, held)]
+            masks = [f"Masked: {span}" for span in self._masks(held)]
             return [*masks, *(f"Warning: {fault}" for fault in held.faults.values())]
 
         blind = [spell._replace(what=f"Blind: {spell.what}") for spell in self._blind]
@@ -191,14 +186,20 @@ class _Report:
 
     def _force_section(self) -> Section:
         def in_force(held: Conditions) -> list[str]:
-            facts = [f"Looking {words.where_words(held.header)}"]
+            facts = [words.where_words(held)]
             facts += [f"Pfa {held.pfa:g}"] if held.pfa else []
-            facts += [f"Guard zone: {span}" for span in _spans(held.zones, held)]
-            facts += [f"Mask: {span}" for span in _spans(held.masks, held)]
+            facts += [f"Guard zone: {span}" for span in self._zones(held)]
+            facts += [f"Mask: {span}" for span in self._masks(held)]
             return [*facts, "A provisional threshold"] if held.provisional else facts
 
         found = spells(self._periods, in_force)
         return self._spell_section("in-force", "What was in force", found, "Nothing.")
+
+    def _masks(self, held: Conditions) -> list[str]:
+        return [*_spans(held.masks, held), *(a.words for a in self._history.areas(held).masks)]
+
+    def _zones(self, held: Conditions) -> list[str]:
+        return [*_spans(held.zones, held), *(a.words for a in self._history.areas(held).zones)]
 
     def _spell_section(
         self, name: str, heading: str, found: list[Spell[str]], empty: str
@@ -266,11 +267,14 @@ def _spans(spans: list[tuple[float, float]], held: Conditions) -> list[str]:
     return [words.span_words(span, in_metres) for span in placed(spans, held)]
 
 
-def _listed(phrases: list[str]) -> str:
+def _listed(phrases: list[str], most: int = MAX_PLACES) -> str:
     distinct = list(dict.fromkeys(phrases)) or ["unknown"]
-    more = f"; and {len(distinct) - MAX_PLACES} more" if len(distinct) > MAX_PLACES else ""
-    return "; ".join(distinct[:MAX_PLACES]) + more
+    more = f"; and {len(distinct) - most} more" if len(distinct) > most else ""
+    return "; ".join(distinct[:most]) + more
 
 
 def _class_of(story: Story | None) -> str:
-    return "; ".join(map(words.answer_words, story.latest_answers())) if story else ""
+    if story is None:
+        return ""
+    parts = words.ais_words(story.observed), *map(words.answer_words, story.latest_answers())
+    return "; ".join(filter(None, parts))

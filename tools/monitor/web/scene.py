@@ -17,7 +17,9 @@ from ....stages.publish.history.entries import (
 from ....stages.publish.history.reader import History
 from ....stages.records.results import Classification, TrackReport
 from ....stages.records.status import Interval
+from ..past.chart import Coastline
 from ..past.coverage import Spell, blind_spells, placed, spells
+from ..past.plan import Plan, can_be_planned, plan_at
 from ..past.raster import Grid, Mode, Swath, grains_for, palette, pixels, render
 
 LINES = 480
@@ -27,6 +29,7 @@ MAX_TRAILS, MAX_SPELLS, MAX_MARKS, PAGE_ROWS = 400, 1000, 400, 100
 CHART_S, CHART_POINTS = 600.0, 300
 _MODEL_EVENTS = ("retrain_triggered", "model_swapped", "model_rejected")
 Time = Annotated[float, msgspec.Meta(ge=-1e12, le=1e12)]
+Span = Annotated[float, msgspec.Meta(ge=1, le=LONGEST_SPAN_S)]
 
 
 class View(msgspec.Struct, frozen=True):
@@ -35,7 +38,7 @@ class View(msgspec.Struct, frozen=True):
     A browser that holds the picture with this `key` as far as `held` is sent only what follows.
     """
 
-    span_s: Annotated[float, msgspec.Meta(ge=1, le=LONGEST_SPAN_S)] = 60.0
+    span_s: Span = 60.0
     until: Time | None = None
     near: Time | None = None
     far: Time | None = None
@@ -73,6 +76,8 @@ class Scene(msgspec.Struct, kw_only=True):
     palette: bytes
     masks: list[Spell[Interval]]
     zones: list[Spell[Interval]]
+    scanned: bool
+    plannable: bool
     bearings: list[Spell[float | None]]
     blind: list[Spell[str]]
     trails: list[Trail]
@@ -118,6 +123,8 @@ def scene(history: History, view: View) -> Scene | None:
         palette=palette(view.mode).tobytes(),
         masks=spells(periods, lambda held: placed(held.masks, held))[-MAX_SPELLS:],
         zones=spells(periods, lambda held: placed(held.zones, held))[-MAX_SPELLS:],
+        scanned=any(period.conditions.scanning for period in nearest),
+        plannable=can_be_planned(nearest[-1]),
         bearings=spells(periods, _bearing)[-MAX_SPELLS:],
         blind=_longest(history, periods, start, until),
         trails=[
@@ -145,6 +152,18 @@ def _trail(history: History, story: Story, start: float, stop: float) -> Trail:
     points = history.trail(story, start, stop, (stop - start) / LINES)
     length = 0.0 if story.observed.range_m is None else story.observed.extent_m or 0.0
     return Trail(story.run, story.track, points, length, story.ended_at is not None)
+
+
+class PlanView(msgspec.Struct, frozen=True):
+    """Trails go back `span_s`. A browser that holds the chart with `chart_key` is not sent it."""
+
+    until: Time
+    span_s: Span = 60.0
+    chart_key: str = ""
+
+
+def plan(history: History, view: PlanView, coastline: Coastline | None) -> Plan | None:
+    return plan_at(history, view.until, view.span_s, coastline, view.chart_key)
 
 
 class Page(msgspec.Struct, frozen=True):

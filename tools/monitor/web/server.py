@@ -22,20 +22,25 @@ from ....pipeline.errors import InputError, RunError, describe
 from ....pipeline.keys import Keys, is_local
 from ....pipeline.links import Links
 from ....pipeline.refusals import in_plain_words
-from ....pipeline.wire import Fields
+from ....pipeline.wire import Fields, fields_of
+from ....stages.publish.history.geojson import tracks_geojson
 from ....stages.publish.history.reader import History, reading
-from ....stages.records.commands import Acknowledge
+from ....stages.records.commands import Acknowledge, AddAreas, SpanKind
 from ....stages.records.stream import MAX_CELLS
+from ....stages.track.areas.geojson import MAX_AREA_BYTES, areas_in
+from ..past.chart import Coastline
 from ..past.from_files import history_of
 from ..subscriber import order_sender
 from .hub import Hub, Viewer
 from .memory import Memory
 from .recall import Point, TrackName, moment, telling
-from .scene import Page, View, lists, scene
+from .scene import Page, PlanView, View, lists, plan, scene
 
 STATIC = Path(__file__).with_name("static")
 FRAME_MS = 95
 MAX_VIEWERS, MAX_REQUEST_BYTES, MIN_TOKEN = 64, 1 << 16, 16
+# An order may hold a GeoJSON file, in base 64.
+MAX_ORDER_BYTES = 2 * MAX_AREA_BYTES
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
@@ -77,6 +82,21 @@ class _Files(_Guarded, web.StaticFileHandler):
     pass
 
 
+class _AddFile(msgspec.Struct):
+    """The order to add the polygons of a file that the operator has chosen in the browser."""
+
+    kind: SpanKind
+    name: str
+    data: bytes
+    unmatched_only: bool = False
+
+    def order(self) -> Fields:
+        areas = areas_in(self.data, self.name, self.kind)
+        if self.unmatched_only:
+            areas = [msgspec.structs.replace(area, unmatched_only=True) for area in areas]
+        return fields_of(AddAreas(self.kind, tuple(areas)))
+
+
 class _Control(_Guarded):
     async def post(self) -> None:
         # No other site's page can send this type without asking first.
@@ -85,6 +105,8 @@ class _Control(_Guarded):
         try:
             order = msgspec.json.decode(self.request.body, type=Fields)
             hub: Hub = self.settings["hub"]
+            if order.get("command") == "add_file":
+                order = convert(order, _AddFile, "the order").order()
             if order.get("command") == "ack" and not hub.overview.is_going:
                 done = hub.acknowledge(convert(order, Acknowledge, "the order").alarms)
             else:
@@ -155,6 +177,10 @@ class _Pictures(_Guarded, websocket.WebSocketHandler):
             )
 
 
+def _tracks(history: History, view: PlanView, folder: Path) -> msgspec.Raw:
+    return msgspec.Raw(tracks_geojson(history, view.until - view.span_s, view.until))
+
+
 def _token(host: str) -> str | None:
     token = os.environ.get("SEASTARE_TOKEN")
     if token and len(token) < MIN_TOKEN:
@@ -165,11 +191,16 @@ def _token(host: str) -> str | None:
 async def _serve(
     sockets: list[Any], hub: Hub, settings: Mapping[str, Any], stopped: Callable[[], bool]
 ) -> None:
+    def answer_plan(history: History, view: PlanView, folder: Path) -> object:
+        return plan(history, view, settings["coastline"])
+
     routes: Any = [
         (r"/control", _Control),
         (r"/pictures", _Pictures),
         (r"/scene", _Past, {"kind": View, "answer": lambda history, view, _: scene(history, view)}),
         (r"/lists", _Past, {"kind": Page, "answer": lambda history, page, _: lists(history, page)}),
+        (r"/plan", _Past, {"kind": PlanView, "answer": answer_plan}),
+        (r"/tracks.geojson", _Past, {"kind": PlanView, "answer": _tracks}),
         (r"/moment", _Past, {"kind": Point, "answer": moment}),
         (r"/story", _Past, {"kind": TrackName, "answer": telling}),
         (r"/(.*)", _Files, {"path": str(STATIC), "default_filename": "index.html"}),
@@ -181,7 +212,7 @@ async def _serve(
         websocket_max_message_size=MAX_REQUEST_BYTES,
         **settings,
     )
-    server = httpserver.HTTPServer(application, max_body_size=MAX_REQUEST_BYTES)
+    server = httpserver.HTTPServer(application, max_body_size=MAX_ORDER_BYTES)
     server.add_sockets(sockets)
     ioloop.PeriodicCallback(hub.tick, FRAME_MS).start()
     while not stopped():
@@ -191,11 +222,14 @@ async def _serve(
 
 
 @contextmanager
-def web_console(source: str | None, host: str, port: int, keys: Keys | None) -> Iterator[str]:
+def web_console(
+    source: str | None, host: str, port: int, keys: Keys | None, coastline: Path | None = None
+) -> Iterator[str]:
     """Serves from a thread, and yields the address to open. Port 0 is any that is free.
 
     `source` is an endpoint or a results folder.
     """
+    coast = Coastline(coastline) if coastline else None
     name = f"[{host}]" if ":" in host else host
     token, stop, started = _token(name), threading.Event(), Future[None]()
     endpoint = source if source and "://" in source else None
@@ -222,7 +256,7 @@ def web_console(source: str | None, host: str, port: int, keys: Keys | None) -> 
                 started.set_result(None)
                 settings = {"token": token and token.encode(), "cookie_secret": token}
                 settings |= {"cookie": f"seastare-{port}", "send": order_sender(hub.overview, keys)}
-                asyncio.run(_serve(sockets, hub, settings, stop.is_set))
+                asyncio.run(_serve(sockets, hub, settings | {"coastline": coast}, stop.is_set))
 
         (thread := threading.Thread(target=serve, daemon=True)).start()
         stack.callback(thread.join, 2)

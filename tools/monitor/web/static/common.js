@@ -85,6 +85,8 @@ export function setCells(row, contents, words = []) {
 const formats = [0, 1, 2].map(digits =>
   new Intl.NumberFormat("en", { minimumFractionDigits: digits, maximumFractionDigits: digits, signDisplay: "negative" }));
 export const fixed = (value, digits = 0) => value == null ? "–" : formats[digits].format(value);
+export const bearingText = (degrees, digits = 0) =>
+  degrees == null ? "–" : `${(degrees.toFixed(digits) % 360).toFixed(digits).padStart(digits ? 4 + digits : 3, "0")}°`;
 export const rate = value => value == null ? "–" : value ? value.toExponential(1) : "0";
 
 export function bytesOf(base64) {

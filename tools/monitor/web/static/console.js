@@ -2,18 +2,20 @@
 
 import { forgetSilenced, setUpTone, showAlarms } from "./alarms.js";
 import { $, ask, oneAtATime, rangeAxis, setText } from "./common.js";
-import { setUpControls, showControls } from "./controls.js";
+import { saveTracks, setUpControls, showControls } from "./controls.js";
 import { Inspection } from "./inspection.js";
 import { rateChart, setUpTabs, showDetector, showLists, showStages, showTracks } from "./panels.js";
+import { PlanView } from "./plan.js";
 import { Timeline } from "./timeline.js";
 import { Waterfall } from "./waterfall.js";
 
 const STALE_MS = 2000, RETRY_MS = 1000;
 
-const run = { tracks: [], alarms: [], selection: {}, pages: {} };
-let socket, heard = performance.now(), lastLists;
+const run = { tracks: [], status: {}, alarms: [], selection: {}, pages: {} };
+let socket, heard = performance.now(), lastLists, chosenView;
 const timeline = new Timeline(run, () => waterfall.columns, showScene, turnAll);
 const waterfall = new Waterfall(run, timeline, choose), inspection = new Inspection(run), showRates = rateChart(run);
+const plan = new PlanView(run, timeline, select);
 
 const refreshLists = oneAtATime(async () => {
   const lists = await ask("lists", run.pages);
@@ -36,6 +38,8 @@ function select(selection) {
   tellSelection();
   inspection.begin();
   waterfall.draw();
+  plan.reveal(selection);
+  plan.draw();
   showTracks(run, showTrack);
 }
 
@@ -79,11 +83,29 @@ function showPast() {
   showTracks(run, showTrack);
 }
 
+// The plan is the main picture of a scan, until the operator chooses.
+function showView() {
+  const { scene } = run, isPlan = chosenView ? chosenView === "plan" : Boolean(scene?.scanned && scene.plannable);
+  const changed = isPlan !== plan.isShown;
+  $("views").hidden = !(scene?.plannable || isPlan);
+  $("mixed").hidden = !scene?.scanned;
+  $("plan").hidden = $("show-waterfall").ariaPressed = !isPlan;
+  $("waterfall").hidden = $("show-plan").ariaPressed = isPlan;
+  document.body.classList.toggle("plan", isPlan);
+  if (changed) {
+    if (isPlan) plan.showHint();
+    else waterfall.showReadout();
+    if (!Object.keys(run.selection).length) inspection.begin();
+  }
+  waterfall.draw();
+  plan.refresh();
+}
+
 function showScene() {
   // Back at the present, the lists are those of the present too.
   if (timeline.until == null && run.wasPaused) turnAll(null);
   run.wasPaused = timeline.until != null;
-  waterfall.draw();
+  showView();
   showRates();
   showPast();
 }
@@ -114,7 +136,8 @@ function show(frame) {
   showAlarms(run, showAlarm);
   showDetector(run);
   if (frame.tracks || frame.alarms) showTracks(run, showTrack);
-  if (frame.status) showControls(run);
+  if (frame.status || frame.areas) showControls(run);
+  if (frame.status?.scanning) plan.draw();
   if (frame.stages) showStages(run);
 }
 
@@ -138,10 +161,18 @@ setInterval(() => {
 }, 250);
 
 $("watch-now").onclick = () => run.status.header && watchCell(Math.max(Math.round(rangeAxis(run.status.header).cell(run.selection.place)), 0));
+for (const view of ["plan", "waterfall"]) {
+  $(`show-${view}`).onclick = () => {
+    chosenView = view;
+    showView();
+    timeline.refresh();
+  };
+}
+$("plan-save").onclick = () => saveTracks(run.scene);
 $("deselect").onclick = () => select({});
 addEventListener("keydown", ({ key }) => key === "Escape" && select({}));
 history.replaceState(null, "", location.pathname);  // the token is in a cookie by now
-setUpControls(run);
+setUpControls(run, () => plan.clearSector());
 setUpTabs();
 setUpTone();
 connect();

@@ -45,18 +45,18 @@ export class Inspection {
     const { track, cell, moment } = this.run.selection, any = (track ?? cell ?? moment) != null;
     Object.assign(this, { columns: [], oddness: [], heardLive: false, isOver: false });
     $("spectrogram").dataset.columns = 0;
-    $("look-parts").hidden = $("deselect").hidden = !any;
+    $("selection-parts").hidden = $("deselect").hidden = !any;
     $("watch-now").hidden = !(moment?.cell != null && this.run.going);
     for (const part of PARTS) $(`${part}-part`).hidden = true;
     fillTable("features", []);
-    setText("verdict", any ? "" : "Click a track for its story, or the picture for that moment. Its top edge is now.");
-    setText("look-title", track != null ? `Track ${track}` : "");
+    setText("verdict", any ? "" : `Click a track for its story${$("plan").hidden ? ", or the picture for that moment. Its top edge is now" : ""}.`);
+    setText("selection-title", track != null ? `Track ${track}` : "");
     if (moment) this.showMoment(moment);
     if (track != null) this.refreshStory();
   }
 
   showMoment(moment) {
-    setText("look-title", `${this.placeText(moment.place)} at ${timeText(this.run, moment.at)}`);
+    setText("selection-title", `${this.placeText(moment.place)} at ${timeText(this.run, moment.at)}`);
     setText("verdict", moment.verdict);
     const clip = moment.replay ? replayLine(moment.replay) : "No clip holds the pulses of this moment.";
     this.showLines([...moment.notes, clip].map(text => ["", text]));
@@ -90,7 +90,7 @@ export class Inspection {
     if (!story.last) return;
     this.isOver = true;
     selection.wantsClip = going && !story.replays.length && run.scene?.latest < story.stop + 60;
-    setText("look-title", `Track ${selection.track} (ended), last observed at ${this.placeText(story.place)}`);
+    setText("selection-title", `Track ${selection.track} (ended), last observed at ${this.placeText(story.place)}`);
     if (!this.heardLive) return this.showKept(story.last);
     this.spectrogramEnd = "Seconds before it ended";
     this.spectrogram.redraw(false, true);
@@ -103,7 +103,7 @@ export class Inspection {
     const mine = track != null ? news.track === track && selection.run === this.run.run : news.cell === selection.cell;
     if (!mine || news.cell == null || !status.header || this.isOver) return;
     const range = rangeAxis(status.header), place = range.known ? ` at ${fixed(range.at(news.cell))} m` : "";
-    setText("look-title", track != null ? `Track ${track}, cell ${news.cell}${place}` : `Cell ${news.cell}${place}, now`);
+    setText("selection-title", track != null ? `Track ${track}, cell ${news.cell}${place}` : `Cell ${news.cell}${place}, now${status.scanning ? ", on each bearing in turn" : ""}`);
     this.heardLive ||= Boolean(news.columns);
     if (news.columns) {
       this.spectrogramEnd = "Seconds ago";
@@ -144,7 +144,7 @@ export class Inspection {
         : score == null ? "Not tested: the cell is dead, or the window was spoilt"
           : `${score > threshold ? "Detected" : "Not detected"}: score ${fixed(score, 1)}, threshold ${fixed(threshold, 1)}`);
     }
-    this.drawProfile(profile.map((db, index) => [range.at(first + index), db]), range.at(cell), "Echo now");
+    this.drawProfile(profile.map((db, index) => [range.at(first + index), db]), range.at(cell), this.run.status.scanning && this.run.selection.track != null ? "Echo when the beam last passed" : "Echo now");
     // The clutter's 5 to 95% fills the middle of a gauge. The order settles, so that it can be read.
     const rows = names.map((name, index) => {
       const [low, , high] = clutter?.map(quantile => quantile[index]) ?? [];

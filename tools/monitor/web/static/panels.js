@@ -1,7 +1,7 @@
 // The tables and figures beside the picture.
 
 import { timeAxis, timeText } from "./clock.js";
-import { $, DIM, ORANGE, SKY, YELLOW, axis, chart, clipped, duration, element, fillList, fillTable, fixed, onPress, rangeAxis, rate, setCells, setText } from "./common.js";
+import { $, DIM, ORANGE, SKY, YELLOW, axis, bearingText, chart, clipped, duration, element, fillList, fillTable, fixed, onPress, rangeAxis, rate, setCells, setText } from "./common.js";
 import { keyOf } from "./waterfall.js";
 
 const SOURCES = { hrrp: "profile", ship: "image", motion: "motion", ais: "AIS" };
@@ -24,11 +24,19 @@ function basisOf({ classifier, basis, doubt, trained_on }) {
   return doubt ?? `${sources.join(", ")}${trained_on === "simulator" ? "*" : ""}`;
 }
 
-function classOf({ answers, state, stationary, bird }) {
+function classOf({ answers, state, stationary, bird, ais, name, mmsi, vessel_type }) {
   const parts = answers.map(answer => element("span", "answer",
     answer.label === "unknown" ? element("span", "unknown", "UNKNOWN") : `${answer.label} ${fixed(100 * answer.confidence)}%`,
     element("small", "", ` ${basisOf(answer)}`)));
+  if (ais === "unmatched") parts.unshift(element("span", "answer", element("span", "no-ais", "NO AIS")));
+  if (ais === "matched") parts.unshift(element("span", "answer", name || `MMSI ${mmsi}`, element("small", "", answers.length ? "" : ` ${vessel_type ?? "AIS"}`)));
   return element("span", "", state === "tentative" ? "tentative" : bird ? "bird" : stationary ? "stationary" : "", ...parts);
+}
+
+// Until a track has a course, only its speed along the beam is known.
+function motionText({ course_deg, ground_speed_mps, speed_mps }) {
+  if (course_deg != null) return `${bearingText(course_deg)}  ${fixed(ground_speed_mps, 1)}`;
+  return !(Math.abs(speed_mps) >= 0.05) ? "–" : `${speed_mps < 0 ? "opens" : "closes"}  ${fixed(Math.abs(speed_mps), 1)}`;
 }
 
 // The tracks of now, then those that have ended, and last the tentative ones, which come and go.
@@ -38,11 +46,15 @@ export function showTracks(run, showTrack) {
   const ended = (run.lists?.tracks ?? []).filter(each => !current.has(keyOf(each)) && (each.ended || !run.going || each.run !== run.run))
     .map(each => ({ ...each.observed, ...each, state: "ended", alarm: alarmed.has(keyOf(each)), when: timeText(run, each.stop) }));
   const tracks = [...now.filter(each => each.state !== "tentative"), ...ended, ...now.filter(each => each.state === "tentative")];
-  setText("range-heading", run.scene?.shown[3] === false ? "Cell" : "Range m");
+  const scanned = run.scene?.scanned;
+  setText("range-heading", `${run.scene?.shown[3] === false ? "Cell" : "Range m"}${scanned ? ", bearing" : ""}`);
+  setText("motion-heading", scanned ? "Course, m/s" : "Closing m/s");
+  $("tracks").classList.toggle("scanned", Boolean(scanned));
   fillTable("tracks", tracks, (row, track) => {
     row.dataset.track = track.track;
     row.className = `${track.state}${track.alarm ? " alarm" : ""}${keyOf(track) === keyOf(run.selection) ? " selected" : ""}`;
     const numbers = [fixed(track.range_m ?? track.cell), fixed(track.speed_mps, 1), track.when];
+    if (scanned) numbers.splice(0, 2, `${numbers[0]}  ${bearingText(track.bearing_deg, 1)}`, motionText(track));
     setCells(row, [`${track.alarm ? "⚠ " : ""}${track.track}`, ...numbers, classOf(track)], [4]);
     onPress(row, () => showTrack(track));
   }, keyOf);
@@ -96,10 +108,13 @@ function measuredText(status, which) {
 export function showDetector(run) {
   const { status, scene, going } = run, { header } = status;
   const about = header ? [`${fixed(header.cells)} cells at ${fixed(header.prf_hz)} Hz`] : [];
-  if (header?.bearing_deg != null) about.push(`bearing ${fixed(header.bearing_deg)}°`);
+  if (status.scanning) about.push("scanning");
+  else if (header?.bearing_deg != null) about.push(`bearing ${fixed(header.bearing_deg)}°`);
   if (scene) about.unshift(`${timeText(run, scene.latest, true)}${scene.clock === "none" ? " from the start" : " UTC"}`);
   setText("about", about.join(" · "));
   setText("rate", !header ? "–" : going ? `${rate(status.pfa)} set; ${measuredText(status, "recent")}` : `${rate(status.pfa)} was set when the run ended`);
+  setText("ais", run.ais);
+  document.body.classList.toggle("ais", Boolean(run.ais));
   setText("long-rate", going ? measuredText(status, "measured") : "–");
   setText("threshold", !header ? "–" : `${fixed(status.threshold, 2)}${status.provisional ? " (provisional)" : ""} · scene difficulty `
     + (status.difficulty == null ? "not yet measured" : `${fixed(status.difficulty, 2)} (0 easy, 1 hard)`));

@@ -23,7 +23,7 @@ export class Waterfall {
       axes: [axis(() => `Range (${this.unit})`, 22, { space: 70 }), axis(() => CLOCKS[run.scene?.clock] ?? "", 62, timeAxis(run, 36))],
       cursor: { drag: { setScale: false, dist: 6 }, points: { show: false }, bind: { dblclick: () => null } },
       hooks: {
-        draw: [() => run.scene && clipped(plot, ctx => this.paint(ctx))],
+        draw: [() => run.scene && this.isShown && clipped(plot, ctx => this.paint(ctx))],
         setSelect: [() => this.dragged()], setCursor: [() => this.showReadout()], setSize: [() => this.resized()],
       },
     });
@@ -38,6 +38,10 @@ export class Waterfall {
     }, { passive: false });
     $("waterfall").addEventListener("keydown", event => event.target === $("waterfall") && this.pressed(event));
     this.showReadout();
+  }
+
+  get isShown() {
+    return !$("waterfall").hidden;
   }
 
   get unit() {
@@ -61,14 +65,14 @@ export class Waterfall {
   }
 
   resized() {
-    if (!this.run.scene) return;
+    if (!this.run.scene || !this.isShown) return;
     if (this.run.scene.columns !== this.columns) this.timeline.refresh();
     else if (this.rows !== this.rowsWanted) this.draw();
   }
 
   draw() {
     const { scene } = this.run, { plot } = this;
-    if (!scene) {
+    if (!scene || !this.isShown) {
       this.tags.replaceChildren();
       return plot.redraw();
     }
@@ -120,7 +124,7 @@ export class Waterfall {
     ctx.fillStyle = DIM;
     for (const [start, , bearing] of scene.bearings.slice(1)) {
       ctx.fillRect(0, this.y(start), width, 1);
-      ctx.fillText(`bearing ${fixed(bearing)}°`, 4, this.y(start) - 8);
+      ctx.fillText(bearing == null ? "scanning" : `bearing ${fixed(bearing)}°`, 4, this.y(start) - 8);
     }
     Object.assign(ctx, { strokeStyle: YELLOW, lineWidth: 1.5 }).setLineDash([6, 4]);
     for (const [start, stop, span] of scene.zones) ctx.strokeRect(...box(start, stop, ...span));
@@ -235,6 +239,7 @@ export class Waterfall {
 
   showReadout() {
     const { left, top } = this.plot?.cursor ?? {}, { scene } = this.run;
+    if (!this.isShown) return;
     if (!scene || !(left >= 0)) return setText("readout", HINT);
     const place = fixed(this.plot.posToVal(left, "x"));
     setText("readout", `${scene.shown[3] ? `${place} m` : `cell ${place}`} at ${timeText(this.run, this.plot.posToVal(top, "y"))}`);

@@ -122,7 +122,7 @@ class StandingOrders:
         self._bearing_deg = stream.bearing_deg
         self.elsewhere = list(elsewhere)
         self.has_ais = False
-        self.areas = AreasInForce()
+        self.areas = AreasInForce(stream)
         self.set(orders)
 
     def set(self, orders: Orders) -> None:
@@ -143,8 +143,9 @@ class StandingOrders:
 
     def point(self, bearing_deg: float | None, time_s: float) -> None:
         """Call at the start of each window."""
+        chart = self.areas.chart
         self.areas.watch(bearing_deg, time_s)
-        if bearing_deg != self._bearing_deg:
+        if bearing_deg != self._bearing_deg or chart is not self.areas.chart:
             self._bearing_deg = bearing_deg
             self.masked = self.masked_at(bearing_deg)
 
@@ -161,9 +162,9 @@ class StandingOrders:
                 kind = "masks" if isinstance(command, SetMasks) else "zones"
                 self._check_inside(kind, Ranges(metres, cells))
                 check_amount(kind, areas)
-                check_placed(kind, areas, self._stream)
+                check_placed(kind, areas, self.areas.place)
             case AddAreas(kind) | RemoveAreas(kind):
-                check_order(command, self._areas(kind), self._stream)
+                check_order(command, self._areas(kind), self.areas.place)
             case AddSpan(kind=kind):
                 self._check_inside(kind, _ranges_of(command))
                 span = self._span_of(command)
@@ -209,7 +210,7 @@ class StandingOrders:
         for track in (each for each in tracks if each.state == "confirmed"):
             reach = track.extent / 2 + guard_cells
             span = max(round(track.cell - reach), 0), max(round(track.cell + reach), 0)
-            near = self.masked[span[0] : span[1] + 1]
+            near = self._spanned[span[0] : span[1] + 1]
             if near.any() and not near.all():
                 return (
                     f". Track {track.id} is at a mask's edge, and may live on:"
@@ -218,6 +219,7 @@ class StandingOrders:
         return ""
 
     def move_to(self, stream: Stream) -> None:
+        """The stream of a scan has no bearing here, so that spans hold on all of them."""
         here, known = self.here, [*self.elsewhere]
         if here.masks.total or here.zones.total:
             known.append(PlacedOrders(self._stream, here.masks, here.zones))
@@ -228,7 +230,10 @@ class StandingOrders:
         nothing = PlacedOrders(stream)
         spans = next((each for each in found if each.masks.total or each.zones.total), nothing)
         sectors = next((each for each in found if each.mask_areas or each.zone_areas), nothing)
-        self._stream, self._bearing_deg = stream, stream.bearing_deg
+        self._stream = stream
+        if stream.bearing_deg is not None:
+            self._bearing_deg = stream.bearing_deg
+            self.areas.forget_bearings()
         self.elsewhere = [each for each in known if each not in (spans, sectors)][-MAX_PLACES:]
         self.set(
             Orders(

@@ -93,7 +93,8 @@ class Clips:
         if len(self._awaited) < MAX_AWAITED:
             start = max(round((time_s - BEFORE_S) * header.prf_hz), 0)
             stop = round((time_s + AFTER_S) * header.prf_hz)
-            wanted = ClipWanted(key, header, (start, stop), _cells_around(report, header))
+            aimed = header if report.bearing_deg is None else header.turned(report.bearing_deg)
+            wanted = ClipWanted(key, aimed, (start, stop), _cells_around(report, header))
             self._awaited[key] = _Awaited(wanted, report.track, alarm, time_s, time.monotonic())
 
     def give_up(self, after_s: float = AWAIT_S) -> None:

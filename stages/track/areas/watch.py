@@ -15,11 +15,15 @@ CHECK_S = 1.0
 
 
 class AreasInForce:
-    """`chart` is None where there are none."""
+    """`chart` is None where there are none.
 
-    def __init__(self) -> None:
+    `place` is the stream with a bearing of 0, or with none once a window has come without one.
+    """
+
+    def __init__(self, stream: Stream) -> None:
         self.chart = None
-        self._given: tuple[object, ...] = ()
+        self.place = stream.turned(0.0)
+        self._areas: tuple[tuple[Area, ...], tuple[Area, ...]] = (), ()
         self._warnings: dict[str, str] = {}
         self._need_ais = ""
         # Which whole degrees of bearing cross each zone, and when each last had a window.
@@ -29,11 +33,18 @@ class AreasInForce:
         self._checked_s = -np.inf
 
     def set(self, masks: tuple[Area, ...], zones: tuple[Area, ...], stream: Stream) -> None:
-        if self._given == (masks, zones, stream):
-            return
-        self._given = masks, zones, stream
+        place = stream.turned(self.place.bearing_deg)
+        if (self._areas, self.place) != ((masks, zones), place):
+            self._areas, self.place = (masks, zones), place
+            self._draw()
+
+    def forget_bearings(self) -> None:
+        self._seen_s[:] = -np.inf
+
+    def _draw(self) -> None:
+        masks, zones = self._areas
         self._warnings, self._need_ais, self._checked_s = {}, "", -np.inf
-        self.chart = chart = chart_of(masks, zones, stream)
+        self.chart = chart = chart_of(masks, zones, self.place)
         if chart is None:
             return
         self._crossing = chart.degrees_crossing_zones()
@@ -47,6 +58,9 @@ class AreasInForce:
 
     def watch(self, bearing_deg: float | None, time_s: float) -> None:
         """Call with each window."""
+        if (bearing_deg is None) != (self.place.bearing_deg is None):
+            self.place = self.place.turned(None if bearing_deg is None else 0.0)
+            self._draw()
         degree = round(bearing_deg or 0.0) % 360
         if time_s - self._seen_s[degree] > FORGOTTEN_S:
             self._new_bearing_s = time_s

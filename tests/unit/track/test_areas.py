@@ -19,6 +19,7 @@ from seastare.stages.track.areas.geojson import areas_in
 from seastare.stages.track.areas.shapes import direction, in_plane
 from seastare.stages.track.spans import Ranges
 from seastare.stages.track.zones import Guard
+from seastare.tools import api
 from seastare.tools.monitor.prompt import parse_order
 from seastare.tools.option_types import sector_option
 
@@ -207,6 +208,18 @@ def test_a_zone_that_the_scan_never_crosses_is_a_standing_warning():
         orders.point(90 + 5 * (second // 5 % 4), second)
         assert second > 25 or not orders.warnings
     assert "guard zone 200-210 degrees, which" in orders.warnings["zones_unwatched"]
+
+
+def test_areas_hold_through_a_scan_of_the_detector():
+    areas = {
+        "zone_areas": [{"bearing_deg": [120, 135]}],
+        "mask_areas": [{"bearing_deg": [270, 290]}],
+    }
+    found = api.detect(api.open_recording("steps", stop_s=24), api.load_settings(track=areas))
+    assert {round(each["bearing_deg"]) for each in found.detections} <= {100, 130, 190}
+    assert [each["reason"] for each in found.events] == [
+        "track 1 entered the guard zone 120-135 degrees"
+    ]
 
 
 def test_sectors_wait_for_their_site_and_polygons_stay_on_the_earth():

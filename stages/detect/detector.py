@@ -1,7 +1,6 @@
 """Scoring, calibration, tracking and retraining decisions, one window at a time in pulse order."""
 
 import math
-from collections import deque
 from collections.abc import Sequence
 
 import msgspec
@@ -9,15 +8,10 @@ import numpy as np
 
 from ...pipeline.errors import InputError
 from ..ais.feed import AisFeed
-from ..ais.opening import identifier_for
 from ..features.extractor import Features
 from ..features.layout import guard_cells
-from ..features.patches import patch_cells
 from ..features.signal_checks import SignalChecks
-from ..ingest.antenna.planner import too_fast_words
-from ..model.coverage import same_seconds
 from ..model.model import Model, encode_model
-from ..model.pretrained import general_model
 from ..model.retraining import OutcomeBody, Retrainer
 from ..records import commands, events
 from ..records.commands import Command
@@ -27,23 +21,19 @@ from ..records.status import Status
 from ..records.stream import FrontEndNote, Samples, Stream
 from ..records.window import Window
 from ..track.tracker import SavedTracks
-from ..track.zones import Guard
 from .findings import Findings, detections_of
 from .geometry import TURNING, TURNING_MOVES, geometry_event
+from .lookout import Lookout
 from .orders import Orders, StandingOrders
 from .place import Place
 from .pulse_accounting import PulseAccount
 from .recovery.checkpoint import CarriedOver, Checkpoint, Progress
 from .recovery.journal import Entry
-from .retraining.policy import RetrainPolicy, RetrainState
-from .retraining.usual_length import UsualLength
+from .retraining.learner import Learner
+from .retraining.policy import RetrainState
 from .settings import DetectorSettings
 from .signal_faults import SignalFaults
-from .threshold.change_detection import Change
 from .threshold.clutter_record import Floats, Mask
-
-# In a scan, the sectors that find a change of sea within this time of the first find the same one.
-ONE_CHANGE_S = 120.0
 
 
 class Detector:
@@ -67,14 +57,11 @@ class Detector:
         self.orders = StandingOrders(Orders.configured(settings), stream)
         self._place = Place(settings, stream, model, settings.pfa)
         retrainer = retrainer if settings.retraining else None
-        self._retraining = RetrainPolicy(settings, stream, model, retrainer)
+        self._learner = Learner(settings, stream, model, retrainer, self._note_learning)
+        self._retraining = self._learner.policy
         window, hop = settings.features.window, settings.hop_pulses
         self._signal = SignalFaults(stream.cells, window, hop, stream.prf_hz)
-        self._usual = UsualLength(window)
-        self._too_fast: deque[int] = deque()
-        self._changed_s = -math.inf
-        self._guard = Guard()
-        self._ais = identifier_for(settings.ais, ais_feed)
+        self._lookout = Lookout(settings, ais_feed, keeps_journal)
         self._keeps_journal = keeps_journal
         self.findings = Findings(models=[model])
         self.pulse = 0
@@ -83,7 +70,6 @@ class Detector:
         self._moves_since_window = 0
         self._windows_tested = 0
         self._detections = 0
-        self._warned: dict[str, str] = {}
         self.swath_threshold = self._place.sector.threshold
         self.cell_thresholds = np.full(stream.cells, self.swath_threshold, np.float32)
         if keeps_journal:
@@ -91,7 +77,7 @@ class Detector:
 
     @property
     def model(self) -> Model:
-        return self._retraining.current.model
+        return self._learner.model
 
     @property
     def clutter_cells(self) -> Mask:
@@ -108,14 +94,14 @@ class Detector:
 
         `patch` holds the raw samples of the cells that `patch_cells` names, if there are any.
         """
-        self._report_too_fast(window.pulse)
+        self.findings.events += self._signal.too_fast_until(window.pulse, self.stream)
         self.pulse = pulse = window.pulse
         self._moves_since_window = 0
         self._turn_to(window)
         place, sector, retraining = self._place, self._place.sector, self._retraining
         if outcome := retraining.outcome(pulse):
             self._journal(Entry(self.steps, outcome=OutcomeBody.of(outcome)))
-            self._note_model(retraining.apply(outcome, pulse))
+            self._note_learning(retraining.apply(outcome, pulse))
         scores = np.where(features.live, self.model.score(features.values), np.float32(-np.inf))
         untested = self.orders.masked | self._signal.shadowed(window)
         decision = sector.decide(features, scores, features.live & ~untested)
@@ -128,18 +114,11 @@ class Detector:
         self._detections += len(found)
 
         step = place.steps
-        reports, admitted, change = place.step(window, decision)
-        reports = self._identify(reports)
-        self.findings.tracks += reports
-        self._check_zones(reports)
-        if patch is not None:
-            self._keep_patch(step, patch)
-        if admitted:
-            retraining.sample.admit(admitted, sector.aim)
-        if change:
-            self._sea_changed(change)
-        if step % place.timing.second == 0:
-            self.note(retraining.trigger(pulse, sector.control.pfa))
+        stepped = place.step(window, decision)
+        self._report(stepped.reports)
+        if patch is not None and not self._signal.untypical:
+            self._learner.keep(step, window, patch, place)
+        self._learner.learn(step, window, stepped, place)
         self.steps += 1
         return decision.scores
 
@@ -167,53 +146,20 @@ class Detector:
         else:
             for event in self._signal.report(stream.time_s(pulse), "antenna_turning", TURNING):
                 self.note(event)
-        self.note(self._retraining.abandon("the geometry changed while it was being trained"))
-        self._retraining.move_to(stream)
-        self._fit_model()
+        self._learner.move_to(stream, pulse)
         earlier = self._place
         self._place = Place(self.settings, stream, self.model, self.orders.here.pfa)
         self._place.follow_on(earlier)
-        self.orders.move_to(stream.turned(None) if earlier.antenna.scanning else stream)
-
-    def _turn_to(self, window: Window) -> None:
-        """A staring beam's masks and zones belong to its bearing, and a scan's to them all."""
-        place, before = self._place, self.stream
-        self.stream = place.tracker.stream = stream = before.turned(window.bearing_deg)
-        was_scanning = place.antenna.scanning
-        if place.turn_to(window):
-            self.note(geometry_event(before, stream))
-            self._retraining.want("geometry", "the radar looks at other water")
-            self.orders.move_to(stream)
-        elif place.antenna.scanning and not was_scanning:
-            self.orders.move_to(stream.turned(None))
-        self.orders.point(window.bearing_deg, stream.time_s(window.pulse))
-        self._signal.revisit_s = place.antenna.revisit_s
-        if self._usual.add(window.pulses):
-            self.note(self._retraining.abandon("the windows' length changed"))
-            self._retraining.fit_length(window.pulses)
-
-    def _fit_model(self) -> bool:
-        """A model for another carrier gives way to the bundled one. Returns whether it has."""
-        settings, stream = self.settings, self.stream
-        if faults := self.model.mismatches(settings.features, stream):
-            model = general_model(settings, stream.prf_hz, rf_ghz=stream.rf_ghz)
-            self.note(self._retraining.start_again(model, self.pulse, "; ".join(faults)))
-            self.findings.models.append(model)
-        return bool(faults)
+        if earlier.antenna.scanning:
+            self.orders.scan_to(stream.bearing_deg)
+        self.orders.move_to(stream)
 
     def hear(self, notes: list[FrontEndNote], too_fast: Sequence[int] = ()) -> None:
         """Take ingest's notes on a block, before its windows. See `Pulses`."""
-        self._signal.hear(notes)
-        self._too_fast += too_fast
+        self._signal.hear(notes, too_fast)
 
     def end_block(self) -> None:
-        self._report_too_fast(math.inf)
-
-    def _report_too_fast(self, until: float) -> None:
-        while self._too_fast and self._too_fast[0] <= until:
-            pulse, reason = self._too_fast.popleft(), too_fast_words(self.stream)
-            for event in self._signal.report(self.stream.time_s(pulse), "antenna_turning", reason):
-                self.note(event, pulse)
+        self.findings.events += self._signal.too_fast_until(math.inf, self.stream)
 
     def obey(self, command: Command) -> str:
         """Carry out a command from the next window on. Returns what was done, which is logged."""
@@ -226,10 +172,10 @@ class Detector:
             case commands.RollBack():
                 if not (event := self._retraining.roll_back(self.pulse + self.settings.hop_pulses)):
                     raise InputError("there is no earlier model to roll back to")
-                self._note_model(event)
+                self._note_learning(event)
                 done = f"rolled back to model {self.model.id}"
             case commands.Acknowledge(alarms):
-                done = self._guard.acknowledge(alarms)
+                done = self._lookout.guard.acknowledge(alarms)
             case _:
                 masked = self.orders.masked
                 done = self.orders.obey(command)
@@ -242,14 +188,12 @@ class Detector:
         return done
 
     def end_tracks(self) -> None:
-        ended = self._place.tracker.end_all()
-        self.findings.tracks += self._ais.label(ended) if self._ais else ended
+        self.findings.tracks += self._lookout.label(self._place.tracker.end_all())
 
     def finish(self) -> None:
         self.end_block()
         self.end_tracks()
-        if self._ais:
-            self._ais.finish()
+        self._lookout.finish()
         self.note(self._retraining.abandon("the stream ended before the swap"))
 
     def note(self, event: AnyEvent | None, pulse: int | None = None) -> None:
@@ -284,12 +228,9 @@ class Detector:
             zones_outside=self.orders.zones_outside,
             mask_areas=self.orders.here.mask_areas,
             zone_areas=self.orders.here.zone_areas,
-            alarms=self._guard.alarms,
-            faults=self._signal.faults | self.orders.warnings,
+            faults=self._signal.faults | self._learner.faults | self.orders.warnings,
         )
-        if self._ais:
-            status.ais = self._ais.status()
-            status.faults |= self._ais.faults
+        self._lookout.add_to(status)
         return self._place.add_to(status)
 
     def save(self, basis: str, account: PulseAccount) -> Checkpoint:
@@ -302,13 +243,13 @@ class Detector:
             model=self.model.id,
             model_age_s=self._retraining.model_age_s(self.pulse),
             calibration=None if scanning else place.sector.control.calibration.save(),
-            window=self._usual.pulses,
+            window=self._learner.length.pulses,
             scanning=scanning,
             sectors=place.compass.save() if scanning else [],
             configured=Orders.configured(self.settings),
             orders=self.orders.here,
             elsewhere=self.orders.elsewhere,
-            guard=self._guard,
+            guard=self._lookout.guard,
             next_track=tracks.next_id,
             progress=Progress(
                 self.pulse, self._windows_tested, self._detections, tracks.confirmed, tracks.tracks
@@ -323,17 +264,12 @@ class Detector:
         self.pulse = progress.pulse
         self._windows_tested = progress.windows_tested
         self._detections = progress.detections
-        self._guard = saved.guard
+        self._lookout.guard = saved.guard
+        self._learner.length.pulses = saved.window or self.settings.features.window
         self._retraining.restore(saved.model_age_s)
-        self._place.tracker.restore(
-            SavedTracks(saved.next_track, progress.confirmed, progress.pulse, progress.tracks)
-        )
-        if saved.calibration:
-            self._place.sector.control.calibration.restore(saved.calibration, saved.fresh)
-        self._place.compass.restore(saved.sectors, saved.fresh)
-        self._place.antenna.scanning = saved.scanning
-        ordered = self.stream.turned(None) if saved.scanning else self.stream
-        self.orders = StandingOrders(saved.orders, ordered, saved.elsewhere)
+        tracks = SavedTracks(saved.next_track, progress.confirmed, progress.pulse, progress.tracks)
+        self._place.restore(tracks, saved)
+        self.orders = StandingOrders(saved.orders, self.stream, saved.elsewhere)
         self._apply_orders()
 
     def _journal(self, entry: Entry) -> None:
@@ -344,33 +280,27 @@ class Detector:
         self._place.tracker.end_masked(self.orders.masked)
         self._place.compass.set_pfa(self.orders.here.pfa)
 
-    def _identify(self, reports: list[TrackReport]) -> list[TrackReport]:
-        """The window's reports, with what AIS says of each."""
-        if not self._ais:
-            return reports
-        news = self._ais.step(self.pulse, self.stream, reports)
-        self.orders.has_ais = self._ais.is_hearing
-        self.findings.vessels += news.vessels
-        if self._keeps_journal:
-            self.findings.ais_lines += [heard.as_line() for heard in news.heard]
-        for event in news.events:
-            self.note(event)
-        return self._ais.label(reports)
+    def _turn_to(self, window: Window) -> None:
+        place, before = self._place, self.stream
+        self.stream = place.tracker.stream = stream = before.turned(window.bearing_deg)
+        self._learner.fit_to(window)
+        if place.turn_to(window):
+            self.note(geometry_event(before, stream))
+            self._retraining.want("geometry", "the radar looks at other water")
+            self.orders.aim_at(stream)
+        elif place.antenna.scanning:
+            self.orders.scan_to(window.bearing_deg)
+        self.orders.point(window.bearing_deg, stream.time_s(window.pulse))
+        self._signal.revisit_s = place.antenna.revisit_s
 
-    def _check_zones(self, reports: list[TrackReport]) -> None:
-        orders, birds_too = self.orders, self.settings.track.alarm_on_birds
-        tracks = [track for track in self._place.tracker.tracks if birds_too or not track.bird]
-        if orders.zones or self._guard.inside:
-            for event in self._guard.check(tracks, orders.zones, self.stream, self.pulse):
-                self.note(event)
-        for report in (each for each in reports if birds_too or not each.bird):
-            chart = orders.areas.chart
-            for event in self._guard.check_areas(report, chart, orders.has_ais, self.stream):
-                self.note(event)
-        for name, warning in orders.warnings.items():
-            if self._warned.get(name) != warning:
-                self.note(events.OrdersSuspended(reason=warning))
-        self._warned = orders.warnings
+    def _report(self, reports: list[TrackReport]) -> None:
+        lookout, pulse, stream, orders = self._lookout, self.pulse, self.stream, self.orders
+        reports = lookout.identify(pulse, stream, reports, orders, self.findings)
+        self.findings.tracks += reports
+        for event in lookout.check_zones(
+            pulse, stream, reports, orders, self._place.tracker.tracks
+        ):
+            self.note(event)
 
     def _is_flooded(self, checks: SignalChecks, live: Mask, alarms: Mask) -> bool:
         """Note the signal's faults. Returns whether they, and not targets, raised these alarms."""
@@ -381,29 +311,8 @@ class Detector:
             self.note(event)
         return self._signal.floods(alarms, self._place.tracker.occupied, control.pfa)
 
-    def _keep_patch(self, step: int, patch: Samples) -> None:
-        usual = self._usual.pulses
-        is_fit = len(patch) >= usual and same_seconds(len(patch), usual)
-        if self._retraining.state is not RetrainState.OFF and is_fit and not self._signal.untypical:
-            window, hop = self.settings.features.window, self.settings.hop_pulses
-            cells = patch_cells(self.pulse, window, hop, self.stream.cells)
-            self._retraining.sample.offer(step, cells, patch[:usual], self._place.sector.aim)
-
-    def _sea_changed(self, change: Change) -> None:
-        if self._place.antenna.scanning:
-            time_s = self.stream.time_s(self.pulse)
-            if time_s - self._changed_s < ONE_CHANGE_S:
-                return
-            self._changed_s = time_s
-            reason = f"on bearing {self.stream.bearing_deg:.0f}, {change.reason}"
-            change = change._replace(reason=reason)
-        self.note(events.SeaChanged(reason=change.reason, trigger=change.trigger))
-        self.note(self._retraining.abandon("the sea changed while it was being trained"))
-        self._retraining.sample.forget_before(change.since)
-        self._retraining.want(change.trigger, change.reason)
-
-    def _note_model(self, event: events.ModelSwapped | events.ModelRejected) -> None:
-        if isinstance(event, events.ModelRejected):
+    def _note_learning(self, event: AnyEvent | None) -> None:
+        if not isinstance(event, events.ModelSwapped):
             self.note(event)
             return
         self._place.compass.change_model(*self._retraining.current)

@@ -121,6 +121,7 @@ class StandingOrders:
         self._stream = stream
         self._bearing_deg = stream.bearing_deg
         self.elsewhere = list(elsewhere)
+        self._left: Stream | None = None
         self.has_ais = False
         self.areas = AreasInForce(stream)
         self.set(orders)
@@ -217,6 +218,18 @@ class StandingOrders:
                     f" to end it, mask {self._words([span])}"
                 )
         return ""
+
+    def aim_at(self, stream: Stream) -> None:
+        """A staring beam has been turned, so its spans wait for it to come back."""
+        self._left = self._stream
+        self.move_to(stream)
+
+    def scan_to(self, bearing_deg: float | None) -> None:
+        """A scan takes its spans along, and those of the stare that it grew from."""
+        left, self._left = self._left, None
+        if left and not (self.here.masks.total or self.here.zones.total):
+            self.move_to(self._stream.turned(left.bearing_deg))
+        self._stream = self._stream.turned(bearing_deg)
 
     def move_to(self, stream: Stream) -> None:
         """The stream of a scan has no bearing here, so that spans hold on all of them."""

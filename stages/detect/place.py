@@ -13,6 +13,8 @@ from ..records.window import Window
 from ..track.echoes import Echoes
 from ..track.plane.tracker import PlaneTracker
 from ..track.settings import FAST_SHARE
+from ..track.tracker import SavedTracks
+from .recovery.checkpoint import CarriedOver
 from .sectors.compass import Compass
 from .sectors.scan_watch import ScanWatch
 from .sectors.sector import Sector
@@ -65,6 +67,14 @@ class Place:
             control.calibration.restore(saved, fresh=False)
             control.calibration.sea_changed()
             self.sector.set_pfa(control.pfa)
+
+    def restore(self, tracks: SavedTracks, saved: CarriedOver) -> None:
+        """Call before the first window."""
+        self.tracker.restore(tracks)
+        if saved.calibration:
+            self.sector.control.calibration.restore(saved.calibration, saved.fresh)
+        self.compass.restore(saved.sectors, saved.fresh)
+        self.antenna.scanning = saved.scanning
 
     def turn_to(self, window: Window) -> bool:
         """Call first for each window. Returns whether a staring beam has been aimed anew."""

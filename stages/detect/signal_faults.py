@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,9 +17,10 @@ from ..features.signal_checks import (
     ZEROS,
     SignalChecks,
 )
+from ..ingest.antenna.planner import too_fast_words
 from ..numerics.jit import kernel
 from ..records.events import AnyEvent, SignalFault, SignalRestored
-from ..records.stream import FrontEndNote
+from ..records.stream import FrontEndNote, Stream
 from ..records.window import Window
 
 Mask = NDArray[np.bool_]
@@ -94,6 +96,7 @@ class SignalFaults:
         self._habit = np.zeros(cells, np.float32)
         self._window, self._prf_hz = window, prf_hz
         self._notes: deque[FrontEndNote] = deque(maxlen=MAX_NOTES)
+        self._too_fast: deque[int] = deque()
         self._adjusted_pulse = -1
         self._from_front_end: dict[str, Finding] = {}
         self._last_note: FrontEndNote | None = None
@@ -102,9 +105,19 @@ class SignalFaults:
     def _window_s(self) -> float:
         return self._window / self._prf_hz
 
-    def hear(self, notes: list[FrontEndNote]) -> None:
+    def hear(self, notes: list[FrontEndNote], too_fast: Sequence[int] = ()) -> None:
         """Each takes effect with the first window that reaches its pulse."""
         self._notes += notes
+        self._too_fast += too_fast
+
+    def too_fast_until(self, pulse: float, stream: Stream) -> list[AnyEvent]:
+        """The events of an antenna that has turned too fast for any window, up to `pulse`."""
+        events: list[AnyEvent] = []
+        while self._too_fast and self._too_fast[0] <= pulse:
+            then = self._too_fast.popleft()
+            found = self.report(stream.time_s(then), "antenna_turning", too_fast_words(stream))
+            events += [event.at(then, stream) for event in found]
+        return events
 
     def shadowed(self, window: Window) -> Mask:
         """Take up the notes for a window, before it is observed.

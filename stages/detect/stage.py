@@ -15,7 +15,6 @@ from ...pipeline.stage import HEALTH_S, Stage, StageLoad, Wiring
 from ...pipeline.wire import Arrays, Fields, MalformedError, Message, fields_of
 from ..ais.feed import AisFeed
 from ..model.model import encode_model, load_model
-from ..model.pretrained import starting_model
 from ..numerics.jit import first_compile
 from ..records import messages
 from ..records.commands import AlreadyDone, Command, OrderName, Reply
@@ -28,10 +27,10 @@ from .classifier_feed import ClassifierFeed
 from .details import cell_detail
 from .detector import Detector
 from .gather import Gather, Joined
-from .orders import Orders
 from .pulse_accounting import PulseAccount
 from .recovery.journal import Entry, Playback
 from .recovery.resume import Earlier, earlier_of
+from .recovery.starting import first_model, resume
 from .recovery.waiting import Waiting
 from .retraining.remote import RemoteRetrainer
 from .settings import DetectorSettings
@@ -228,18 +227,8 @@ class DetectStage(Stage):
         settings = task.settings.for_stream(stream)
         if self._playback:
             model = self._playback.model
-        elif earlier and earlier.same_run and earlier.model:
-            model = earlier.model
-            self._basis = earlier.checkpoint.basis
         else:
-            model = starting_model(settings, stream, self.say)
-            self._basis = f"{model.id}-frozen" if settings.frozen else model.id
-            saved = earlier.model_for(stream, self._basis) if earlier else None
-            features = settings.features
-            if saved and earlier and earlier.checkpoint.scanning:  # its windows may be shorter
-                features = msgspec.structs.replace(features, window=earlier.checkpoint.window)
-            if saved and not saved.mismatches(features, stream):
-                model = saved
+            model, self._basis = first_model(settings, stream, earlier, self.say)
         if not (self._playback or (earlier and earlier.same_run)):
             settings.track.check(stream)
             settings.ais.check(stream)
@@ -255,17 +244,7 @@ class DetectStage(Stage):
         return detector
 
     def _resume(self, detector: Detector, earlier: Earlier, pulse: int) -> None:
-        configured = Orders.configured(detector.settings)
-        carried = earlier.carried_over(
-            detector.stream, detector.model, configured, self._task.typed
-        )
-        detector.restore(carried)
-        taken = []
-        if detector.model.id == earlier.checkpoint.model:
-            taken.append(f"model {detector.model.id}")
-        if carried.calibration:
-            taken.append("its calibration")
-        reason = f"picked up {', '.join([*taken, detector.orders.describe()])}"
+        reason = resume(detector, earlier, self._task.typed)
         for event in (Resumed(reason=reason), *self._waiting.events):
             detector.note(event, pulse)
         if not earlier.same_run:

@@ -119,6 +119,12 @@ def general_name(settings: ModelSettings, prf_hz: float, rf_ghz: float | None = 
     return f"detector-{carrier}{hashlib.sha256(recipe).hexdigest()[:12]}.json"
 
 
+def has_bundled_model(settings: ModelSettings, stream: Stream) -> bool:
+    """Whether `general_model` would have nothing to train."""
+    plain = replace(settings, features=replace(settings.features, plugins=()))
+    return (BUNDLED / general_name(plain, stream.prf_hz, stream.rf_ghz)).exists()
+
+
 def general_model(
     settings: ModelSettings,
     prf_hz: float,

@@ -62,5 +62,6 @@ class CarriedOver(msgspec.Struct, frozen=True):
     calibration: SavedCalibration | None
     fresh: bool
     progress: Progress | None
+    window: int = 0
     scanning: bool = False
     sectors: list[SavedSector] = []

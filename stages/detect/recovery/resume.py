@@ -27,29 +27,29 @@ class Earlier(NamedTuple):
     model: Model | None
     same_run: bool
 
-    @property
-    def _stream(self) -> Stream:
-        """What a scan has learnt, and its orders, belong to no one bearing."""
+    def _place(self, stream: Stream) -> Stream:
+        """Where it was. What a scan has learnt, and its orders, hold on any bearing."""
         saved = self.checkpoint
-        return saved.stream.turned(None) if saved.scanning else saved.stream
+        return saved.stream.turned(stream.bearing_deg) if saved.scanning else saved.stream
 
     def model_for(self, stream: Stream, basis: str) -> Model | None:
         """The saved model gives way to a change of settings, and belongs to its own water."""
         saved = self.checkpoint
-        return self.model if saved.basis == basis and self._stream.same_beam(stream) else None
+        is_same = saved.basis == basis and self._place(stream).same_beam(stream)
+        return self.model if is_same else None
 
     def carried_over(
         self, stream: Stream, model: Model, configured: Orders, typed: Collection[OrderName]
     ) -> CarriedOver:
         """In a new run, an order `typed`, or changed in the settings, beats a saved one."""
         saved = self.checkpoint
-        orders = StandingOrders(saved.orders, self._stream, saved.elsewhere)
+        orders = StandingOrders(saved.orders, self._place(stream), saved.elsewhere)
         orders.move_to(stream)
         winners = () if self.same_run else (*typed, *saved.configured.differences(configured))
         # One bundled model serves every PRF, but its scores are not the same at each.
         same_model = model.id == saved.model and saved.stream.prf_hz == stream.prf_hz
         same_cells = saved.stream.cells == stream.cells and not saved.stream.moves_to(stream)
-        same_beam = self._stream.same_beam(stream)
+        same_beam = saved.stream.same_beam(stream)
         return CarriedOver(
             orders=orders.here.taking(configured, winners),
             elsewhere=orders.elsewhere,
@@ -59,6 +59,7 @@ class Earlier(NamedTuple):
             calibration=saved.calibration if same_model and same_cells and same_beam else None,
             fresh=time.time() - saved.heard < FRESH_S,
             progress=saved.progress if self.same_run else None,
+            window=saved.window if same_model and saved.scanning else 0,
             scanning=saved.scanning,
             sectors=saved.sectors if same_model and same_cells else [],
         )

@@ -72,7 +72,8 @@ class Loan(NamedTuple):
         return len(self.scores)
 
     def newest(self, windows: int) -> "Loan":
-        return Loan(*(values[max(len(values) - windows, 0) :] for values in self))
+        newest = slice(-windows, None) if windows else slice(0)
+        return Loan(self.scores[newest], self.regions[newest], self.totals[newest])
 
     def added_to(self, histograms: Histograms) -> Histograms:
         """Only the scores are added."""

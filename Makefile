@@ -2,13 +2,15 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test lint setup qualify faults figures bench model hrrp-model ship-model constraints
+.PHONY: demo test lint setup gpu qualify faults figures bench model hrrp-model ship-model constraints
 
 demo: .venv/has-base
+	$(BIN)/seastare warm
 	$(BIN)/seastare demo
 
 # Many tests wait on live runs, so two go at once.
 test: .venv/has-dev
+	$(BIN)/seastare warm
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
 
 lint: .venv/has-train
@@ -17,6 +19,15 @@ lint: .venv/has-train
 	$(BIN)/basedpyright
 
 setup: .venv/has-all
+	$(BIN)/seastare warm
+
+# On a machine with an NVIDIA GPU. The first line fails without one, where the tests would skip.
+gpu: .venv/has-all
+	$(BIN)/seastare features calm --stop 2 --device cuda --out build/gpu.npz --overwrite
+	$(BIN)/pytest -q tests/unit/features/test_features.py tests/unit/classify -k "features or train"
+	for device in cuda cpu; do \
+		$(BIN)/seastare bench --cells 16384 --seconds 8 --live-seconds 0 --device $$device || exit; \
+	done
 
 # One table over radars, seas and nuisances: docs/qualifying.md. ROWS picks rows or groups.
 qualify: .venv/has-base

@@ -67,12 +67,15 @@ def _features(wiring: Wiring, task: Task) -> Stage:
     from ..features.stage import FeaturesStage, FeaturesTask
 
     settings = task.settings
+    # Other blocks and hops, or images, could make each message many times larger.
+    is_small = not (settings.run.block or settings.hop or settings.classify.wants_images)
     own = FeaturesTask(
         windowing=settings,
         device=settings.run.device,
         patches=settings.retraining,
         range_profiles=settings.classify.enabled,
         forms_images=settings.classify.forms_images,
+        runs_ahead=settings.retraining and is_small and not wiring.live,
     )
     return FeaturesStage(wiring, own)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec.structs import asdict
 
+from ...pipeline.links import DEPTH
 from ...pipeline.stage import Stage, StageLoad, Wiring
 from ...pipeline.wire import Arrays, Message
 from ..numerics.jit import first_compile
@@ -18,16 +19,23 @@ from .layout import Shard
 from .windowing import WindowSettings
 from .worker import FeatureWorker
 
+# The features of so many blocks take about as long to compute as a retraining does.
+BLOCKS_AHEAD = 80
+
 
 @dataclass(frozen=True)
 class FeaturesTask:
-    """`forms_images` says whether a stream's pulses must go on to a classifier."""
+    """`forms_images` says whether a stream's pulses must go on to a classifier.
+
+    A worker `runs_ahead` while the detector of a replay waits for a retraining.
+    """
 
     windowing: WindowSettings
     device: str
     patches: bool
     range_profiles: bool
     forms_images: Callable[[Stream], bool]
+    runs_ahead: bool
 
 
 class FeaturesStage(Stage):
@@ -35,7 +43,7 @@ class FeaturesStage(Stage):
         super().__init__(wiring)
         first_compile.tell(self.say, self.expect_long_work)
         self._task = task
-        self._detect = self.outbox("detect")
+        self._detect = self.outbox("detect", BLOCKS_AHEAD if task.runs_ahead else DEPTH)
         self._worker: FeatureWorker | None = None
         self._header: Stream | None = None
         for kind in (Hello, News, End):

@@ -1,8 +1,6 @@
 """Retraining as a stage. It holds no state, so nothing is lost if it is."""
 
-import importlib
 import os
-import sys
 import time
 
 from ...pipeline.errors import describe
@@ -15,14 +13,6 @@ from ..records.messages import Idle
 from .job import retrain
 
 NICENESS = 10
-
-
-def _import_xgboost() -> None:
-    """Without scikit-learn, which it would load for wrappers that this stage does not use."""
-    if "sklearn" not in sys.modules and "xgboost" not in sys.modules:
-        sys.modules["sklearn"] = None  # pyright: ignore[reportArgumentType]
-        importlib.import_module("xgboost")
-        del sys.modules["sklearn"]
 
 
 class RetrainStage(Stage):
@@ -47,7 +37,6 @@ class RetrainStage(Stage):
 
     def _on_job(self, body: JobBody, message: Message) -> None:
         self.expect_long_work()
-        _import_xgboost()
         if self._last is None or self._last.pulse != message.pulse:
             try:
                 self._last = retrain(job_of(body, message), self._settings.for_stream(body.header))

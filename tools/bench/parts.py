@@ -12,7 +12,9 @@ import numpy as np
 from ...pipeline.errors import InputError
 from ...stages.assembly.settings import Settings, load_settings
 from ...stages.detect.detector import Detector
+from ...stages.detect.warm_up import warm_up as warm_up_detector
 from ...stages.features.devices import choose_device, device_for, trial_window
+from ...stages.features.devices import warm_up as warm_up_features
 from ...stages.features.extractor import Device, Extractor
 from ...stages.features.worker import FeatureWorker
 from ...stages.ingest.antenna.planner import WindowPlanner
@@ -71,20 +73,22 @@ def kernel_rates(cells: int, wanted: str) -> KernelRates:
 
 
 def stage_rates(recording: Recording) -> StageRates:
-    """Reading, features and detection with tracking, timed apart in one pass."""
+    """Reading with the front end, features and detection with tracking, timed apart in one pass."""
     stream = recording.stream
     settings = Settings().for_stream(recording.stream)
     worker = FeatureWorker(settings, stream, patches=settings.retraining)
     detector = Detector(settings, stream, starting_model(settings, stream))
     planner = WindowPlanner(settings.features.window, settings.hop_pulses)
-    blocks = recording.blocks()
+    blocks = recording.cleaned().blocks()
+    warm_up_features()
+    warm_up_detector()
     seconds = np.zeros(3)
     windows = 0
     while windows < max(STAGE_WINDOWS, 40 * stream.cells):
         marks = [time.perf_counter()]
         if (block := next(blocks, None)) is None:
             break
-        block = block._replace(samples=block.samples.copy())  # a mapped file is read only now
+        block = block._replace(samples=block.samples.copy())  # as into the shards' messages
         marks.append(time.perf_counter())
         plan = planner.plan(range(block.pulse, block.stop), stream, recording.turns_in(block))
         described = list(worker.push(block, plan.windows))

@@ -129,9 +129,14 @@ class Report(NamedTuple):
         if not (runs := swath.runs):
             return figures
         figures += [
-            ("stage: read", self._rate(runs.stages.read)),
+            ("stage: ingest", self._rate(runs.stages.read)),
             ("stage: features", self._rate(runs.stages.features)),
             ("stage: detect, track", self._rate(runs.stages.detect)),
+            (
+                "feature cores that ingest can feed",
+                f"{runs.stages.read / runs.stages.features:.1f}",
+            ),
+            ("and that detect can follow", f"{runs.stages.detect / runs.stages.features:.1f}"),
             ("replay, whole process", self._rate(runs.replay.pipeline)),
             ("recording, s", f"{runs.seconds:.0f}"),
             ("replay, s", f"{runs.replay.replay_s:.2f}"),

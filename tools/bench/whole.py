@@ -25,7 +25,13 @@ from ...stages.records.stream import Block
 from ..monitor.subscriber import Subscriber
 from .report import LiveFigures, ReplayFigures, Startup
 
-MEMORY_POLL_S = 0.1
+MEMORY_POLL_S = 0.25
+
+
+def _own_bytes(process: psutil.Process) -> int:
+    """Its share of each page that it uses. Only Linux can tell that."""
+    memory = process.memory_full_info()
+    return getattr(memory, "pss", memory.rss)
 
 
 class Command:
@@ -38,7 +44,9 @@ class Command:
         self.peak_bytes = 0
 
     def finish(self) -> float:
-        """Wait for it, and return its seconds. Memory is summed over all its processes."""
+        """Wait for it, and return its seconds. Memory is summed over all its processes, with shared
+        pages counted once.
+        """
         watcher = threading.Thread(target=self._watch_memory, daemon=True)
         watcher.start()
         errors = self.process.communicate()[1]
@@ -51,9 +59,7 @@ class Command:
         while self.process.returncode is None:
             with suppress(psutil.Error):
                 family = [self.process, *self.process.children()]
-                self.peak_bytes = max(
-                    self.peak_bytes, sum(each.memory_info().rss for each in family)
-                )
+                self.peak_bytes = max(self.peak_bytes, sum(map(_own_bytes, family)))
             time.sleep(MEMORY_POLL_S)
 
 

@@ -33,6 +33,7 @@ COMMANDS = {
     "select": "choose a table's best features, without labels",
     "hrrp": "train, prune, evaluate and use a range-profile classifier",
     "ship": "train, evaluate and use an open-set classifier of ship images",
+    "warm": "compile the kernels now, so that no run has to",
     "bench": "measure speed, delay and memory on this machine",
 }
 

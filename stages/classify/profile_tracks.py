@@ -74,6 +74,8 @@ class ProfileClassifier:
         confirmed = [track for track in tracks if track.state == "confirmed"]
         opinions = []
         for track, profile in zip(confirmed, () if profiles is None else profiles, strict=True):
+            if np.isnan(profile).all():  # the beam is on another bearing
+                continue
             history = self.histories.by_track[track.track]
             if self.saved:
                 history.saved.append((track.time_s, _middle(profile, SAVED_CELLS).copy()))

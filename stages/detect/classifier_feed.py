@@ -6,15 +6,24 @@ from numpy.typing import NDArray
 from ...pipeline.stage import Stage
 from ...pipeline.wire import Arrays, Message
 from ..features.pulse_history import PulseHistory, dwell_pulses
-from ..features.range_profile import profile_around
+from ..features.range_profile import CUT_CELLS, profile_around
 from ..records.messages import Looks, LooksEnd
 from ..records.results import TrackReport
-from ..records.stream import Samples, Stream
+from ..records.stream import Samples, Stream, degrees_apart
 from ..records.window import Window
 
 # A dwell is megabytes, so fewer messages may wait when they can hold those.
 DEPTH, DEPTH_WITH_DWELLS = 256, 32
 DWELLS_PER_WINDOW = 4
+# The profile of a track that the beam is not on.
+NO_LOOK = np.full(CUT_CELLS, np.nan, np.float32)
+
+
+def _is_elsewhere(track: TrackReport, window: Window, header: Stream) -> bool:
+    """Whether a living track is outside the window's beam, whose cells then hold other water."""
+    if track.state == "ended" or track.bearing_deg is None or window.bearing_deg is None:
+        return False
+    return degrees_apart(track.bearing_deg, window.bearing_deg) > header.beam_deg / 2
 
 
 class ClassifierFeed:
@@ -48,9 +57,15 @@ class ClassifierFeed:
         if self._begun and not tracks:
             return
         self._begun = True
-        arrays = self._dwells(window, tracks)
-        if cells := [track.cell for track in tracks if track.state == "confirmed"]:
-            arrays["profiles"] = np.array([profile_around(profile, cell) for cell in cells])
+        elsewhere = {track.track for track in tracks if _is_elsewhere(track, window, header)}
+        arrays = self._dwells(window, [each for each in tracks if each.track not in elsewhere])
+        if confirmed := [track for track in tracks if track.state == "confirmed"]:
+            arrays["profiles"] = np.array(
+                [
+                    NO_LOOK if each.track in elsewhere else profile_around(profile, each.cell)
+                    for each in confirmed
+                ]
+            )
         self._pass(Message.of(Looks(header, tracks), window.pulse, arrays))
 
     def end(self) -> None:

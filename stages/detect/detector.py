@@ -277,7 +277,7 @@ class Detector:
             self.findings.journal.append(msgspec.json.encode(entry))
 
     def _apply_orders(self) -> None:
-        self._place.tracker.end_masked(self.orders.masked)
+        self._place.tracker.end_masked(self.orders.masked_at)
         self._place.compass.set_pfa(self.orders.here.pfa)
 
     def _turn_to(self, window: Window) -> None:

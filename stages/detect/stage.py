@@ -23,6 +23,7 @@ from ..records.messages import End, FeatureBlock, Hello, LastResults, News, Resu
 from ..records.status import Health
 from ..records.stream import Stream
 from ..records.window import Window, columns_of
+from ..track.plane.warm_up import warm_up_scan
 from .classifier_feed import ClassifierFeed
 from .details import cell_detail
 from .detector import Detector
@@ -98,6 +99,8 @@ class DetectStage(Stage):
         if task.settings.model and not self.parent.cause:
             load_model(task.settings.model)  # a live run should not wait for its feed to find out
         warm_up()
+        if self.live:
+            warm_up_scan()
 
     def tick(self) -> float:
         if self._phase is Phase.ASKING and time.monotonic() - self._asked > ASK_S:

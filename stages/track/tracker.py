@@ -119,12 +119,6 @@ class Tracker:
         track.state = "ended"
         self._fast.total[self.span(track, None, self.scales.guard + self._reach)] = 0
 
-    def end_masked(self, masked: Mask) -> None:
-        """A moving track coasts through a mask. A stationary one would only wander off."""
-        for track in self.tracks:
-            if masked[track.nearest_cell(self.scales)] and track.is_stationary(self.scales):
-                track.state = "ended"
-
     def end_all(self) -> list[TrackReport]:
         for track in self.tracks:
             track.state = "ended"

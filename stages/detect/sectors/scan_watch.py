@@ -3,9 +3,7 @@
 import math
 
 from ...records.stream import degrees_apart
-
-# A beam that rests for this long is staring, and to turn it then is to aim it anew.
-STARE_S = 30.0
+from ...track.plane.tracker import RESTS_WITHIN, STARE_S
 
 
 class ScanWatch:
@@ -32,7 +30,8 @@ class ScanWatch:
         self._latest_s = time_s
         if bearing_deg is None:
             return False
-        if self.rest_deg is not None and degrees_apart(bearing_deg, self.rest_deg) <= beam_deg / 2:
+        near_deg = RESTS_WITHIN * beam_deg
+        if self.rest_deg is not None and degrees_apart(bearing_deg, self.rest_deg) <= near_deg:
             self.scanning &= not has_stared
             return False
         is_first = self.rest_deg is None

@@ -18,8 +18,9 @@ from .gates import CHANCE_S, Gates, Match
 from .motion import Motion, PlanePlot, closing_density
 from .sightings import Sighting
 
-# The share of the allowed false tracks that chains may give. The beam's own sums have the rest.
-SCAN_SHARE = 0.25
+# The share of the allowed false tracks that chains may give. The beam's own sums have less time
+# to give any than when it stares.
+SCAN_SHARE = 0.5
 # A target is taken to give a sighting at this share of its chances.
 SIGHTED = 0.7
 # A chain is given up after this many misses.

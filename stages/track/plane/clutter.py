@@ -12,6 +12,8 @@ from .motion import folded
 
 # Sightings are forgotten over this time. They are kept by zones of range, so many in each.
 MEMORY_S, ZONE_M, KEPT = 180.0, 1000.0, 2048
+# A shower or a squall comes on faster than that, so they are also counted over this time.
+LATELY_S = 20.0
 # Sightings are alike if their Dopplers are within this.
 ALIKE_MPS = 0.75
 # The water near a sighting is within this range and bearing. The zone's own rate counts for this
@@ -19,7 +21,7 @@ ALIKE_MPS = 0.75
 NEAR_M, NEAR_DEG, ZONE_WEIGHT = 200.0, 4, 2.0
 # A target's strength is not known beforehand. Judging it by the sightings that are at least as
 # strong flatters it, by about this factor.
-STRENGTHS = 3.0
+STRENGTHS = 2.0
 
 _ROW = np.dtype(
     [
@@ -43,9 +45,9 @@ class Mark(NamedTuple):
 @kernel
 def _count(
     rows: NDArray, mark: Mark, own: NDArray[np.int64], blind_mps: float, watched_s: float
-) -> tuple[float, float]:
-    """The weight of the marks like `mark` but for those numbered `own`, and of those near it."""
-    alike = near = 0.0
+) -> tuple[float, float, float]:
+    """The weight of the marks like `mark`, but for those numbered `own`: all, lately, and near."""
+    alike = lately = near = 0.0
     for row in rows:
         if row.strength < mark.strength:
             continue
@@ -55,10 +57,11 @@ def _count(
             continue
         weight = math.exp((row.watched_s - watched_s) / MEMORY_S)
         alike += weight
+        lately += math.exp((row.watched_s - watched_s) / LATELY_S)
         is_near = abs(folded(row.bearing_deg - mark.bearing_deg, 360.0)) <= NEAR_DEG + 0.5
         if is_near and abs(row.range_m - mark.range_m) <= NEAR_M:
             near += weight
-    return alike, near
+    return alike, lately, near
 
 
 class _Zone:
@@ -114,19 +117,20 @@ class ClutterMap:
     def density(self, mark: Mark, own: NDArray[np.int64]) -> float:
         """Of clutter like `mark`, for each second of watching, metre of range and metre a second.
 
-        Water near it that gives more than the zone does counts, and water that gives less does not.
+        It is the greatest of the rates in its zone, there of late, and near it.
         """
         zone = self._zone_of(mark)
-        alike, near = _count(zone.filled, mark, own, self._blind_mps, self.watched_s)
+        alike, lately, near = _count(zone.filled, mark, own, self._blind_mps, self.watched_s)
         oldest_s = zone.rows["watched_s"][zone.count % KEPT]
         in_zone = (alike + 1) / (self._remembered_s(self.watched_s - oldest_s) * self._zone_m)
+        of_late = max(lately - 1, 0) / (LATELY_S * self._zone_m)
         nearby = 0.0
         if near:
             degree = round(mark.bearing_deg)
             spent_s = sum(map(self._spent_on, range(degree - NEAR_DEG, degree + NEAR_DEG + 1)))
             exposure = spent_s * min(2 * NEAR_M, self._zone_m)
             nearby = (near + ZONE_WEIGHT) / (exposure + ZONE_WEIGHT / in_zone)
-        return STRENGTHS * max(in_zone, nearby) / (2 * ALIKE_MPS)
+        return STRENGTHS * max(in_zone, of_late, nearby) / (2 * ALIKE_MPS)
 
     def share(self, density: float) -> float:
         """That `density` as a share of all sightings, for each metre a second."""

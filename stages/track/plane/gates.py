@@ -12,7 +12,7 @@ from ..echoes import NEPERS_PER_DB
 from ..plots import SAME_BODY_MPS
 from .beams import LEAST_SKIRT_DB, Reading
 from .motion import GATE, MANOEUVRE_MPS, Motion, PlanePlot, Prior, fit, folded
-from .sightings import Sighting
+from .sightings import Outline
 
 T = TypeVar("T")
 
@@ -51,15 +51,6 @@ _ROW = np.dtype(
     ],
     align=True,
 )
-
-
-class _Echo(NamedTuple):
-    """What the kernels need of a sighting, besides its plot."""
-
-    began_s: float
-    extent_m: float
-    log_power: float
-    is_swept: bool
 
 
 class Match(NamedTuple, Generic[T]):
@@ -108,7 +99,7 @@ def _is_in_reach(
     row: np.record,
     place: complex,
     plot: PlanePlot,
-    echo: _Echo,
+    echo: Outline,
     beam_deg: float,
     fastest_mps: float,
 ) -> bool:
@@ -127,13 +118,13 @@ def _is_in_reach(
 
 
 @helper
-def _hulls_m(row: np.record, plot: PlanePlot, echo: _Echo) -> float:
+def _hulls_m(row: np.record, plot: PlanePlot, echo: Outline) -> float:
     return ALONGSIDE_DEVIATIONS * plot.range_sd_m + (row.extent_m + echo.extent_m) / 2
 
 
 @helper
 def _is_alongside(
-    row: np.record, place: complex, velocity: complex, plot: PlanePlot, echo: _Echo
+    row: np.record, place: complex, velocity: complex, plot: PlanePlot, echo: Outline
 ) -> bool:
     is_brighter = row.log_power - echo.log_power >= LEAST_SKIRT_DB * NEPERS_PER_DB
     if not is_brighter and echo.began_s - row.time_s >= CHANCE_S:
@@ -153,7 +144,7 @@ def _match(
     states: NDArray,
     covariances: NDArray,
     plot: PlanePlot,
-    echo: _Echo,
+    echo: Outline,
     beam_deg: float,
     fastest_mps: float,
 ) -> list[tuple[int, float, bool]]:
@@ -220,9 +211,7 @@ class Gates(Generic[T]):
         """Call at every window."""
         _watch(self._rows, self._states, now_s, beam_deg, IN_VIEW * self._beam_deg)
 
-    def match(self, plot: PlanePlot, sighting: Sighting) -> list[Match[T]]:
-        log_power = sighting.peak.log_power
-        echo = _Echo(sighting.track.born_s, sighting.extent_m, log_power, sighting.is_swept)
+    def match(self, plot: PlanePlot, echo: Outline) -> list[Match[T]]:
         tables = self._rows, self._states, self._covariances
         found = _match(*tables, plot, echo, self._beam_deg, self._max_speed_mps)
         return [Match(self._owners[slot], *rest) for slot, *rest in found]

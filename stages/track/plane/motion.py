@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from ...numerics.jit import helper, kernel
 
 Array = NDArray[np.float64]
+# Where each pair begins in the state.
+POSITION, VELOCITY = 0, 2
 
 # The change of velocity to expect in a second, of a craft on passage and of one that manoeuvres.
 STEADY_MPS2, MANOEUVRE_MPS2 = 0.05, 0.5
@@ -26,6 +28,8 @@ MANOEUVRE_MPS = 3.0
 USUAL_CROSSING_MPS, FAST_CROSSING_MPS, FAST_SHARE = 3.5, 10.0, 0.1
 # Closing speeds are spread as a Cauchy distribution of this half width, which ranks the aliases.
 USUAL_CLOSING_MPS = 4.0
+# A steep wave tosses a small craft about. So this share of Dopplers is out by this many times more.
+TOSSED_SHARE, TOSS = 0.2, 2.5
 # A plot further than this from the prediction, in squared standard deviations, is another target's.
 GATE = 18.0
 
@@ -156,7 +160,7 @@ def folded(value: float, period: float) -> float:
 
 @helper
 def _spread(covariance: Array, first: int, east: float, north: float, variance: float) -> None:
-    """Add `variance` in one direction, to the position (`first` is 0) or the velocity (2)."""
+    """Add `variance` in one direction, to the pair that begins at `first`."""
     covariance[first, first] += variance * east * east
     covariance[first, first + 1] += variance * east * north
     covariance[first + 1, first] += variance * east * north
@@ -165,7 +169,7 @@ def _spread(covariance: Array, first: int, east: float, north: float, variance: 
 
 @helper
 def _variance(covariance: Array, first: int, east: float, north: float) -> float:
-    """In one direction, of the position (`first` is 0) or the velocity (2)."""
+    """In one direction, of the pair that begins at `first`."""
     return (
         east * east * covariance[first, first]
         + 2 * east * north * covariance[first, first + 1]
@@ -198,11 +202,17 @@ def _begin(plot: PlanePlot) -> tuple[Array, Array]:
     range_m, opening_mps = plot.range_m, -plot.closing_mps
     state = np.array([range_m * east, range_m * north, opening_mps * east, opening_mps * north])
     covariance = np.zeros((4, 4))
-    _spread(covariance, 0, east, north, plot.range_sd_m**2)
-    _spread(covariance, 0, north, -east, (range_m * math.radians(plot.bearing_sd_deg)) ** 2)
-    _spread(covariance, 2, east, north, plot.closing_sd_mps**2)
-    _spread(covariance, 2, north, -east, USUAL_CROSSING_MPS**2)
+    _spread(covariance, POSITION, east, north, plot.range_sd_m**2)
+    _spread(covariance, POSITION, north, -east, (range_m * math.radians(plot.bearing_sd_deg)) ** 2)
+    closing_variance = (1 + TOSSED_SHARE * (TOSS**2 - 1)) * plot.closing_sd_mps**2
+    _spread(covariance, VELOCITY, east, north, closing_variance)
+    _spread(covariance, VELOCITY, north, -east, USUAL_CROSSING_MPS**2)
     return state, covariance
+
+
+@helper
+def _log_normal(error: float, variance: float) -> float:
+    return -(error**2 / variance + math.log(2 * math.pi * variance)) / 2
 
 
 @kernel
@@ -212,21 +222,28 @@ def _update(state: Array, covariance: Array, plot: PlanePlot) -> tuple[float, fl
     east, north = math.sin(bearing), math.cos(bearing)
     across_sd_m = plot.range_m * math.radians(plot.bearing_sd_deg)
     measurements = (
-        (0, north, -east, 0.0, across_sd_m, 0.0),
-        (0, east, north, plot.range_m, plot.range_sd_m, 0.0),
-        (2, east, north, -plot.closing_mps, plot.closing_sd_mps, plot.blind_mps),
+        (POSITION, north, -east, 0.0, across_sd_m, 0.0),
+        (POSITION, east, north, plot.range_m, plot.range_sd_m, 0.0),
+        (VELOCITY, east, north, -plot.closing_mps, plot.closing_sd_mps, plot.blind_mps),
     )
     log_density, chi_square = 0.0, 0.0
     for first, by_east, by_north, value, deviation, period in measurements:
         error = folded(value - by_east * state[first] - by_north * state[first + 1], period)
-        variance = _variance(covariance, first, by_east, by_north) + deviation**2
+        predicted = _variance(covariance, first, by_east, by_north)
+        variance = predicted + deviation**2
+        log_measured = _log_normal(error, variance)
+        if first == VELOCITY:
+            tossed = predicted + (TOSS * deviation) ** 2
+            log_tossed = _log_normal(error, tossed) + math.log(TOSSED_SHARE)
+            log_measured = np.logaddexp(log_measured + math.log(1 - TOSSED_SHARE), log_tossed)
+            variance += math.exp(log_tossed - log_measured) * (tossed - variance)
         cross = by_east * covariance[first] + by_north * covariance[first + 1]
         for row in range(4):
             state[row] += cross[row] * error / variance
             for column in range(4):
                 covariance[row, column] -= cross[row] * cross[column] / variance
         chi_square += error**2 / variance
-        log_density -= (error**2 / variance + math.log(2 * math.pi * variance)) / 2
+        log_density += log_measured
     return log_density, chi_square
 
 
@@ -240,7 +257,13 @@ def _follow(state: Array, covariance: Array, prior: Prior, plot: PlanePlot, log_
     turned, turned_covariance = state.copy(), covariance.copy()
     if prior.is_new:
         range_m = max(math.hypot(state[0], state[1]), 1e-6)
-        _spread(turned_covariance, 2, state[1] / range_m, -state[0] / range_m, FAST_CROSSING_MPS**2)
+        _spread(
+            turned_covariance,
+            VELOCITY,
+            state[1] / range_m,
+            -state[0] / range_m,
+            FAST_CROSSING_MPS**2,
+        )
     _predict(turned, turned_covariance, prior.seconds, MANOEUVRE_MPS2)
     log_turned, turned_chi_square = _update(turned, turned_covariance, plot)
 
@@ -290,10 +313,10 @@ def _polar(
     _predict(state, covariance, seconds, _mean_acceleration_mps2(manoeuvring))
     range_m = max(math.hypot(state[0], state[1]), 1e-6)
     east, north = state[0] / range_m, state[1] / range_m
-    across_sd_m = math.sqrt(_variance(covariance, 0, north, -east))
+    across_sd_m = math.sqrt(_variance(covariance, POSITION, north, -east))
     return (
         range_m,
-        math.sqrt(_variance(covariance, 0, east, north)),
+        math.sqrt(_variance(covariance, POSITION, east, north)),
         math.degrees(math.atan2(east, north)) % 360,
         math.degrees(math.atan2(across_sd_m, range_m)),
         -east * state[2] - north * state[3],
@@ -308,10 +331,10 @@ def _velocity(
     course = math.atan2(state[2], state[3])
     east, north = math.sin(course), math.cos(course)
     speed_mps = math.hypot(state[2], state[3])
-    sideways_sd_mps = math.sqrt(_variance(covariance, 2, north, -east))
+    sideways_sd_mps = math.sqrt(_variance(covariance, VELOCITY, north, -east))
     return (
         math.degrees(course) % 360,
         math.degrees(math.atan2(sideways_sd_mps, speed_mps)),
         speed_mps,
-        math.sqrt(_variance(covariance, 2, east, north)),
+        math.sqrt(_variance(covariance, VELOCITY, east, north)),
     )

@@ -123,7 +123,7 @@ class Scan:
         doppler_mps = sighting.track.mean_doppler_hz / self._scales.hz_per_mps
         where = plot.range_m, plot.bearing_deg, doppler_mps
         mark = Mark(next(self._numbers), self._clutter.watched_s, *where, sighting.strength)
-        return _Placed(offer, plot, mark, self._gates.match(plot, sighting))
+        return _Placed(offer, plot, mark, self._gates.match(plot, sighting.outline))
 
     def _is_next(self, placed: _Placed, match: Match[Target]) -> bool:
         """Whether a sighting can be the track's next pass, and is likelier that than clutter."""
@@ -144,7 +144,7 @@ class Scan:
     def _settle(self, placed: _Placed) -> Target | None:
         """A sighting that is no track's next is part of one, or a new target, or a candidate."""
         (sighting, dwell_s, is_sure), plot, mark, _ = placed
-        matches = self._gates.match(plot, sighting)
+        matches = self._gates.match(plot, sighting.outline)
         alongside = [match.owner for match in matches if match.alongside]
         for target in alongside:
             if target.is_in_pass(sighting) and target.adjoins(sighting):
@@ -158,7 +158,7 @@ class Scan:
             return self._confirm([sighting], None, None)
         if not sighting.is_over:
             return None
-        chains = self._candidates.gates.match(plot, sighting)
+        chains = self._candidates.gates.match(plot, sighting.outline)
         if any(
             each.alongside and self._outshines(each.owner.sighting.readings, sighting)
             for each in chains

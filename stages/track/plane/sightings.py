@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Self
+from typing import NamedTuple, Self
 
 from ...records.stream import SAME_BEARING_DEG, Stream, degrees_apart
 from ...records.window import Window
@@ -26,6 +26,8 @@ SAME_READING, MOST_READINGS = 0.125, 256
 # The beam has passed a body once it is this many beamwidths from its peak, and the echo has gone
 # or is this much weaker, or has dipped by this much. A loud one goes on, to a ship's next part.
 PASSED, FADED_DB, DIP_DB = 0.7, 12.0, 5.0
+# From one window to the next, a body's Doppler changes by less than this.
+SAME_LINE_MPS = 0.3
 # One window counts for this much evidence at most.
 MOST_EVIDENCE = 20.0
 
@@ -35,6 +37,15 @@ def first_range_m(stream: Stream) -> float:
     if stream.first_range_m is None:
         return ASSUMED_FIRST_RANGE_M
     return max(stream.first_range_m, 1.0)
+
+
+class Outline(NamedTuple):
+    """What is needed of a sighting, besides its plot, to tell which tracks it may belong to."""
+
+    began_s: float
+    extent_m: float
+    log_power: float
+    is_swept: bool
 
 
 @dataclass(slots=True)
@@ -96,6 +107,10 @@ class Sighting:
     def peak(self) -> Reading:
         return strongest(self.readings)
 
+    @property
+    def outline(self) -> Outline:
+        return Outline(self.track.born_s, self.extent_m, self.peak.log_power, self.is_swept)
+
     def is_passed(self, window: Window, plot: Plot | None, echoes: Echoes) -> bool:
         """Whether a sweeping beam has left the body, so that `plot` would be another's."""
         assert window.bearing_deg is not None
@@ -128,6 +143,17 @@ class Sighting:
         if not self.is_swept:
             tally.flutter = self.track.flutter
         self._read(Reading(window.bearing_deg, max(echoes.log_power[cells].tolist())))
+
+    def read(self, window: Window, echoes: Echoes) -> None:
+        """Take the power of a swept window that gave no plot, if its line is the body's.
+
+        On the beam's slopes an echo swells or fades as a burst of the sea does, and scores as one.
+        """
+        assert window.bearing_deg is not None
+        scales, cell = self.scales, self.track.nearest_cell(self.scales)
+        apart_hz = scales.folded_hz(float(echoes.doppler_hz[cell]) - self.track.mean_doppler_hz)
+        if window.swept_deg and abs(apart_hz) < SAME_LINE_MPS * scales.hz_per_mps:
+            self._read(Reading(window.bearing_deg, float(echoes.log_power[cell])))
 
     def plot(self, earlier: list[Reading]) -> PlanePlot:
         """`earlier` are the body's readings on neighbouring bearings, in the same pass."""

@@ -4,7 +4,7 @@ import dataclasses
 import math
 from typing import Self
 
-from ...records.stream import SAME_BEARING_DEG, degrees_apart
+from ...records.stream import degrees_apart
 from ..scales import Scales
 from ..track import SWAY_BLEND, Confirmation, Track
 from .beams import Reading, outshines, strongest
@@ -91,14 +91,16 @@ class Target:
         """Whether the beam has yet to go away and come back, since the latest plot."""
         if self.sighting is None:
             return False
+        is_soon = sighting.track.born_s - self.motion.time_s < CHANCE_S
+        if self.is_followed:
+            return is_soon
         if sighting.is_swept:
             return sighting.track.born_s - self._pass_began_s < CHANCE_S
         bearing_deg = sighting.peak.bearing_deg
         is_back = sighting.dwell != self.sighting.dwell and any(
-            degrees_apart(bearing_deg, each.bearing_deg) <= SAME_BEARING_DEG
-            for each in self.readings
+            each.is_on(bearing_deg, sighting.stream.beam_deg) for each in self.readings
         )
-        return not is_back and sighting.track.born_s - self.motion.time_s < CHANCE_S
+        return is_soon and not is_back
 
     def adjoins(self, sighting: Sighting) -> bool:
         """Whether an echo alongside, in the same pass, is this body on a neighbouring beam."""
@@ -135,14 +137,16 @@ class Target:
         self.track.bearing_deg = polar.bearing_deg
         return polar
 
+    def in_range(self, sighting: Sighting) -> Track:
+        """The beam's own track of it, under this one's name, for a beam that has come to rest."""
+        ours = self.track
+        return dataclasses.replace(
+            sighting.track, id=ours.id, born_s=ours.born_s, confirmation=ours.confirmation
+        )
+
     def _begin(self, sighting: Sighting) -> None:
         self.sighting = sighting
         self._counted = Tally()
-        bearings = [each.bearing_deg for each in sighting.readings]
-        if self.track.only_bearing_deg is not None and any(
-            degrees_apart(each, self.track.only_bearing_deg) > SAME_BEARING_DEG for each in bearings
-        ):
-            self.track.only_bearing_deg = None
 
     def _count(self, sighting: Sighting) -> None:
         """Add the sighting's plots that are not yet in the track's sums."""
@@ -153,6 +157,11 @@ class Target:
         track.seen_s += tally.seen_s - counted.seen_s
         track.flutter += tally.flutter - counted.flutter
         self._counted = dataclasses.replace(tally)
+        only_deg = track.only_bearing_deg
+        if only_deg is not None and not all(
+            each.is_on(only_deg, sighting.stream.beam_deg) for each in sighting.readings
+        ):
+            track.only_bearing_deg = None
 
     def _update(self, sighting: Sighting) -> None:
         """Range, Doppler and extent are those of the pass's strongest sighting."""

@@ -5,14 +5,14 @@ Once the beam moves, each dwell or sweep is a `Visit` with a `Tracker` of its ow
 sightings, and the `Scan` joins those into tracks in the plane.
 """
 
-import dataclasses
 import math
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...records.results import TrackReport
-from ...records.stream import SAME_BEARING_DEG, Stream, degrees_apart
+from ...records.stream import Stream, degrees_apart
 from ...records.window import Window
 from ..birds import is_bird
 from ..echoes import Echoes
@@ -27,8 +27,9 @@ from .visit import Visit
 
 Mask = NDArray[np.bool_]
 
-# A beam that has rested for this long has stopped scanning.
-STARE_S = 60.0
+# A beam rests while it stays within this many beamwidths of one bearing. After this long it is
+# staring, and to turn it then is to aim it anew.
+RESTS_WITHIN, STARE_S = 0.5, 30.0
 # A track's echo may be in any window within this many beamwidths of it.
 ECHO_BEAMS = 1.5
 
@@ -40,6 +41,7 @@ class PlaneTracker:
         self, settings: TrackSettings, stream: Stream, window: int, hop: int, guard: int
     ) -> None:
         self._settings = settings
+        self._pulses = window
         self._overlap = hop / window
         self._guard = guard
         self._beam = Tracker(settings, stream, window, hop, guard)
@@ -87,7 +89,7 @@ class PlaneTracker:
     def restore(self, saved: SavedTracks) -> None:
         """Call before the first window."""
         bearing_deg = saved.tracks[0].bearing_deg if saved.tracks else None
-        self._window = self._rest = Window(saved.pulse, self._window.pulses, bearing_deg)
+        self._window = self._rest = Window(saved.pulse, self._pulses, bearing_deg)
         if not any(track.motion for track in saved.tracks):
             self._beam.restore(saved)
             return
@@ -108,14 +110,12 @@ class PlaneTracker:
             track.bearing_deg = window.bearing_deg
         return reports
 
-    def end_masked(self, masked: Mask) -> None:
-        """`masked` are cells on the latest window's bearing."""
-        if not self._scan:
-            self._beam.end_masked(masked)
-            return
+    def end_masked(self, masked_at: Callable[[float | None], Mask]) -> None:
+        """A moving track coasts through a mask. A stationary one would only wander off."""
         for track in self.tracks:
-            if self._is_in_beam(track) and masked[track.nearest_cell(self._scales)]:
-                track.state = "ended" if track.is_stationary(self._scales) else track.state
+            is_masked = masked_at(track.bearing_deg)[track.nearest_cell(self._scales)]
+            if is_masked and track.is_stationary(self._scales):
+                track.state = "ended"
 
     def end_all(self) -> list[TrackReport]:
         if not self._scan:
@@ -141,13 +141,14 @@ class PlaneTracker:
         rest_deg, bearing_deg = self._rest.bearing_deg, window.bearing_deg
         if rest_deg is None or bearing_deg is None:
             self._rest = window
-            return self._stare(self._scan, []) if self._scan else []
-        if degrees_apart(rest_deg, bearing_deg) > SAME_BEARING_DEG:
-            self._rest = window
-            return [] if self._scan else self._begin_scan(last_echoes)
-        if self._scan and (window.pulse - self._rest.pulse) / self._scales.prf_hz > STARE_S:
-            return self._stare(self._scan, list(self._followed))
-        return []
+            return self._stare([]) if self._scan else []
+        has_stared = (self._window.pulse - self._rest.pulse) / self._scales.prf_hz >= STARE_S
+        if degrees_apart(rest_deg, bearing_deg) <= RESTS_WITHIN * self.stream.beam_deg:
+            return self._stare(list(self._followed)) if self._scan and has_stared else []
+        self._rest = window
+        if has_stared:
+            return self._stare([])
+        return [] if self._scan else self._begin_scan(last_echoes)
 
     def _begin_scan(self, last_echoes: Echoes) -> list[TrackReport]:
         """The staring beam's confirmed tracks go on in the plane, and its tentative ones end."""
@@ -159,25 +160,25 @@ class PlaneTracker:
         self._beam.tracks = [track for track in tracks if track.state != "confirmed"]
         return self._in_one_beam(self._beam.end_all())
 
-    def _stare(self, scan: Scan, followed: list[Sighting]) -> list[TrackReport]:
-        """The tracks that the beam is following go on in it, and the others end."""
+    def _stare(self, followed: list[Sighting]) -> list[TrackReport]:
+        """Begin a stare. The tracks of the `followed` sightings go on in it, and the others end."""
         kept = []
         for sighting in followed:
-            target = self._followed[sighting]
-            if sighting.track.state == "confirmed":
-                track = target.track
-                own = {"id": track.id, "born_s": track.born_s, "confirmation": track.confirmation}
-                kept.append(dataclasses.replace(sighting.track, **own))
-                scan.remove(target)
+            if self._scan and sighting.track.state == "confirmed":
+                target = self._followed[sighting]
+                kept.append(target.in_range(sighting))
+                self._scan.remove(target)
         reports = self.end_all()
-        self._beam = self._tracker_for(self._rest)
-        self._beam.restore(SavedTracks(scan.next_id, scan.confirmed, self._window.pulse, kept))
+        saved = self.save()._replace(tracks=kept)
+        self._beam = self._tracker_for(self._pulses)
+        self._beam.restore(saved)
         self._scan = self._visit = None
+        self._followed = {}
         return reports
 
-    def _tracker_for(self, window: Window) -> Tracker:
-        hop = max(round(self._overlap * window.pulses), 1)
-        return Tracker(self._settings, self.stream, window.pulses, hop, self._guard)
+    def _tracker_for(self, pulses: int) -> Tracker:
+        hop = max(round(self._overlap * pulses), 1)
+        return Tracker(self._settings, self.stream, pulses, hop, self._guard)
 
     def _step_scan(
         self, scan: Scan, window: Window, echoes: Echoes, level: float
@@ -187,7 +188,7 @@ class PlaneTracker:
         if visit is None or not visit.goes_on_to(window):
             if visit:
                 self._offer(scan, visit, visit.end())
-            self._beam = self._tracker_for(window)
+            self._beam = self._tracker_for(window.pulses)
             self._visit = visit = Visit(self._beam, self.stream, window)
         scan.watch(self._now_s, window.bearing_deg, visit.new_s(window))
         over = visit.step(window, echoes, level)
@@ -212,7 +213,7 @@ class PlaneTracker:
             if is_bird(track, self._now_s, self._scales) != track.bird:
                 track.bird = not track.bird
                 track.reported_s = -math.inf
-            if sighting.is_over:
+            if sighting.is_over or sighting is not target.sighting:
                 del followed[sighting]
 
     def _report(self, scan: Scan) -> list[TrackReport]:

@@ -22,6 +22,7 @@ class Visit:
         self.tracker = tracker
         self._stream = stream
         self._first = self._latest = window
+        self._earlier: tuple[Window, Echoes] | None = None
         self.sightings: dict[int, Sighting] = {}
 
     def goes_on_to(self, window: Window) -> bool:
@@ -42,19 +43,26 @@ class Visit:
         over = []
         for track in list(tracker.tracks):
             plot, sighting = tracker.plots.get(track.id), self.sightings.get(track.id)
-            if sighting and sighting.is_passed(window, plot, echoes):
+            is_passed = sighting and sighting.is_passed(window, plot, echoes)
+            if sighting and plot is None:
+                sighting.read(window, echoes)
+            if is_passed:
                 tracker.drop(track)
                 if plot and plot.evidence * tracker.scales.weight >= SIGHTING_LEVEL:
-                    self._open(tracker.begin(plot)).add(window, plot, echoes)
+                    self._open(tracker.begin(plot), None).add(window, plot, echoes)
             elif plot is not None:
-                (sighting or self._open(track)).add(window, plot, echoes)
+                (sighting or self._open(track, self._earlier)).add(window, plot, echoes)
             if track.state == "ended" and track.id in self.sightings:
                 over.append(self.sightings.pop(track.id))
         tracker.tracks = [track for track in tracker.tracks if track.state != "ended"]
+        self._earlier = window, echoes
         return self._closed(over)
 
-    def _open(self, track: Track) -> Sighting:
+    def _open(self, track: Track, earlier: tuple[Window, Echoes] | None) -> Sighting:
+        """The `earlier` window may hold the beam's first slope."""
         sighting = Sighting(self._first.dwell, track, self.tracker.scales, self._stream)
+        if earlier:
+            sighting.read(*earlier)
         self.sightings[track.id] = sighting
         return sighting
 

@@ -1,8 +1,17 @@
 import numpy as np
 import pytest
+from scipy.stats import multivariate_normal
 from seastare.stages.records.stream import turn_deg
 from seastare.stages.track.plane.beams import Reading, bearing_of, outshines
-from seastare.stages.track.plane.motion import STEADY_MPS2, Motion, PlanePlot, Prior, fit
+from seastare.stages.track.plane.motion import (
+    STEADY_MPS2,
+    TOSS,
+    TOSSED_SHARE,
+    Motion,
+    PlanePlot,
+    Prior,
+    fit,
+)
 
 
 def plot_of(time_s, place, velocity, noise=(0, 0, 0), blind_mps=0.0):
@@ -30,14 +39,18 @@ def test_a_steady_update_is_the_textbook_one(seed):
     state, covariance = step @ state, step @ covariance @ step.T + drift
     east, north = np.sin(np.radians(plot.bearing_deg)), np.cos(np.radians(plot.bearing_deg))
     seen = np.array([[east, north, 0, 0], [north, -east, 0, 0], [0, 0, east, north]])
-    errors = np.diag([6, plot.range_m * np.radians(0.2), 0.7]) ** 2
-    spread = seen @ covariance @ seen.T + errors
-    gain = covariance @ seen.T @ np.linalg.inv(spread)
     miss = [plot.range_m, 0, -plot.closing_mps] - seen @ state
+
+    def spread_for(variance):
+        errors = np.diag([6**2, (plot.range_m * np.radians(0.2)) ** 2, variance])
+        return seen @ covariance @ seen.T + errors
+
+    shares, variances = np.array([1 - TOSSED_SHARE, TOSSED_SHARE]), np.array([0.7, 0.7 * TOSS]) ** 2
+    densities = shares * [multivariate_normal(cov=spread_for(each)).pdf(miss) for each in variances]
+    assert fitted.log_density == pytest.approx(np.log(densities.sum()))
+    gain = covariance @ seen.T @ np.linalg.inv(spread_for(np.average(variances, weights=densities)))
     np.testing.assert_allclose(fitted.state, state + gain @ miss, atol=1e-6)
     np.testing.assert_allclose(fitted.covariance, covariance - gain @ seen @ covariance, atol=1e-6)
-    log_density = -(miss @ np.linalg.solve(spread, miss) + np.linalg.slogdet(2 * np.pi * spread)[1])
-    assert fitted.log_density == pytest.approx(log_density / 2)
 
 
 def test_the_stated_deviations_cover_the_errors_at_any_bearing_and_alias():

@@ -143,8 +143,27 @@ def test_a_beam_that_is_turned_once_keeps_its_new_track_and_ends_its_old_one():
     crafts = [Craft(1300, 10), Craft(1600, 50, 230, 1)]
     windows = [*steps([10.0], 5, 5), *(w for w in steps([50.0], 80, 80) if w.pulse >= 5000)]
     old, new = one_each(lives_of(seen(windows, crafts)), crafts)
-    assert old[-1].state == "ended" and old[-1].time_s < 67
+    assert old[-1].state == "ended" and old[-1].time_s < 37
     assert new[-1].state == "confirmed" and new[-1].observed_s > 78
+
+
+def test_a_beam_that_has_long_stared_is_aimed_anew_and_one_that_wobbles_still_stares():
+    turned = [
+        replace(w, bearing_deg=50.0 if w.pulse > 35_000 else 10 + 0.3 * np.sin(w.pulse))
+        for w in steps([0], 45, 45)
+    ]
+    old, new = lives_of(seen(turned, [Craft(1300, 10), Craft(1300, 50)]))
+    assert old[-1].state == "ended" and old[-1].time_s < 35.1 < new[0].time_s
+    assert {each.course_deg for each in old} == {None}
+
+
+def test_a_mask_ends_only_the_stationary_track_on_its_bearing():
+    crafts = [Craft(1300, 0, sway_mps=0), Craft(1300, 20, sway_mps=0), Craft(1600, 0)]
+    tracker = plane_tracker()
+    lives_of(seen(steps([0, 20, 40], 2, 48), crafts), tracker)
+    tracker.end_masked(lambda bearing_deg: np.full(64, degrees_apart(bearing_deg, 0) < 5))
+    ended = [each for each in tracker.tracks if each.state == "ended"]
+    assert [(round(each.cell), each.only_bearing_deg) for each in ended] == [(20, 0)]
 
 
 def test_only_the_cells_of_tracks_on_the_windows_bearing_are_occupied():

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ...pipeline.errors import InputError
 from ..features.layout import Layout
 from ..features.windows import Windows
-from ..records.stream import Block, Facts, Samples, Stream
+from ..records.stream import Block, Facts, Samples, Stream, degrees_apart
 from ..records.window import Turn, Window
 from .antenna.held import turns_of
 from .antenna.planner import WindowPlanner, too_fast_words
@@ -142,20 +142,25 @@ class Recording:
         """The antenna's readings after the block's first pulse."""
         return self._headers.turns_in(range(block.pulse, block.stop))
 
+    @property
+    def turns(self) -> list[Turn]:
+        """All the antenna's readings after its first."""
+        return self._headers.turns_in(range(self.origin, self.origin + self.pulses))
+
     def bearings_deg(self) -> NDArray[np.float64] | None:
         """The bearing at each pulse, if the antenna turns."""
-        stop = self.origin + self.pulses
-        turns = self._headers.turns_in(range(self.origin, stop))
-        if not turns or self.stream.bearing_deg is None:
+        if not self.turns or self.stream.bearing_deg is None:
             return None
-        starts, bearings_deg = zip((self.origin, self.stream.bearing_deg), *turns, strict=True)
-        return np.repeat(bearings_deg, np.diff([*starts, stop]))
+        starts, bearings_deg = zip((self.origin, self.stream.bearing_deg), *self.turns, strict=True)
+        return np.repeat(bearings_deg, np.diff([*starts, self.origin + self.pulses]))
 
     @cached_property
     def _headers(self) -> Headers:
         """Those of the chosen pulses."""
         chosen, said = self._chosen, self._whole
         headers = Headers(self.origin, self._renumbered(said))
+        if "bearing_deg" in self.source.overrides:
+            self._require_one_bearing()
         for pulse, facts in self.contents.changes:
             if pulse >= chosen.stop:
                 break
@@ -168,6 +173,20 @@ class Recording:
                 said = self.source.stream(said.as_dict() | facts)
                 headers.change(pulse, self._renumbered(said))
         return headers
+
+    def _require_one_bearing(self) -> None:
+        """One bearing in place of a turning antenna's would mix all that it looked at."""
+        first_deg = self.contents.facts.get("bearing_deg")
+        for pulse, facts in self.contents.changes:
+            if pulse >= self._chosen.stop or (now_deg := facts.get("bearing_deg")) is None:
+                continue
+            if pulse <= self._chosen.start or first_deg is None:
+                first_deg = now_deg
+            elif degrees_apart(first_deg, now_deg) > self._whole.beam_deg / 2:
+                raise InputError(
+                    f"{self.source.location}: the antenna turns, so one --bearing-deg cannot be"
+                    " right. Leave it out, or pick out one dwell with --start and --stop"
+                )
 
     def _renumbered(self, said: Stream) -> Stream:
         """That of its cells, with its clock set for pulses that count from `origin`."""
@@ -187,7 +206,7 @@ class Recording:
             )
         if any(self.planned(window, window // 2)):
             return
-        if self.bearings_deg() is not None:
+        if self.turns:
             raise InputError(f"{self.source.location}: {too_fast_words(self.stream)}")
         raise InputError(
             f"{self.source.location}: the geometry changes so often that no window of {window} fits"

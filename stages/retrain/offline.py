@@ -51,7 +51,7 @@ class _Study:
             first, last = window.pulse - self.recording.origin, window.stop - self.recording.origin
             if last > stop * pulses:
                 break
-            if first >= start * pulses:
+            if first >= start * pulses and last - first == self._window:
                 advance(last - done)
                 done = last
                 yield Patch(window.samples, columns, None if layout.group else self.barred)
@@ -99,6 +99,7 @@ def train_model(
     fits, controls, repeats = [], [], 1.0
     for recording in recordings:
         recording.require_window(settings.features.window)
+        _require_full_windows(recording, window)
         study = _Study(recording, settings, MAX_WINDOWS / len(recordings))
         _leave_out_targets(study, settings, target_cells, base, say)
         windows = split * recording.pulses / settings.features.window * study.clutter.sum()
@@ -116,6 +117,15 @@ def train_model(
         )
     trainer = Trainer(settings.features, training, coverage, settings.pfa, cores())
     return trainer.train(fit, control, "recordings", base, repeats)
+
+
+def _require_full_windows(recording: Recording, window: int) -> None:
+    lengths = [each.pulses for each in recording.planned(window, window // 2)]
+    if (usual := int(np.median(lengths))) < window:
+        raise InputError(
+            f"{recording.source.location}: its dwells are too short for windows of {window}."
+            f" Give --window {usual}, here and when the model is used"
+        )
 
 
 def _leave_out_targets(

@@ -77,10 +77,15 @@ def open_recording(path: str | Path, **options: Any) -> Recording:
 
 
 def from_array(samples: NDArray[Any], prf_hz: float | None = None, **options: Any) -> Recording:
-    """Complex samples (pulses, cells) that are already in memory."""
+    """Complex samples (pulses, cells) that are already in memory.
+
+    `bearing_deg` may have a value for each pulse.
+    """
+    variables = {"array": in_memory(np.asarray(samples))}
+    if np.ndim(options.get("bearing_deg")):
+        variables["bearing_deg"] = in_memory(np.asarray(options.pop("bearing_deg")))
     source = source_for("the array", {"prf_hz": prf_hz} | options)
-    variable = in_memory(np.asarray(samples))
-    contents = contents_of("array", {"array": variable}, source, by_convention=True)
+    contents = contents_of("array", variables, source, by_convention=True)
     return Recording(source, contents, compression_for(source))
 
 

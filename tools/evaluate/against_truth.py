@@ -7,11 +7,24 @@ from ...stages.features.layout import guard_cells
 from ...stages.ingest.recording import Recording
 from ...stages.ingest.truth import Presence
 from ...stages.records.results import Classification, ClassifierName, Detection, TrackReport
+from ...stages.records.stream import degrees_apart
+from ...stages.records.window import columns_of
 from .labels import label
 from .rates import measure, rate_text
 
 # A row with only affected cells, such as a bird's, claims a track as if it were this much farther.
 UNSURE_CELLS = 1.5
+# Where the truth gives a bearing, a target's track lies within this of it.
+SAME_TARGET_DEG = 3.0
+
+
+def _is_in_view(line: TrackReport, row: Presence) -> bool:
+    """In a scan a track may be confirmed after the beam has moved on from its latest plot."""
+    ours, theirs = line.bearing_deg, row.bearing_deg
+    if ours is not None and theirs is not None and degrees_apart(ours, theirs) > SAME_TARGET_DEG:
+        return False
+    moments_s = line.time_s, line.observed_s or line.time_s
+    return any(row.start_s - 1 <= moment_s <= row.stop_s + 1 for moment_s in moments_s)
 
 
 def tracks_by_target(
@@ -26,7 +39,7 @@ def tracks_by_target(
             distances = [
                 (abs(line.cell - cell) + (0 if row.cells else UNSURE_CELLS), row.target)
                 for row in truth
-                if row.start_s - 1 <= line.time_s <= row.stop_s + 1
+                if _is_in_view(line, row)
                 for cell in row.cells or row.affected or ()
             ]
             distance, name = min(distances, default=(guard + 1, ""))
@@ -46,11 +59,13 @@ def truth_report(
     stream, window, hop = recording.stream, settings.features.window, settings.hop_pulses
     truth = recording.contents.truth() if recording.contents.truth else []
     guard = guard_cells(settings.features, stream.cell_spacing_m)
-    pulse = np.arange(0, pulses - window + 1, hop)
+    planned = columns_of([each for each in recording.planned(window, hop) if each.stop <= pulses])
+    pulse = planned["pulse"]
     passed = np.zeros((len(pulse), stream.cells), np.float32)
     for line in detections:
-        passed[line.pulse // hop, line.cell] = 1
-    labels, counted = label(truth, pulse, stream, window, guard), np.ones(len(pulse), bool)
+        passed[min(np.searchsorted(pulse, line.pulse), len(pulse) - 1), line.cell] = 1
+    labels = label(truth, pulse, stream, planned["pulses"], guard)
+    counted = np.ones(len(pulse), bool)
     result = measure(
         passed, 0.5, labels, counted, pulse / stream.prf_hz, max(window / hop, 1), settings.pfa
     )

@@ -22,7 +22,7 @@ from ...stages.model.training import Trainer
 from ...stages.track.settings import masked_cells
 from ..in_process import run_detector
 from .against_truth import tracks_by_target
-from .labels import Labels, label
+from .labels import Labels, label, require_truth_by_bearing
 from .rates import Floats, measure
 from .records import Curve, Evaluation, Performance
 from .rivals.catalogue import FILTER_BANK, PAPER, Score, columns_for, rival_for, shown_name
@@ -115,6 +115,19 @@ def _later(truth: list[Presence], by_s: float) -> list[Presence]:
     return [row._replace(start_s=row.start_s + by_s, stop_s=row.stop_s + by_s) for row in truth]
 
 
+def _check_scan(
+    trial: Trial, recording: Recording, settings: Settings, truth: list[Presence]
+) -> None:
+    windows = list(recording.planned(settings.features.window, settings.hop_pulses))
+    require_truth_by_bearing(truth, windows, recording.stream, trial.source.location)
+    shortest = min(window.pulses for window in windows)
+    if shortest < settings.features.window and (trial.rivals or trial.scrs_db):
+        raise InputError(
+            f"{trial.source.location}: its dwells shorten some windows to {shortest} pulses, and"
+            f" --compare and --scr need windows of one length. Give --window {shortest}"
+        )
+
+
 def assess(
     trial: Trial, recording: Recording, advance: Callable[[int], object] = lambda pulses: None
 ) -> Evaluation:
@@ -132,10 +145,12 @@ def assess(
             f"{trial.source.location}: --compare takes at most {most:,} windows with these"
             " detectors. Choose a part with --start and --stop"
         )
+    if recording.turns:
+        _check_scan(trial, recording, settings, _later(truth, stream.time_s(recording.origin)))
     run = run_detector(recording, settings, advance)
     guard = guard_cells(settings.features, stream.cell_spacing_m)
     run = run._replace(pulse=run.pulse - recording.origin)
-    labels, time_s = label(truth, run.pulse, stream, window, guard), run.pulse / stream.prf_hz
+    labels, time_s = label(truth, run.pulse, stream, run.pulses, guard), run.pulse / stream.prf_hz
     masked = masked_cells(settings.track, stream)
     labels.clutter[:, masked], run.score[:, masked] = False, -np.inf
     warm_up_s = 0 if settings.frozen else min(WARM_UP_S, recording.pulses / stream.prf_hz / 2)

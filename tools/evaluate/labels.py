@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from ...pipeline.errors import InputError
 from ...stages.ingest.truth import Presence
-from ...stages.records.stream import Stream
+from ...stages.records.stream import Stream, turn_deg
+from ...stages.records.window import Window
 
 
 class Labels(NamedTuple):
@@ -30,12 +31,37 @@ class Labels(NamedTuple):
         return best
 
 
+def require_truth_by_bearing(
+    truth: list[Presence], windows: list[Window], stream: Stream, location: str
+) -> None:
+    """Refuse a truth that has one target in the beam wherever that points."""
+    middle_s = np.array([window.pulse + window.pulses / 2 for window in windows]) / stream.prf_hz
+    bearing_deg = np.array([window.bearing_deg or 0.0 for window in windows])
+    for row in (each for each in truth if each.cells):
+        seen_deg = bearing_deg[slice(*np.searchsorted(middle_s, [row.start_s, row.stop_s]))]
+        if len(seen_deg) and np.ptp(turn_deg(seen_deg - seen_deg[0])) > 2 * stream.beam_deg:
+            raise InputError(
+                f"{location}: the antenna turns, and the truth has a target in cell {row.cells[0]}"
+                " wherever it points. Give --truth a row for each time that the beam is on the"
+                " target, or pick out one dwell with --start and --stop"
+            )
+
+
 def label(
-    truth: list[Presence], pulse: NDArray[np.int64], stream: Stream, window: int, guard: int
+    truth: list[Presence],
+    pulse: NDArray[np.int64],
+    stream: Stream,
+    window: int | NDArray[np.int64],
+    guard: int,
 ) -> Labels:
-    """A target is looked for in the cells that it is in at the middle of a window."""
+    """A target is looked for in the cells that it is in at the middle of a window.
+
+    `window` is the length of them all, or of each.
+    """
     start_s = pulse / stream.prf_hz
-    middle_s, stop_s = (start_s + share * window / stream.prf_hz for share in (0.5, 1))
+    middle_s, stop_s = (
+        np.maximum.accumulate(start_s + share * window / stream.prf_hz) for share in (0.5, 1)
+    )
     clutter = np.ones((len(pulse), stream.cells), bool)
     names = [row.target or f"cells {' '.join(map(str, row.cells))}" for row in truth]
     targets = list(dict.fromkeys(names))

@@ -18,6 +18,7 @@ class Figure(StrEnum):
     PFA = "Pfa over the set one"
     EARLY_PFA = "early Pfa over the set one"
     ZONE_PFA = "zone's Pfa over the set one"
+    BEARING_PFA = "bearing's Pfa over the set one"
     PD = "Pd"
     COLD_PD = "Pd from the start"
     PD_CHANGE = "Pd less the reference row's"
@@ -74,6 +75,15 @@ class Simulated(NamedTuple):
     names: tuple[str, ...] = ()
 
 
+class Scanned(NamedTuple):
+    """As `Simulated`, with an antenna that turns, and with `pfa` set."""
+
+    scenario: Scenario
+    runs: int = 1
+    names: tuple[str, ...] = ()
+    pfa: float = 1e-3
+
+
 class Measured(NamedTuple):
     """`measure` is given the path of `file` in the folder of public data."""
 
@@ -85,7 +95,7 @@ class Row(NamedTuple):
     """A row with a `reference` runs on that row's seeds, and its Pd is set against that row's."""
 
     name: str
-    case: Simulated | Measured
+    case: Simulated | Scanned | Measured
     bounds: tuple[Bound, ...]
     reference: str | None = None
 

@@ -17,6 +17,7 @@ from ...stages.simulator.scenario import (
 )
 from . import measured
 from .bounds import Bound, Figure, Measured, Row, Simulated
+from .scans import SCANS
 
 # Walker's sea in 64 cells for 120 s, with a floater and a slow boat at -6 dB and a faint boat.
 BURSTY = load_scenario("bursty")
@@ -266,4 +267,17 @@ MEASURED = [
     ),
 ]
 
-ROWS = [*RADARS, *PRFS, *FAST, *SEAS, *RECEIVERS, *RAW, *SHIPS, *GRID, *SWATH, *BIRDS, *MEASURED]
+ROWS = [
+    *RADARS,
+    *PRFS,
+    *FAST,
+    *SEAS,
+    *RECEIVERS,
+    *RAW,
+    *SHIPS,
+    *GRID,
+    *SWATH,
+    *BIRDS,
+    *SCANS,
+    *MEASURED,
+]

@@ -143,15 +143,15 @@ def _worst(errors: list[float | None]) -> float | None:
     return max(known) if len(known) == len(errors) else None
 
 
+def false_track_readings(false: int, seconds: float) -> list[Reading]:
+    expected = DEFAULTS.track.false_tracks_per_hour * seconds / 3600
+    excess = max(false - int(stats.poisson.ppf(0.975, expected)), 0)
+    return [Reading(Figure.FALSE_TRACKS, false), Reading(Figure.EXCESS_FALSE_TRACKS, excess)]
+
+
 def _track_readings(case: Simulated, runs: list[Tracks]) -> list[Reading]:
     false = sum(run.false for run in runs)
-    expected = DEFAULTS.track.false_tracks_per_hour * len(runs) * case.scenario.seconds / 3600
-    readings = [
-        Reading(Figure.FALSE_TRACKS, false),
-        Reading(
-            Figure.EXCESS_FALSE_TRACKS, max(false - int(stats.poisson.ppf(0.975, expected)), 0)
-        ),
-    ]
+    readings = false_track_readings(false, len(runs) * case.scenario.seconds)
     for number, name in enumerate(case.names):
         each = [run.targets[number] for run in runs]
         readings += [

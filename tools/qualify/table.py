@@ -12,8 +12,9 @@ from msgspec.structs import replace
 
 from ...pipeline.errors import InputError, RunError
 from ..notices import progress
-from .bounds import Measured, Outcome, Row, failures, pd_changes
+from .bounds import Measured, Outcome, Row, Scanned, Simulated, failures, pd_changes
 from .report import Result
+from .scans import run_scanned
 from .simulated import run_simulated
 
 # Nothing may be trained or tuned on the seeds that follow from this one.
@@ -39,6 +40,10 @@ def _measure(case: Measured) -> Outcome:
     return case.measure(Path(folder) / case.file)
 
 
+def _simulate(case: Simulated | Scanned, seed: int) -> Outcome:
+    return run_scanned(case, seed) if isinstance(case, Scanned) else run_simulated(case, seed)
+
+
 def run_row(row: Row, seed: int) -> Outcome:
     """Each row has seeds of its own, so that one odd sea cannot fail them all."""
     started_s = time.process_time()
@@ -47,7 +52,7 @@ def run_row(row: Row, seed: int) -> Outcome:
             outcome = _measure(row.case)
         else:
             own = zlib.crc32((row.reference or row.name).encode())
-            outcome = run_simulated(row.case, (seed << 32) + own)
+            outcome = _simulate(row.case, (seed << 32) + own)
     except (InputError, RunError) as error:
         outcome = Outcome(error=str(error))
     return replace(outcome, cpu_s=time.process_time() - started_s)

@@ -11,7 +11,7 @@ from ....pipeline.errors import InputError
 from ....pipeline.wire import MAX_PULSE, MalformedError, Message
 from ...records.events import FeedEvent, PulsesRejected, SourceRestarted
 from ...records.messages import Tally
-from ...records.stream import Block, Facts, Stream
+from ...records.stream import Block, Facts, Stream, degrees_apart
 from ..antenna.held import HeldBearing
 from ..formats import compression_for
 from ..source import Source
@@ -68,6 +68,7 @@ class Sequencer:
         self.complaint: str | None = None
         self._clock = ArrivalClock() if source.overrides.get("start_time") == "now" else None
         self._last_said: tuple[Facts, Stream] | None = None
+        self._overridden_deg: float | None = None
         self._bearing: HeldBearing | None = None
         self._held: _Received | None = None
         self._behind_since: float | None = None
@@ -165,7 +166,7 @@ class Sequencer:
         tally.stop = block.stop
         tally.sender = message.stream
         tally.heard = time.time()
-        complaint = _misfit(self.stream, said)
+        complaint = _misfit(self.stream, said) or self._hidden_turn(message, said)
         if complaint and complaint != self.complaint:
             self.note(PulsesRejected(pulse=block.pulse, reason=complaint))
         self.complaint = complaint
@@ -199,6 +200,19 @@ class Sequencer:
         elif self._bearing.is_news(pulse, said.bearing_deg):
             self._bearing.take(pulse, said.bearing_deg)
         return stream.turned(self._bearing.bearing_deg)
+
+    def _hidden_turn(self, message: Message, said: Stream) -> str | None:
+        """One bearing in place of a turning antenna's would mix all that it looked at."""
+        if "bearing_deg" not in self._source.overrides:
+            return None
+        reading_deg = message.read(FeedBody).header.get("bearing_deg")
+        if not isinstance(reading_deg, int | float):
+            return None
+        if self._overridden_deg is None:
+            self._overridden_deg = reading_deg
+        if degrees_apart(reading_deg, self._overridden_deg) > said.beam_deg / 2:
+            return "the feed's antenna has turned, so --bearing-deg is wrong; run without it"
+        return None
 
     def _stays_behind(self, message: Message) -> bool:
         stop = message.pulse + self.tally.offset + len(message.arrays["samples"])

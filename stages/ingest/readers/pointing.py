@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ....pipeline.errors import InputError
 from ..headers import HeaderChange
 from ..recording import bearing_changes, chosen_pulses
 from ..source import Source
@@ -37,11 +36,6 @@ def follow(bearing_deg: NDArray[np.float64], source: Source, prf_hz: float) -> P
     if not changes:
         return Pointing(first_deg)
     span_deg = min(np.ptp(np.unwrap(part, period=360)), 360)
-    turns = f"{source.location}: the antenna turns through {span_deg:.1f} degrees"
-    if "bearing_deg" in source.overrides:
-        raise InputError(
-            f"{turns}, so one --bearing-deg cannot be right. Leave it out, or pick out one dwell"
-            " with --start and --stop, in seconds"
-        )
+    note = f"{source.location}: the antenna turns through {span_deg:.1f} degrees."
     moved = tuple(HeaderChange(pulse + chosen.start, facts) for pulse, facts in changes)
-    return Pointing(first_deg, moved, (f"{turns}.",))
+    return Pointing(first_deg, moved, (note,))

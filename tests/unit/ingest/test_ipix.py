@@ -124,7 +124,7 @@ def test_an_antenna_that_steps_is_followed(tmp_path):
     assert recording.contents.changes == ((1900, {"bearing_deg": 140}),)
     assert api.open_recording(path, start_s=2).stream.bearing_deg == 140
     with pytest.raises(InputError, match="one --bearing-deg cannot be right"):
-        api.open_recording(path, bearing_deg=5)
+        api.detect(api.open_recording(path, bearing_deg=5))
 
 
 def test_a_copy_in_netcdf_4_reads_the_same(tmp_path):

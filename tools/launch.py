@@ -227,7 +227,10 @@ def summary_text(summary: Summary) -> str:
             " that were taken for clutter."
         )
     if ais := summary.ais:
-        lines.append(f"AIS: {ais.sentences:,} sentences, of which {ais.bad_sentences:,} were bad.")
+        lines.append(
+            f"AIS: {ais.sentences:,} sentences, of which {ais.bad_sentences:,} were bad;"
+            f" tracks matched: {ais.tracks_matched:,}; unmatched: {ais.tracks_unmatched:,}."
+        )
         if ais.listened_s < ais.still_wait_s and "ais_silent" not in summary.faults:
             lines.append(
                 f"It had been heard for {ais.listened_s:.0f} s. A moving track is marked unmatched"

@@ -1,6 +1,7 @@
 """A run's AIS: what has been heard, what that says of each track, and when it says nothing."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -8,7 +9,7 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from ..records.events import AisFault, AisRestored
-from ..records.results import TrackReport
+from ..records.results import AisState, TrackReport
 from ..records.stream import Stream
 from ..records.vessels import AisStatus, Vessel
 from .decoding import Decoder, Position
@@ -58,6 +59,7 @@ class Identifier:
         self._traffic = Traffic()
         self._matcher = Matcher()
         self._listening = Listening()
+        self._ended: Counter[AisState | None] = Counter()
         self._matched_s = -math.inf
         self._agreed_s = -math.inf
         self.faults: dict[str, str] = {}
@@ -91,6 +93,18 @@ class Identifier:
         """Each report with what is known of its track. A track that has ended is then forgotten."""
         return [self._labelled(report) for report in reports]
 
+    def faults_for(self, guards_unmatched: bool) -> dict[str, str]:
+        """The `faults`, and the wait too if that keeps a guard zone from raising alarms."""
+        settings = self._settings
+        is_waiting = self._listening.listened_s < max(settings.moving_wait_s, settings.still_wait_s)
+        if not (guards_unmatched and self.is_hearing and is_waiting):
+            return self.faults
+        waiting = (
+            f"zones for tracks with no AIS raise no alarm until AIS has been heard for"
+            f" {settings.moving_wait_s:g} s, or {settings.still_wait_s:g} s if the track is slow"
+        )
+        return self.faults | {"ais_waiting": waiting}
+
     def finish(self) -> None:
         self._decoder.give_up_parts(math.inf)
 
@@ -108,6 +122,8 @@ class Identifier:
             still_wait_s=self._settings.still_wait_s,
             range_bias_m=round(bias.range_m, 1),
             bearing_bias_deg=round(bias.bearing_deg, 2),
+            tracks_matched=self._ended["matched"] + states.count("matched"),
+            tracks_unmatched=self._ended["unmatched"] + states.count("unmatched"),
         )
 
     def _hear(self, heard: Heard, origin_s: float, news: AisNews) -> None:
@@ -199,6 +215,8 @@ class Identifier:
         contact = contacts.pop(report.track, None) if ended else contacts.get(report.track)
         if contact is None or contact.state is None:
             return report
+        if ended:
+            self._ended[contact.state] += 1
         if contact.mmsi is None:
             return replace(report, ais=contact.state)
         name, vessel_type, _ = self._traffic.particulars(contact.mmsi)

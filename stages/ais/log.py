@@ -23,8 +23,8 @@ MAX_UNTIMED = 100_000
 PAUSE_S = 60.0
 # Time zones differ by multiples of this.
 ZONE_STEP_S = 900.0
-# A file with no sentence in so many lines is no AIS log.
-MAX_OTHER_LINES = 100_000
+# A title or a table's heading may come before the first sentence, in so many lines.
+MAX_HEADING_LINES = 1000
 
 
 class AisLog:
@@ -78,12 +78,11 @@ def check_log(path: str, start_s: float, stop_s: float) -> None:
     """Refuse a log that has nothing from the time of the pulses, given in Unix seconds."""
     first_s, last_s = math.inf, -math.inf
     for heard in read_log(Path(path), start_s):
-        if heard.sentence and start_s - PAUSE_S <= heard.due_s <= stop_s:
+        if start_s - PAUSE_S <= heard.due_s <= stop_s:
             return
-        if heard.sentence:
-            first_s, last_s = min(first_s, heard.due_s), max(last_s, heard.due_s)
+        first_s, last_s = min(first_s, heard.due_s), max(last_s, heard.due_s)
     if first_s > last_s:
-        raise InputError(f"{path} holds no AIS sentences, such as !AIVDM,...")
+        raise _no_sentences(Path(path))
     pulses = f"from {utc_text(start_s)}" + (f" to {utc_text(stop_s)}" if stop_s < math.inf else "")
     raise InputError(
         f"{path} runs from {utc_text(first_s)} to {utc_text(last_s)}, and has nothing for the"
@@ -101,8 +100,16 @@ def read_log(path: Path, near_s: float) -> Iterator[Heard]:
     stamped_s: float | None = None
     told_s: float | None = None
     zone_s = 0.0
+    heading_lines = 0
+    begun = False
     for text in _lines_of(path):
         line = parse_line(text, stamped_s or told_s or near_s)
+        begun = begun or any(line.sentences)
+        if line.sentences and not begun:
+            heading_lines += 1
+            if heading_lines > MAX_HEADING_LINES:
+                raise _no_sentences(path)
+            continue
         if line.stamp:
             if line.stamp.zoneless and line.told_s:
                 zone_s = ZONE_STEP_S * round((line.stamp.unix_s - line.told_s) / ZONE_STEP_S)
@@ -129,6 +136,10 @@ def _all_at(sentences: list[str], heard_s: float, due_s: float | None = None) ->
     return timed
 
 
+def _no_sentences(path: Path) -> InputError:
+    return InputError(f"{path} holds no AIS sentences, such as !AIVDM,... in UTF-8 or ASCII")
+
+
 def _no_times(path: Path) -> InputError:
     return InputError(
         f"{path} does not say when its sentences were heard. It needs tag blocks with c:, a time"
@@ -139,14 +150,9 @@ def _no_times(path: Path) -> InputError:
 def _lines_of(path: Path) -> Iterator[str]:
     """A serial line's noise is no reason to refuse a log, so bytes that are no text are let by."""
     opener = gzip.open if path.suffix == ".gz" else open
-    others = 0
     try:
         with opener(path, "rt", encoding="utf-8-sig", errors="replace") as file:
-            for text in iter(partial(file.readline, MAX_LINE_CHARACTERS), ""):
-                others = 0 if "*" in text and "\0" not in text[-4:] else others + 1
-                if others > MAX_OTHER_LINES:
-                    raise InputError(f"{path}: no sentence in {MAX_OTHER_LINES:,} lines together")
-                yield text
+            yield from iter(partial(file.readline, MAX_LINE_CHARACTERS), "")
     except (OSError, EOFError, zlib.error) as error:
         cause = error.strerror if isinstance(error, OSError) else None
         raise InputError(f"--ais {path}: {cause or describe(error)}") from None

@@ -69,7 +69,8 @@ class Lookout:
         status.alarms = self.guard.alarms
         if self._ais:
             status.ais = self._ais.status()
-            status.faults |= self._ais.faults
+            guards_unmatched = any(area.unmatched_only for area in status.zone_areas)
+            status.faults |= self._ais.faults_for(guards_unmatched)
 
     def finish(self) -> None:
         if self._ais:

@@ -39,6 +39,7 @@ class AisStatus(msgspec.Struct, frozen=True):
     `listened_s` is how long the source has been heard without a break. A track is marked unmatched
     only once that reaches `moving_wait_s`, or `still_wait_s` if the track hardly moves.
     The biases are what the radar reads beyond AIS, as far as the matches show.
+    `matched` and `unmatched` count the present tracks, and `tracks_` those that have ended too.
     """
 
     sentences: int
@@ -51,3 +52,5 @@ class AisStatus(msgspec.Struct, frozen=True):
     still_wait_s: float
     range_bias_m: float
     bearing_bias_deg: float
+    tracks_matched: int = 0
+    tracks_unmatched: int = 0

@@ -59,10 +59,12 @@ def check_verdicts(tracks):
 def test_a_live_run_hears_udp_and_its_recording_repeats_it(scene, endpoint, tmp_path):
     url, live = f"udp://127.0.0.1:{free_port()}", tmp_path / "live"
     options = "--ais", url, "--out", live, "--record", live / "sea", "--csv", "--frozen"
-    with started("run", endpoint, *options) as run:
+    with started("run", endpoint, *options, "--zone", "2500-3200", "--unmatched-only") as run:
         seastare("simulate", scene / "two.toml", "--bind", endpoint, "--ais", url, "--speed", 8)
-        assert "of which 0 were bad" in finished(run)
+        assert "0 were bad; tracks matched: 1; unmatched: 1." in finished(run)
     check_verdicts(lines(live, "tracks"))
+    alarmed = [event["track"] for event in lines(live, "events") if event["event"] == "alarm"]
+    assert alarmed == [*{x["track"] for x in lines(live, "tracks") if x["ais"] == "unmatched"}]
     assert lines(live, "vessels")[-1]["name"] == HOSTILE_NAME
     with (live / "tracks.csv").open(newline="") as file:
         assert {row["name"] for row in csv.DictReader(file)} == {"", f"'{HOSTILE_NAME}"}

@@ -1,21 +1,14 @@
-"""A scenario's AIS, written to a log or sent as its pulses go."""
+"""A scenario's AIS, sent as its pulses go."""
 
 from collections import deque
-from pathlib import Path
 
 from ...stages.publish.outputs.outlets import Outlet
 from ...stages.records.stream import Block
-from ...stages.simulator.ais.sending import LOG_HEADING, heard_in
+from ...stages.simulator.ais.sending import heard_in
 from ...stages.simulator.scenario import Scenario
 
 # So many lines fit in a datagram that need not be split.
 LINES_TOGETHER = 12
-
-
-def write_ais(scenario: Scenario, path: Path) -> None:
-    with path.open("w", encoding="ascii", newline="") as file:
-        file.write(LOG_HEADING)
-        file.writelines(heard.as_line() for heard in heard_in(scenario))
 
 
 class AisSender:

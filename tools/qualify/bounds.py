@@ -34,6 +34,10 @@ class Figure(StrEnum):
     BOATS_AS_BIRDS = "share of tracked targets flagged as birds"
     EXCESS_AT_ZERO_DOPPLER = "detections at zero Doppler beyond chance"
     MEASURED_SCORE = "measured-data score"
+    MATCHES_RIGHT = "share of AIS matches that are right"
+    NAMED = "share of AIS vessels' lines that are matched rightly"
+    ACCUSED = "share of AIS vessels' lines that are marked unmatched"
+    MARKED = "share of the vessels with no AIS that are marked"
     MATCH = "correlation with a matched filter"
 
 
@@ -91,11 +95,17 @@ class Measured(NamedTuple):
     measure: Callable[[Path], Outcome]
 
 
+class Seeded(NamedTuple):
+    """`measure` simulates scenes of its own, from the seed that it is given."""
+
+    measure: Callable[[int], Outcome]
+
+
 class Row(NamedTuple):
     """A row with a `reference` runs on that row's seeds, and its Pd is set against that row's."""
 
     name: str
-    case: Simulated | Scanned | Measured
+    case: Simulated | Scanned | Seeded | Measured
     bounds: tuple[Bound, ...]
     reference: str | None = None
 

@@ -2,18 +2,23 @@
 
 import cmath
 import math
-from collections import defaultdict
+import tempfile
 from datetime import UTC, datetime
-from typing import NamedTuple
+from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
 
+from ...stages.assembly.settings import load_settings
+from ...stages.ingest.readers.simulated import simulated_recording
 from ...stages.records.results import TrackReport
+from ...stages.simulator.ais.sending import write_log
 from ...stages.simulator.ais.settings import Reception, Transponder
+from ...stages.simulator.ais.truth import lines_by_target
 from ...stages.simulator.scan.antenna import Antenna
-from ...stages.simulator.scan.motion import path_of
 from ...stages.simulator.scenario import Radar, Scenario, Target, load_scenario
+from ..in_process import run_detector
+from .bounds import Figure, Outcome, Reading
 
 SECONDS = 180.0
 RADAR = Radar(
@@ -28,33 +33,26 @@ ANTENNA = Antenna(beamwidth_deg=1.5, sector_deg=(165.0, 195.0), rate_deg_per_s=4
 GROUPS = ("AA", "AB", "BB", "A-", "B-", "A", "A", "A", "A", "B", "B", "B", "B", "-", "-")
 # The groups start out this far apart, in range or across it, at the middle of the run.
 CLEAR_M = 300.0
-# A line further than this from every vessel is of a false track.
-OWN_M = 120.0
 
 
-class Matches(NamedTuple):
-    """Counts of confirmed tracks' lines, and then of the vessels with no AIS.
+def fleet(
+    seed: int, abreast_m: tuple[float, float] = (90.0, 150.0), askew_deg: float = 30.0
+) -> Scenario:
+    """The radar reads 25 m long and a degree high. AIS is up to 10 s late, and a tenth is lost.
 
-    Of the lines of vessels that send AIS, some are `named` rightly and some are `accused` of having
-    none. A vessel is `marked` if most of its lines say unmatched.
+    Vessels abreast are short, and head within `askew_deg` of straight across the beam, so that the
+    radar can part them in range. Two that share a range and a beam give only one track.
     """
-
-    matched: int
-    named: int
-    sending: int
-    accused: int
-    dark: int
-    marked: int
-
-
-def fleet(seed: int, abreast_m: tuple[float, float] = (90.0, 150.0)) -> Scenario:
-    """The radar reads 25 m long and a degree high. AIS is up to 10 s late, and a tenth is lost."""
     rng = np.random.default_rng([seed, 17])
     middles: list[complex] = []
     targets: list[Target] = []
     for number, group in enumerate(GROUPS):
         middles.append(middle := _clear_place(middles, rng))
         course_rad = rng.uniform(0, 2 * math.pi)
+        if len(group) == 2:
+            across_deg = rng.choice([-90, 90]) + rng.uniform(-askew_deg, askew_deg)
+            course_rad = cmath.phase(middle) + math.radians(across_deg)
+        length_m = rng.uniform(15, 30) if len(group) == 2 else rng.uniform(20, 120)
         at_anchor = len(group) == 1 and number % 4 == 0
         speed_mps = 0.0 if at_anchor else rng.uniform(1.5, 5.0)
         turn_deg_per_s = 0.0 if at_anchor or len(group) == 2 else rng.uniform(-0.4, 0.4)
@@ -66,11 +64,11 @@ def fleet(seed: int, abreast_m: tuple[float, float] = (90.0, 150.0)) -> Scenario
                 cell=(abs(place) - RADAR.first_range_m) / RADAR.cell_spacing_m,
                 scr_db=rng.uniform(10, 16),
                 bearing_deg=math.degrees(cmath.phase(place)) % 360,
-                course_deg=math.degrees(course_rad),
+                course_deg=math.degrees(course_rad) % 360,
                 ground_speed_mps=speed_mps,
                 turn_deg_per_s=turn_deg_per_s,
             )
-            targets.append(_equipped(vessel, station, 235_000_000 + len(targets), rng))
+            targets.append(_equipped(vessel, station, 235_000_000 + len(targets), length_m))
     return Scenario(
         sea=load_scenario("moderate").sea,
         target=tuple(targets),
@@ -82,32 +80,37 @@ def fleet(seed: int, abreast_m: tuple[float, float] = (90.0, 150.0)) -> Scenario
     )
 
 
-def matches_in(reports: list[TrackReport], scenario: Scenario) -> Matches:
-    """Each line belongs to the vessel that is truly nearest."""
-    lines = [each for each in reports if each.state == "confirmed"]
-    time_s = np.array([line.time_s for line in lines])
-    places = np.array(
-        [cmath.rect(line.range_m or 0, math.radians(line.bearing_deg or 0)) for line in lines]
+def run_fleet(seed: int, runs: int) -> Outcome:
+    """Shares are of confirmed tracks' lines. A vessel is marked if most of its lines are."""
+    matched = named = sending = accused = 0
+    marked = []
+    for run in range(runs):
+        scenario = fleet((seed << 8) + run)
+        tracks = tracks_in(scenario)
+        matched += sum(line.ais == "matched" and line.state == "confirmed" for line in tracks)
+        for target, lines in zip(scenario.target, lines_by_target(tracks, scenario), strict=True):
+            unmatched = sum(line.ais == "unmatched" for line in lines)
+            if target.ais:
+                named += sum(line.mmsi == target.ais.mmsi for line in lines)
+                sending += len(lines)
+                accused += unmatched
+            else:
+                marked.append(unmatched > len(lines) / 2)
+    return Outcome(
+        [
+            Reading(Figure.MATCHES_RIGHT, named / max(matched, 1)),
+            Reading(Figure.NAMED, named / max(sending, 1)),
+            Reading(Figure.ACCUSED, accused / max(sending, 1)),
+            Reading(Figure.MARKED, sum(marked) / len(marked)),
+        ]
     )
-    paths = [path_of(target, scenario.radar, time_s) for target in scenario.target]
-    apart_m = np.abs([path.north_m + 1j * path.east_m - places for path in paths])
-    by_vessel: dict[int, list[TrackReport]] = defaultdict(list)
-    for line, distances_m in zip(lines, apart_m.T, strict=True):
-        if distances_m.min() < OWN_M:
-            by_vessel[int(distances_m.argmin())].append(line)
-    named = sending = accused = dark = marked = 0
-    for number, target in enumerate(scenario.target):
-        own = by_vessel[number]
-        unmatched = sum(line.ais == "unmatched" for line in own)
-        if target.ais:
-            named += sum(line.mmsi == target.ais.mmsi for line in own)
-            sending += len(own)
-            accused += unmatched
-        else:
-            dark += 1
-            marked += unmatched > len(own) / 2
-    matched = sum(line.ais == "matched" for line in lines)
-    return Matches(matched, named, sending, accused, dark, marked)
+
+
+def tracks_in(scenario: Scenario) -> list[TrackReport]:
+    with tempfile.TemporaryDirectory() as folder:
+        write_log(scenario, log := Path(folder) / "fleet.nmea")
+        settings = load_settings(ais={"source": str(log)})
+        return run_detector(simulated_recording(scenario), settings).tracks
 
 
 def _clear_place(taken: list[complex], rng: np.random.Generator) -> complex:
@@ -118,11 +121,11 @@ def _clear_place(taken: list[complex], rng: np.random.Generator) -> complex:
             return place
 
 
-def _equipped(vessel: Target, station: str, mmsi: int, rng: np.random.Generator) -> Target:
+def _equipped(vessel: Target, station: str, mmsi: int, length_m: float) -> Target:
     match station:
         case "A":
             transponder = Transponder(mmsi, f"SHIP {mmsi % 100}", 70, "class_a", antenna_share=0.85)
-            return replace(vessel, ais=transponder, length_m=rng.uniform(20, 80))
+            return replace(vessel, ais=transponder, length_m=length_m)
         case "B":
             return replace(vessel, ais=Transponder(mmsi, f"YACHT {mmsi % 100}", 36, "class_b"))
         case _:

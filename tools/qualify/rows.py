@@ -16,7 +16,8 @@ from ...stages.simulator.scenario import (
     load_scenario,
 )
 from . import measured
-from .bounds import Bound, Figure, Measured, Row, Simulated
+from .bounds import Bound, Figure, Measured, Row, Seeded, Simulated
+from .fleet import run_fleet
 from .scans import SCANS
 
 # Walker's sea in 64 cells for 120 s, with a floater and a slow boat at -6 dB and a faint boat.
@@ -240,6 +241,19 @@ BIRDS = [
     ),
 ]
 
+AIS = [
+    Row(
+        "ais/fleet",
+        Seeded(partial(run_fleet, runs=3)),
+        (
+            Bound(Figure.MATCHES_RIGHT, at_least=0.95),
+            Bound(Figure.NAMED, at_least=0.85),
+            Bound(Figure.ACCUSED, at_most=0.02),
+            Bound(Figure.MARKED, at_least=1),
+        ),
+    )
+]
+
 MEASURED = [
     Row(
         "measured/score",
@@ -279,5 +293,6 @@ ROWS = [
     *SWATH,
     *BIRDS,
     *SCANS,
+    *AIS,
     *MEASURED,
 ]

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from ...pipeline.errors import InputError, RunError
 from ..notices import progress
-from .bounds import Measured, Outcome, Row, Scanned, Simulated, failures, pd_changes
+from .bounds import Measured, Outcome, Row, Scanned, Seeded, Simulated, failures, pd_changes
 from .report import Result
 from .scans import run_scanned
 from .simulated import run_simulated
@@ -50,6 +50,8 @@ def run_row(row: Row, seed: int) -> Outcome:
     try:
         if isinstance(row.case, Measured):
             outcome = _measure(row.case)
+        elif isinstance(row.case, Seeded):
+            outcome = row.case.measure(seed)
         else:
             own = zlib.crc32((row.reference or row.name).encode())
             outcome = _simulate(row.case, (seed << 32) + own)
@@ -59,7 +61,7 @@ def run_row(row: Row, seed: int) -> Outcome:
 
 
 def _samples(row: Row) -> int:
-    if isinstance(row.case, Measured):
+    if isinstance(row.case, Measured | Seeded):
         return 0
     return row.case.runs * row.case.scenario.pulses * row.case.scenario.columns
 

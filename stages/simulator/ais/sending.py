@@ -3,6 +3,7 @@
 import heapq
 import math
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 from geographiclib.geodesic import Geodesic
@@ -49,6 +50,12 @@ def heard_in(scenario: Scenario) -> Iterator[Heard]:
     return heapq.merge(*senders, key=lambda heard: heard.due_s)
 
 
+def write_log(scenario: Scenario, path: Path) -> None:
+    with path.open("w", encoding="ascii", newline="") as file:
+        file.write(LOG_HEADING)
+        file.writelines(heard.as_line() for heard in heard_in(scenario))
+
+
 class _Sender:
     def __init__(
         self, scenario: Scenario, target: Target, transponder: Transponder, rng: np.random.Generator
@@ -79,7 +86,8 @@ class _Sender:
         reception, rng = self._scenario.ais, self._rng
         if rng.random() < reception.lost_share:
             return []
-        heard_s = round(self._start_s + time_s + rng.uniform(*sorted(reception.delay_s)), 3)
+        delay_s = rng.uniform(min(reception.delay_s), max(reception.delay_s))
+        heard_s = round(self._start_s + time_s + delay_s, 3)
         channel = "AB"[rng.integers(2)]
         sentences = encode_msg(message, sentence_type="VDM", radio_channel=channel)
         return [Heard(heard_s, heard_s, sentence) for sentence in sentences]

@@ -1,11 +1,15 @@
 import socket
 import time
+from datetime import UTC, datetime
 
 import pytest
 from seastare.pipeline.errors import InputError
+from seastare.pipeline.wire import Message
 from seastare.stages.ais import feed
 from seastare.stages.ais.feed import AisFeed
-from support import free_port, wait_for
+from seastare.stages.ingest.live.sequencer import Sequencer
+from seastare.stages.ingest.source import Source
+from support import free_port, noise, wait_for
 
 SENTENCE = "!AIVDM,1,1,,B,13aGua?P00PHfERNFruh0?vN289E,0*35"
 
@@ -44,3 +48,13 @@ def test_a_server_that_comes_late_and_hangs_up(monkeypatch):
             assert [heard.sentence for heard in gathered(source, 1)] == [SENTENCE]
         assert source.trouble is None
         source.close()
+
+
+@pytest.mark.parametrize("start_time", [None, datetime(2024, 6, 1, tzinfo=UTC)])
+def test_pulses_with_no_clock_of_their_own_are_timed_by_their_arrival(start_time):
+    sequencer = Sequencer(Source("feed", live=True, needs_clock=True))
+    body = {"header": {"prf_hz": 1000.0, "start_time": start_time}}
+    before = datetime.now(UTC)
+    [accepted] = sequencer.accept(Message("pulses", 0, body, {"samples": noise(10, 4)}))
+    moment = accepted.header.moment(0)
+    assert moment == start_time if start_time else before <= moment <= datetime.now(UTC)

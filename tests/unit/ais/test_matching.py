@@ -38,7 +38,7 @@ def verdicts(lines, from_s=0):
 
 @pytest.mark.parametrize("seed", [1, 2, 3])
 def test_twenty_vessels_some_abreast_with_late_and_sparse_ais(seed):
-    scenario = fleet(seed, abreast_m=(40, 80))
+    scenario = fleet(seed, abreast_m=(40, 80), askew_deg=90)
     lines, events, identifier = identified(scenario)
     truth = [target.ais.mmsi if target.ais else "unmatched" for target in scenario.target]
     matched = [line for line in lines if line.ais == "matched"]
@@ -77,6 +77,12 @@ def test_a_track_is_marked_only_once_a_sparse_transmitter_would_have_been_heard(
     lines, _, _ = identified(staring(boat(90, 4), boat(20, 0), UNSEEN, seconds=230, lead_s=0))
     marked_s = [min(x.time_s for x in lines if x.track == n and x.ais) for n in (0, 1)]
     assert 65 <= marked_s[0] <= 90 and 190 <= marked_s[1] <= 215
+
+
+def test_the_wait_is_a_warning_where_it_keeps_a_zone_from_alarming():
+    for seconds, expected in ((100, ["ais_waiting"]), (230, [])):
+        _, _, identifier = identified(staring(UNSEEN, seconds=seconds, lead_s=0))
+        assert (list(identifier.faults_for(True)), identifier.faults_for(False)) == (expected, {})
 
 
 def test_a_source_that_dies_marks_nothing_and_says_so_until_it_is_back():

@@ -52,10 +52,10 @@ def main(arguments: argparse.Namespace) -> None:
     if truth:
         _write(arguments, recording, out, truth)
     if isinstance(ais, Output):
-        from ..simulated_ais import write_ais
+        from ....stages.simulator.ais.sending import write_log
 
         with ais.writing() as path:
-            write_ais(scenario, path)
+            write_log(scenario, path)
         say(f"Its AIS is in a log, for --ais {ais.path}")
     if out:
         shape = f"{recording.pulses:,} pulses of {recording.stream.cells} cells"

@@ -125,3 +125,8 @@ def test_a_radar_with_no_place_or_time_is_refused(scene, tmp_path):
     settings = load_settings(ais={"source": str(scene / "two.ais.nmea")})
     with pytest.raises(InputError, match=r"--site LAT,LON and --start-time"):
         api.replay("calm", tmp_path / "out", settings)
+
+
+def test_the_harbour_demo_names_its_vessels():
+    said = seastare("demo", "harbour", "--seconds", 36, "--speed", 50, "--frozen").stdout
+    assert "matched with NORTHERN TRADER" in said

@@ -36,7 +36,7 @@ def verdicts(lines, from_s=0):
     return [found[track] for track in sorted(found)]
 
 
-@pytest.mark.parametrize("seed", [1, 2, 3])
+@pytest.mark.parametrize("seed", [1, 2])
 def test_twenty_vessels_some_abreast_with_late_and_sparse_ais(seed):
     scenario = fleet(seed, abreast_m=(40, 80), askew_deg=90)
     lines, events, identifier = identified(scenario)

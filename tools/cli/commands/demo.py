@@ -15,26 +15,39 @@ from ...monitor.web.server import web_console
 from ...notices import say
 from ...options import add_coastline_option, add_pipeline_options, settings_from
 from ...source_options import source_from
+from .. import harbour_demo
 
-SCENARIO = "demo"
+# The scenario that each demo simulates, and its seconds of sea.
+DEMOS = {"beam": ("demo", 90.0), "harbour": ("harbour", 180.0)}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--seconds", dest="stop_s", type=float, default=90, metavar="S", help="of sea (90)")
+    add(
+        "scene",
+        nargs="?",
+        choices=DEMOS,
+        default="beam",
+        help="one staring beam (the default), or a scanned harbour approach with AIS",
+    )
+    add("--seconds", dest="stop_s", type=float, metavar="S", help="of sea (90; harbour: 180)")
     add("--speed", type=float, default=3, metavar="X", help="times real time (3)")
     add_coastline_option(parser)
     add_pipeline_options(parser)
 
 
 def main(arguments: argparse.Namespace) -> None:
-    arguments.hrrp_model = arguments.hrrp_model or "simulator"
-    arguments.ship_model = arguments.ship_model or "simulator"
-    settings, source = settings_from(arguments), source_from(arguments, SCENARIO)
+    scenario, seconds = DEMOS[arguments.scene]
+    if arguments.stop_s is None:
+        arguments.stop_s = seconds
+    is_harbour = arguments.scene == "harbour"
     with ExitStack() as stack:
-        out = Path(arguments.out or stack.enter_context(tempfile.TemporaryDirectory()))
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        story = harbour_demo.prepare(arguments, scratch) if is_harbour else _prepare_beam(arguments)
+        settings, source = settings_from(arguments), source_from(arguments, scenario)
+        out = Path(arguments.out or scratch / "results")
         pipeline = Pipeline(settings, source, out, arguments.overwrite, fork=True)
-        say("Simulating five targets on a sea that gets up. No model has seen a sailing ship.")
+        say(story)
         with pipeline, Links() as links:
             endpoint = pipeline.task.endpoints["monitor"]
             address = stack.enter_context(
@@ -43,19 +56,33 @@ def main(arguments: argparse.Namespace) -> None:
             with terminal_view(endpoint) as show:
                 print(f"The console is at {address}", flush=True)
                 subscriber = Subscriber(links, endpoint, show)
-                while pipeline.supervision.supervisor.running(REFRESH_S * subscriber.ended):
+                while pipeline.supervisor.running(REFRESH_S * subscriber.ended):
                     subscriber.read(REFRESH_S / 4)
                 subscriber.read(REFRESH_S)
         pipeline.outcome()
-        detections = read_lines(out, "detections", Detection)
-        tracks = read_lines(out, "tracks", TrackReport)
-        classes = read_lines(out, "classifications", Classification)
-        from ...evaluate.against_truth import truth_report
-
         print(summary_text(pipeline.summary))
-        pulses = pipeline.summary.pulses_in
-        print(truth_report(open_source(source), settings, pulses, detections, tracks, classes))
+        print(harbour_demo.report(out) if is_harbour else _beam_report(pipeline, out))
         if sys.stdin.isatty() and sys.stdout.isatty() and not pipeline.summary.interrupted:
             with suppress(KeyboardInterrupt):
                 print(f"The console stays at {address} until Ctrl-C.", flush=True)
                 threading.Event().wait()
+
+
+def _prepare_beam(arguments: argparse.Namespace) -> str:
+    """Fill in the options that were not given. Returns what is about to be shown."""
+    arguments.hrrp_model = arguments.hrrp_model or "simulator"
+    arguments.ship_model = arguments.ship_model or "simulator"
+    return "Simulating five targets on a sea that gets up. No model has seen a sailing ship."
+
+
+def _beam_report(pipeline: Pipeline, out: Path) -> str:
+    from ...evaluate.against_truth import truth_report
+
+    return truth_report(
+        open_source(pipeline.task.source),
+        pipeline.task.settings,
+        pipeline.summary.pulses_in,
+        read_lines(out, "detections", Detection),
+        read_lines(out, "tracks", TrackReport),
+        read_lines(out, "classifications", Classification),
+    )

@@ -4,12 +4,18 @@ import cmath
 import json
 import math
 
+import msgspec
 import pytest
 from ais_scenes import HOSTILE_NAME
 from browsing import chromium, console_page
 from playwright.sync_api import expect
-from scans import write_coast, write_scan
+from radar import live_run
+from scans import corner, write_coast, write_scan
+from seastare.stages.detect.recovery.checkpoint import Checkpoint
+from seastare.stages.detect.recovery.waiting import Waiting
+from seastare.stages.publish.files.folder import load_state
 from seastare.tools.monitor.web.report import report_page
+from support import started, wait_for
 
 COLOUR_AT = """([x, y]) => {
   const canvas = document.querySelector("#plan-canvas");
@@ -102,3 +108,48 @@ def test_a_scan_opens_on_its_plan(browser, tmp_path):
     expect(report.locator("#facts")).to_contain_text("338.0° to 026.0°")
     expect(report.locator("#facts")).to_contain_text("watched all the time")
     expect(report.locator("body")).to_contain_text("this picture mixes bearings")
+
+
+def test_areas_are_ordered_in_a_live_scan_and_outlast_the_run(browser, endpoint, tmp_path):
+    """The scenario has a floater at 2,874 m on 130 degrees."""
+    out, farm = tmp_path / "out", tmp_path / "farm.geojson"
+    ring = [corner(2200 + east, -1850 + north) for east, north in ((-90, -90), (90, -90), (0, 90))]
+    swapped = {"type": "Polygon", "coordinates": [[each[::-1] for each in ring]]}
+    options = "--site", "44.62,-63.43", "--frozen"
+    feed = "simulate", "steps", "--seconds", 600, "--bind", endpoint, "--speed", 6
+    with live_run(endpoint, out, *options) as run, started(*feed):
+        wait_for((out / "history.sqlite").exists)
+        with console_page(browser, out) as page:
+            reply, chips = page.locator("#reply"), page.locator("#spans button")
+
+            def add_file(document):
+                farm.write_text(json.dumps(document))
+                with page.expect_file_chooser() as choice:
+                    page.select_option("#file-kind", "zones")
+                choice.value.set_files(farm)
+
+            expect(page.locator("#plan .tag").first).to_be_visible()
+            add_file(swapped)
+            expect(reply).to_contain_text("look swapped")
+            add_file(swapped | {"coordinates": [ring]})
+            expect(reply).to_have_text('Confirmed: guard zone "farm" added')
+            expect(page.locator("#standing")).to_contain_text('entered the guard zone "farm"')
+            expect(page.locator("#plan .tag.alarm")).to_be_visible()
+            page.fill("#first-bearing", "270"), page.fill("#last-bearing", "10")
+            page.click("#add-mask")
+            expect(reply).to_have_text("Confirmed: mask 270-10 degrees added")
+            chips.filter(has_text="farm").click()
+            expect(chips).to_have_count(1)
+            page.click("#undo")
+            expect(chips).to_have_count(2)
+        run.process.terminate()
+        run.process.wait(60)
+    assert not run.events("geometry_changed")
+
+    saved = msgspec.json.decode(load_state(out).memory, type=Checkpoint)
+    shown = Waiting(saved).status()
+    assert [area.words for area in (*shown.zone_areas, *shown.mask_areas)] == [
+        '"farm"',
+        "270-10 degrees",
+    ]
+    assert len(shown.alarms) == 1 and not shown.faults

@@ -7,7 +7,7 @@ from .clock import Clock
 from .entries import Conditions, Period
 
 SHORTEST_ROW_S = 1e-3
-# An antenna that has kept its bearing for this long is staring.
+# An antenna that has kept its bearing for this long is staring, and its next turn is no scan.
 STARE_S = 30.0
 # It may take this long to reach its next bearing. A longer wait for a window is a blind span.
 SLEW_S = 10.0
@@ -22,17 +22,14 @@ class Periods:
         self._clock = clock
         self.changed: dict[int, Period] = {}
         self.latest: Period | None = None
+        self.scanning = False
         self._number = 0
         self._pulse = self._next_pulse = -1
         self._pulses_lost = False
         self._window_deg: float | None = None
         # The bearing that the antenna last turned to, and the pulse and time at which it did.
         self._bearing_deg: float | None = None
-        self._turn: tuple[int, float] | None = None
-
-    @property
-    def scanning(self) -> bool:
-        return self._turn is not None
+        self._turn = 0, 0.0
 
     def note_loss(self) -> None:
         """Pulses are missing, so the next wait for a window is not the antenna's doing."""
@@ -53,17 +50,19 @@ class Periods:
         stop = max(
             self._clock.at(header.time_s(pulse) + hop / header.prf_hz), start + SHORTEST_ROW_S
         )
-        if has_turned:
-            if period and not self.scanning and period.stop - period.start < STARE_S:
+        has_stared = pulse - self._turn[0] >= STARE_S * header.prf_hz
+        if self.scanning and has_stared and not has_turned:
+            self.scanning = False
+            period = period and self._settle(period, *self._turn)
+        elif has_turned and not (self.scanning or has_stared):
+            self.scanning = True
+            if period:
                 period.conditions = _pointed(period.conditions, None, scanning=True)
                 self.changed[self._number] = period
+        if has_turned or self.latest is None:
             self._turn = pulse, start
-        elif self._turn and pulse - self._turn[0] > STARE_S * header.prf_hz:
-            period = period and self._settle(period, *self._turn)
-            self._turn = None
-        conditions = _pointed(
-            conditions, None if self.scanning else self._bearing_deg, self.scanning
-        )
+        bearing = None if self.scanning else self._bearing_deg
+        conditions = _pointed(conditions, bearing, self.scanning)
         if period is None or period.conditions != conditions:
             period, self._number = Period(0, start, stop, conditions), pulse
         period.stop = stop

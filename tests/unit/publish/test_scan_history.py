@@ -59,6 +59,15 @@ def test_lost_pulses_are_blind_and_a_beam_that_stays_is_staring(tmp_path):
         assert len(list(history.sweeps(*history.extent()))) <= 5
 
 
+def test_a_staring_beam_that_is_aimed_anew_is_no_scan(tmp_path):
+    scan = Scan(tmp_path / "history.sqlite")
+    scan.dwell(90, windows=160), scan.dwell(200, windows=8)
+    scan.writer.finish("finished")
+    with reading(tmp_path / "history.sqlite") as history:
+        periods = history.periods(*history.extent())
+    assert [each.conditions.header.bearing_deg for each in periods] == [90, 200]
+
+
 def test_the_plan_shows_any_moment_as_it_was(scanned):
     with reading(scanned) as history:
         early, late = (plan_at(history, START + at, 60, None) for at in (6, 107.5))

@@ -21,11 +21,12 @@ from ....stages.records.events import AnyEvent
 from ....stages.records.results import Classification, Detection, TrackReport
 from ....stages.records.status import Status
 from ....stages.records.stream import Stream
+from ....stages.records.vessels import Vessel
 from ....stages.track.settings import TrackSettings
 from ....stages.track.spans import Ranges
 from .stored_runs import StoredRun, stored_runs
 
-R = TypeVar("R", bound=Detection | TrackReport | Classification | AnyEvent)
+R = TypeVar("R", bound=Detection | TrackReport | Classification | AnyEvent | Vessel)
 # The files hold only detections, so every other cell is drawn this far under the threshold.
 UNKNOWN_MARGIN = -12.0
 # Runs with no clock are laid end to end, this far apart.
@@ -104,6 +105,7 @@ class _Retelling:
         self._detections = _Queue[Detection](stored.lines("detections", Detection))
         self._tracks = _Queue[TrackReport](stored.lines("tracks", TrackReport))
         self._classes = _Queue[Classification](stored.lines("classifications", Classification))
+        self._vessels = _Queue[Vessel](stored.lines("vessels", Vessel))
         self._orders = StandingOrders(self._first_orders(), header)
         self._orders.has_ais = last.ais is not None
         self._faults: dict[str, str] = {}
@@ -202,6 +204,7 @@ class _Retelling:
             faults=faults,
             model=self._model,
         )
+        writer.add_vessels(self._vessels.until(time_s))
         writer.stories.add_reports(self._tracks.until(time_s), header)
         writer.stories.add_classifications(self._classes.until(time_s))
         return status

@@ -14,7 +14,7 @@ import msgspec
 from ....pipeline.errors import InputError
 from ....stages.detect.orders import StandingOrders
 from ....stages.detect.recovery.checkpoint import Checkpoint
-from ....stages.publish.files.contents import LINE_FILES, RESULTS, SUMMARY
+from ....stages.publish.files.contents import LINE_FILES, RESULTS, SUMMARY, VESSELS
 from ....stages.publish.files.folder import load_state
 from ....stages.publish.files.inventory import Inventory, number_of
 from ....stages.records.results import Detection
@@ -113,7 +113,7 @@ def stored_runs(folder: Path) -> list[StoredRun]:
         for _, name, path in own:
             run.files.setdefault(name, []).append(path)
         if last == math.inf and inventory.results():
-            for name in (SUMMARY, *(f"{each}.jsonl" for each in LINE_FILES)):
+            for name in (SUMMARY, VESSELS, *(f"{each}.jsonl" for each in LINE_FILES)):
                 if (folder / name).is_file() and (name != SUMMARY or inventory.owns(name)):
                     run.files.setdefault(name, []).append(folder / name)
             if state and state.memory_run == state.run:

@@ -37,5 +37,6 @@ def cell_detail(
         score=float(scores[cell]) if np.isfinite(scores[cell]) else None,
         threshold=float(detector.cell_thresholds[cell]),
         masked=bool(detector.orders.masked[cell]),
+        bearing_deg=detector.stream.bearing_deg,
     )
     return detail_message(body, detector.pulse, arrays)

@@ -51,14 +51,17 @@ class Area(Section, frozen=True, omit_defaults=True):
 
     @property
     def words(self) -> str:
-        return f"{self.place_words} (no AIS only)" if self.unmatched_only else self.place_words
+        whole = self.name and not self.polygons
+        words = f"{self.short_words}, {self._shape_words()}" if whole else self.short_words
+        return f"{words} (no AIS only)" if self.unmatched_only else words
 
     @property
-    def place_words(self) -> str:
+    def short_words(self) -> str:
         name = "".join(each if each.isprintable() else " " for each in self.name)
-        parts = [f'"{name}"'] if name else []
-        if self.polygons and not name:
-            parts.append(f"polygon of {self.corners} corners")
+        return f'"{name}"' if name else self._shape_words()
+
+    def _shape_words(self) -> str:
+        parts = [f"polygon of {self.corners} corners"] if self.polygons else []
         if self.bearing_deg:
             parts.append("{:g}-{:g} degrees".format(*self.bearing_deg))
         if self.range_m:

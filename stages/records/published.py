@@ -69,6 +69,7 @@ class CellFeatures(_Part, tag="features"):
     score: float | None
     threshold: float
     masked: bool
+    bearing_deg: float | None = None
 
 
 class TrackChip(_Part, tag="chip"):

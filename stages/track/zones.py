@@ -90,7 +90,7 @@ class Guard(msgspec.Struct):
             elif distance_m == 0 and (is_unmatched or not area.unmatched_only):
                 inside.append(area.words)
                 who = ", with no AIS," if report.ais == "unmatched" else ""
-                reason = f"track {report.track}{who} entered the guard zone {area.place_words}"
+                reason = f"track {report.track}{who} entered the guard zone {area.short_words}"
                 events.append(
                     self._raise(report.track, report.range_m, reason, stream, report.pulse)
                 )

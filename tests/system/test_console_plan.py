@@ -70,7 +70,7 @@ def test_a_scan_opens_on_its_plan(browser, tmp_path):
 
         page.mouse.click(*(point := point_at(page, 2326, 12.4)))
         expect(page.locator("#selection-title")).to_contain_text("Track 2")
-        expect(page.locator("#story")).to_contain_text("no vessel accounts for it")
+        expect(page.locator("#story")).to_contain_text("No vessel on AIS accounts for it")
         expect(page.locator("#tracks tr.selected")).to_have_attribute("data-track", "2")
         page.keyboard.press("Escape")
         expect(page.locator(".tag.selected")).to_have_count(0)

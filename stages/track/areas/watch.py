@@ -68,7 +68,7 @@ class AreasInForce:
         if self.chart is None or time_s - self._checked_s < CHECK_S:
             return
         self._checked_s = time_s
-        crossed = self._crossing[:, time_s - self._seen_s <= FORGOTTEN_S].any(1)
+        crossed = self._crossing[:, time_s - self._seen_s <= FORGOTTEN_S].sum(1)
         missed = [area for area, met in zip(self.chart.zones, crossed, strict=True) if not met]
         is_known = time_s - self._new_bearing_s >= SETTLED_S
         if not missed:

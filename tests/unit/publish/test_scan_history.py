@@ -12,7 +12,7 @@ from scans import FAIRWAY, SITE, Scan, corner, place_of, write_coast, write_scan
 from seastare.pipeline.errors import InputError
 from seastare.stages.publish.history.reader import reading
 from seastare.tools.cli import main
-from seastare.tools.monitor.past.chart import Coastline
+from seastare.tools.monitor.past.backdrop import Coastline, along_beam
 from seastare.tools.monitor.past.coverage import blind_spells
 from seastare.tools.monitor.past.plan import plan_at
 from seastare.tools.monitor.terminal import TerminalView
@@ -61,11 +61,13 @@ def test_lost_pulses_are_blind_and_a_beam_that_stays_is_staring(tmp_path):
 
 def test_a_staring_beam_that_is_aimed_anew_is_no_scan(tmp_path):
     scan = Scan(tmp_path / "history.sqlite")
-    scan.dwell(90, windows=160), scan.dwell(200, windows=8)
+    scan.dwell(90, windows=160), scan.dwell(5, windows=8)
     scan.writer.finish("finished")
     with reading(tmp_path / "history.sqlite") as history:
         periods = history.periods(*history.extent())
-    assert [each.conditions.header.bearing_deg for each in periods] == [90, 200]
+        zones = [along_beam(history, each.conditions, "zones") for each in periods]
+    assert [each.conditions.header.bearing_deg for each in periods] == [90, 5]
+    assert zones == [[], [(1800, 2600)]]
 
 
 def test_the_plan_shows_any_moment_as_it_was(scanned):

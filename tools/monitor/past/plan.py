@@ -17,7 +17,7 @@ from ....stages.records.status import Interval
 from ....stages.records.stream import Site
 from ....stages.records.vessels import VESSEL_KEPT_S, StationKind
 from ....stages.track.areas.chart import swath_of
-from .chart import Chart, Coastline, Point, chart_of
+from .backdrop import Backdrop, Coastline, Point, backdrop_of
 
 # Water is shaded by the first of these within which it was last watched. Past them, it is not.
 AGES_S = 5.0, 30.0, 180.0
@@ -79,7 +79,7 @@ class Plan(msgspec.Struct, kw_only=True):
     tracks: list[PlanTrack]
     vessels: list[PlanVessel]
     chart_key: str
-    chart: Chart | None
+    chart: Backdrop | None
 
 
 def plan_at(
@@ -130,7 +130,7 @@ def plan_at(
             for fix in history.fixes(max(at - VESSEL_KEPT_S, since), at, MAX_VESSELS)
         ],
         chart_key=key,
-        chart=None if key == held_key else chart_of(held, history.areas(held), coastline),
+        chart=None if key == held_key else backdrop_of(held, history.areas(held), coastline),
     )
 
 

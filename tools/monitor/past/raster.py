@@ -91,7 +91,7 @@ def render(history: History, grid: Grid) -> Shades:
     totals = np.zeros((grid.lines, 3, grid.columns), np.float32)
     counts = np.zeros_like(totals)
     for grain in grains_for(grid.line_s):
-        for first, stop in _stretches(counts[:, DETECTED, 0] == 0):
+        for first, stop in stretches(counts[:, DETECTED, 0] == 0):
             hole = grid._replace(start=grid.start + first * grid.line_s, lines=stop - first)
             hole_totals, hole_counts = totals[first:stop], counts[first:stop]
             for row in history.rows(grain, hole.start, hole.start + hole.lines * hole.line_s):
@@ -131,7 +131,7 @@ def _ramp(stops: list[int], count: int) -> NDArray[np.float64]:
     return np.stack([np.interp(places, np.arange(len(stops)), each) for each in channels], 1)
 
 
-def _stretches(flags: NDArray[np.bool_]) -> list[tuple[int, int]]:
+def stretches(flags: NDArray[np.bool_]) -> list[tuple[int, int]]:
     found, start = [], 0
     for flag, run in groupby(flags.tolist()):
         stop = start + len(list(run))

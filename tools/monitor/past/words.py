@@ -15,6 +15,8 @@ CLOCKS: dict[ClockName, str] = {
 EVIDENCE = {"hrrp": "range profile", "ship": "image", "motion": "motion", "ais": "AIS"}
 # With no clock, a larger time is no time into a recording, but one at which an operator acted.
 LONGEST_RECORDING_S = 1e9
+# Slower than this, a course is only noise.
+STILL_MPS = 0.25
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
 
@@ -55,12 +57,15 @@ def arc_words(first_deg: float, width_deg: float) -> str:
 def ais_words(report: TrackReport) -> str:
     if report.ais != "matched":
         return "NO AIS" if report.ais else ""
-    return ", ".join(filter(None, [report.name, report.vessel_type, f"MMSI {report.mmsi}"]))
+    kind = report.vessel_type and report.vessel_type.replace("_", " ")
+    return ", ".join(filter(None, [report.name, kind, f"MMSI {report.mmsi}"]))
 
 
 def motion_words(report: TrackReport) -> str:
     if report.bird or report.stationary:
         return "bird" if report.bird else "stationary"
+    if report.ground_speed_mps is not None and report.ground_speed_mps < STILL_MPS:
+        return "still"
     if report.course_deg is not None and report.ground_speed_mps is not None:
         return f"course {report.course_deg:03.0f}° at {report.ground_speed_mps:.1f} m/s"
     if report.speed_mps is None:
@@ -138,8 +143,9 @@ def story_lines(story: Story, going: bool) -> list[tuple[float, str]]:
         (story.stop, f"Last observed at {place_words(observed)}, {motion_words(observed)}")
     )
     if observed.ais:
-        who = ais_words(observed) if observed.ais == "matched" else "no vessel accounts for it"
-        lines.append((story.stop, f"On AIS: {who}"))
+        matched = f"On AIS as {ais_words(observed)}"
+        unmatched = "No vessel on AIS accounts for it"
+        lines.append((story.stop, matched if observed.ais == "matched" else unmatched))
     if story.ended_at is not None:
         lines.append((story.ended_at, "Ended"))
     elif not going:

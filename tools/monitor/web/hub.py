@@ -19,6 +19,7 @@ from ....stages.publish.history.stories import is_in_beam
 from ....stages.records.areas import Area
 from ....stages.records.commands import AlreadyDone
 from ....stages.records.published import Strip
+from ....stages.records.stream import Stream
 from ....stages.track.zones import Guard
 from ..overview import Overview, ais_status_words
 from ..subscriber import Subscriber
@@ -155,18 +156,17 @@ class Hub:
         for inspection in (viewer.inspection for viewer in self.viewers):
             if message.topic == "tracks":
                 self._follow(inspection)
-            elif message.topic.startswith("cell/") and self._is_beam_away(inspection):
-                continue
             elif header and message.topic in inspection.topics:
+                if self._is_of_other_water(message, inspection, header):
+                    continue
                 inspection.take(message, header.prf_hz)
 
-    def _is_beam_away(self, inspection: Inspection) -> bool:
-        """While a scan is on other bearings, a track's cell holds other water."""
-        status, tracks = self.overview.status, self.overview.picture.tracks
-        if not (status.scanning and status.header) or inspection.track is None:
+    def _is_of_other_water(self, message: Message, inspection: Inspection, header: Stream) -> bool:
+        """In a scan, a track's cell holds its echo only while the beam is on it."""
+        if not self.overview.status.scanning or inspection.track is None:
             return False
-        track = tracks.get(inspection.track)
-        return track is not None and not is_in_beam(track, status.header.bearing_deg, status.header)
+        track = self.overview.picture.tracks.get(inspection.track)
+        return track is not None and not is_in_beam(track, message.body.get("bearing_deg"), header)
 
     def _follow(self, inspection: Inspection) -> None:
         """Once its track has ended, another's echo in that cell must not be shown as its own."""

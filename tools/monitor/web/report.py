@@ -14,7 +14,7 @@ from ....stages.publish.history.entries import ClockName, Conditions, LoggedAlar
 from ....stages.publish.history.reader import History
 from ..overview import measured_words
 from ..past import words
-from ..past.chart import Coastline
+from ..past.backdrop import Coastline
 from ..past.coverage import Spell, blind_spells, placed, spells
 from ..past.plan import AGES_S, arcs_of, last_watched, plan_at
 from ..past.spans import Limit, span_of

@@ -15,7 +15,8 @@ from matplotlib.ticker import FuncFormatter, NullFormatter
 from ....stages.publish.history.entries import ClockName, LoggedAlarm, Period, Story
 from ....stages.publish.history.reader import History
 from ....stages.records.status import Interval
-from ..past.coverage import Spell, placed, spells
+from ..past.backdrop import along_beam
+from ..past.coverage import Spell, spells
 from ..past.raster import Grid, Swath, palette, pixels, render
 from ..past.words import time_words
 
@@ -70,9 +71,10 @@ def picture(
         sea.imshow(image, origin="lower", aspect="auto", interpolation="nearest", extent=extent)
 
         masks = spells(
-            periods, lambda held: [(a - half, b + half) for a, b in placed(held.masks, held)]
+            periods,
+            lambda held: [(a - half, b + half) for a, b in along_beam(history, held, "masks")],
         )
-        zones = spells(periods, lambda held: placed(held.zones, held))
+        zones = spells(periods, lambda held: along_beam(history, held, "zones"))
         unseen = [Spell(first, last, (swath.near, swath.far)) for first, last, _ in blind]
         sea.add_collection(PolyCollection(_boxes(masks), facecolors=GREY, alpha=0.8))
         sea.add_collection(

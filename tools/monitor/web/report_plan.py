@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..past.chart import Outline, Point
+from ..past.backdrop import Outline, Point
 from ..past.plan import Plan, PlanTrack, place_at
 
 WIDTH, HEIGHT, MARGIN = 1100, 680, 50
@@ -52,13 +52,13 @@ class Drawing:
 
     def __init__(self, plan: Plan) -> None:
         self.figures: list[Figure] = []
-        self.labels: list[Label] = []
+        self.labels = [Label("north", 11, 14, "N"), Label("north", 11, 34, " ")]
         self.note = plan.chart.note if plan.chart else ""
         water = [self._wedge(first, width, plan.swath_m) for first, width, _ in plan.arcs]
         places = [place for ring in water or [self._wedge(0, 360, plan.swath_m)] for place in ring]
         places += [place for track in plan.tracks for place in track.trail]
         whole, close = _fitted([*places, (0.0, 0.0)]), _fitted(places)
-        self._middle, self._scale = whole if whole[1] > close[1] / 2 else close
+        self._middle, self._scale = whole if whole[1] > 0.75 * close[1] else close
         for ring, arc in zip(water, plan.arcs, strict=True):
             self._add(f"water water-{arc.band}", [ring])
         if chart := plan.chart:

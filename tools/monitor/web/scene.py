@@ -17,8 +17,8 @@ from ....stages.publish.history.entries import (
 from ....stages.publish.history.reader import History
 from ....stages.records.results import Classification, TrackReport
 from ....stages.records.status import Interval
-from ..past.chart import Coastline
-from ..past.coverage import Spell, blind_spells, placed, spells
+from ..past.backdrop import Coastline, along_beam
+from ..past.coverage import Spell, blind_spells, spells
 from ..past.plan import Plan, can_be_planned, plan_at
 from ..past.raster import Grid, Mode, Swath, grains_for, palette, pixels, render
 
@@ -121,8 +121,8 @@ def scene(history: History, view: View) -> Scene | None:
         columns=view.columns,
         pixels=pixels(render(history, grid), view.mode).tobytes(),
         palette=palette(view.mode).tobytes(),
-        masks=spells(periods, lambda held: placed(held.masks, held))[-MAX_SPELLS:],
-        zones=spells(periods, lambda held: placed(held.zones, held))[-MAX_SPELLS:],
+        masks=spells(periods, lambda held: along_beam(history, held, "masks"))[-MAX_SPELLS:],
+        zones=spells(periods, lambda held: along_beam(history, held, "zones"))[-MAX_SPELLS:],
         scanned=any(period.conditions.scanning for period in nearest),
         plannable=can_be_planned(nearest[-1]),
         bearings=spells(periods, _bearing)[-MAX_SPELLS:],

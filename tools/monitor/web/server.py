@@ -28,7 +28,7 @@ from ....stages.publish.history.reader import History, reading
 from ....stages.records.commands import Acknowledge, AddAreas, SpanKind
 from ....stages.records.stream import MAX_CELLS
 from ....stages.track.areas.geojson import MAX_AREA_BYTES, areas_in
-from ..past.chart import Coastline
+from ..past.backdrop import Coastline
 from ..past.from_files import history_of
 from ..subscriber import order_sender
 from .hub import Hub, Viewer

@@ -107,7 +107,7 @@ export class Inspection {
     this.heardLive ||= Boolean(news.columns);
     if (news.columns) {
       this.spectrogramEnd = "Seconds ago";
-      this.drawSpectrogram(news, status.header.prf_hz, COLUMNS, "Doppler; positive approaches");
+      this.drawSpectrogram(news, status.header.prf_hz, COLUMNS, status.scanning ? "Doppler at this range, on each bearing in turn" : "Doppler; positive approaches");
     }
     if (news.features) this.drawFeatures(news.features, range);
     if (news.chip) this.drawChip(news.chip);

@@ -7,6 +7,8 @@ import { keyOf } from "./waterfall.js";
 const SOURCES = { hrrp: "profile", ship: "image", motion: "motion", ais: "AIS" };
 const MARKS = { retrain_triggered: ["T", DIM], model_swapped: ["S", "#fff"], model_rejected: ["R", YELLOW] };
 const BAD = /alarm$|gap|fault|failed|rejected|restarted|lost|suspended/;
+// Slower than this, a course is only noise.
+const STILL_MPS = 0.25;
 const NAMES = { command: "order", orders_suspended: "warning" };
 
 export function setUpTabs() {
@@ -29,12 +31,13 @@ function classOf({ answers, state, stationary, bird, ais, name, mmsi, vessel_typ
     answer.label === "unknown" ? element("span", "unknown", "UNKNOWN") : `${answer.label} ${fixed(100 * answer.confidence)}%`,
     element("small", "", ` ${basisOf(answer)}`)));
   if (ais === "unmatched") parts.unshift(element("span", "answer", element("span", "no-ais", "NO AIS")));
-  if (ais === "matched") parts.unshift(element("span", "answer", name || `MMSI ${mmsi}`, element("small", "", answers.length ? "" : ` ${vessel_type ?? "AIS"}`)));
+  if (ais === "matched") parts.unshift(element("span", "answer", name || `MMSI ${mmsi}`, element("small", "", answers.length ? "" : ` ${vessel_type?.replaceAll("_", " ") ?? "AIS"}`)));
   return element("span", "", state === "tentative" ? "tentative" : bird ? "bird" : stationary ? "stationary" : "", ...parts);
 }
 
 // Until a track has a course, only its speed along the beam is known.
 function motionText({ course_deg, ground_speed_mps, speed_mps }) {
+  if (ground_speed_mps != null && ground_speed_mps < STILL_MPS) return "still";
   if (course_deg != null) return `${bearingText(course_deg)}  ${fixed(ground_speed_mps, 1)}`;
   return !(Math.abs(speed_mps) >= 0.05) ? "–" : `${speed_mps < 0 ? "opens" : "closes"}  ${fixed(Math.abs(speed_mps), 1)}`;
 }
@@ -113,7 +116,7 @@ export function showDetector(run) {
   if (scene) about.unshift(`${timeText(run, scene.latest, true)}${scene.clock === "none" ? " from the start" : " UTC"}`);
   setText("about", about.join(" · "));
   setText("rate", !header ? "–" : going ? `${rate(status.pfa)} set; ${measuredText(status, "recent")}` : `${rate(status.pfa)} was set when the run ended`);
-  setText("ais", run.ais);
+  setText("ais", going ? run.ais : "–");
   document.body.classList.toggle("ais", Boolean(run.ais));
   setText("long-rate", going ? measuredText(status, "measured") : "–");
   setText("threshold", !header ? "–" : `${fixed(status.threshold, 2)}${status.provisional ? " (provisional)" : ""} · scene difficulty `

@@ -68,7 +68,7 @@ export class PlanView {
     return [clientX - left, clientY - top];
   }
 
-  // The radar is in the picture too, unless that would make the water less than half the size.
+  // The radar is in the picture too, unless that would make the water much smaller.
   fit() {
     const { plan, box } = this, bearings = this.watched.size ? [...this.watched] : [0, 90, 180, 270];
     const water = bearings.flatMap(bearing => plan.swath_m.map(range => placeAt(range, bearing)));
@@ -78,7 +78,7 @@ export class PlanView {
       const scale = Math.min(Math.max(box.clientWidth - 4 * MARGIN_PX, 40) / (east - west), Math.max(box.clientHeight - 2 * MARGIN_PX, 40) / (north - south));
       return { east: (west + east) / 2, north: (south + north) / 2, scale: Math.min(scale, MOST_PX_PER_M) };
     });
-    this.view = whole.scale > close.scale / 2 ? whole : close;
+    this.view = whole.scale > 0.75 * close.scale ? whole : close;
   }
 
   refit() {
@@ -149,7 +149,7 @@ export class PlanView {
     const wanted = [...tracks, ...vessels].filter(({ at }) => painter.isInside(at, 0)).sort((a, b) => a.rank - b.rank);
     const taken = wanted.filter(each => each.rank < 5).map(({ at: [x, y] }) => ({ left: x - 7, top: y - 8, wide: 14 })), placed = [];
     const { offsetLeft, offsetTop, offsetWidth } = $("plan-buttons");
-    taken.push({ left: offsetLeft, top: offsetTop + 4, wide: offsetWidth }, { left: 8, top: 8, wide: 16 });
+    taken.push({ left: offsetLeft, top: offsetTop + 4, wide: offsetWidth }, ...[0, 1, 2].map(row => ({ left: 8, top: 4 + row * LINE_PX, wide: 16 })));
     const ctx = Object.assign(this.canvas.getContext("2d"), { font: "600 12px system-ui, sans-serif", strokeStyle: "#fff8", lineWidth: 1 });
     for (const tag of wanted.slice(0, MAX_TAGS)) {
       const [x, y] = tag.at, wide = Math.ceil(ctx.measureText(tag.text).width) + 8;

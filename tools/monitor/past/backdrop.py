@@ -10,12 +10,16 @@ import shapely
 
 from ....pipeline.errors import InputError
 from ....stages.publish.history.entries import Conditions, KeptAreas
+from ....stages.publish.history.reader import History
+from ....stages.records.areas import Area
+from ....stages.records.commands import SpanKind
 from ....stages.records.status import Interval
-from ....stages.records.stream import Site
-from ....stages.track.areas.chart import swath_of
+from ....stages.records.stream import Site, Stream
+from ....stages.track.areas.chart import Chart, swath_of
 from ....stages.track.areas.geojson import features_in, read_limited
 from ....stages.track.areas.shapes import Shape, about, filled, sector, shape_of, whereabouts
 from .coverage import placed
+from .raster import stretches
 
 MAX_COAST_BYTES = 20_000_000
 # The coast is kept out to so many times the farthest range, and at least this far.
@@ -38,7 +42,7 @@ class Outline(msgspec.Struct):
     top: Point | None = None
 
 
-class Chart(msgspec.Struct):
+class Backdrop(msgspec.Struct):
     """`note` says why a coast that was given is not there."""
 
     masks: list[Outline]
@@ -103,7 +107,26 @@ def _corners(lines: Iterable[Shape]) -> list[list[Point]]:
     return [[(x, y) for x, y in shapely.get_coordinates(each).round(1).tolist()] for each in lines]
 
 
-def chart_of(held: Conditions, areas: KeptAreas, coastline: Coastline | None) -> Chart:
+def along_beam(history: History, held: Conditions, kind: SpanKind) -> list[Interval]:
+    """For a picture of range alone: the spans, and where a staring beam crosses the areas.
+
+    In a scan, only an area that goes all round has ranges of its own.
+    """
+    kept = history.areas(held)
+    spans, areas = (held.masks, kept.masks) if kind == "masks" else (held.zones, kept.zones)
+    if held.header.bearing_deg is None:
+        areas = tuple(area for area in areas if not (area.polygons or area.bearing_deg))
+    crossed = _cells_crossed(areas, held.header) if areas else []
+    return placed([*spans, *crossed], held)
+
+
+@lru_cache(16)
+def _cells_crossed(areas: tuple[Area, ...], header: Stream) -> list[Interval]:
+    covered = Chart(areas, (), header).masked_at(header.bearing_deg)
+    return [(first, stop - 1) for first, stop in stretches(covered)]
+
+
+def backdrop_of(held: Conditions, areas: KeptAreas, coastline: Coastline | None) -> Backdrop:
     header, swath = held.header, swath_of(held.header)
     water = sector(0, 360, *swath)
 
@@ -122,7 +145,7 @@ def chart_of(held: Conditions, areas: KeptAreas, coastline: Coastline | None) ->
     ]
     reach_m = max(COAST_REACH * swath[1], LEAST_COAST_M)
     coast = coastline.about(header.site, reach_m) if coastline else ""
-    return Chart(
+    return Backdrop(
         masks=spans(held.masks) + masks,
         zones=spans(held.zones) + zones,
         coast=coast if isinstance(coast, Outline) else None,

@@ -49,6 +49,7 @@ model: .venv/has-base
 	for ghz in 1.3 3 5.6 9.39 22; do \
 		$(BIN)/seastare train --simulated --rf-ghz $$ghz --out configs/models || exit; \
 	done
+	$(BIN)/python -m seastare.stages.model.channels
 
 hrrp-model: .venv/has-train
 	$(BIN)/seastare hrrp simulate --hulls varied --count 16000 --out build/vessels.npz --overwrite

@@ -12,7 +12,7 @@ from ..stages.detect.detector import Detector
 from ..stages.features.devices import choose_device, device_for
 from ..stages.features.worker import Described, FeatureWorker
 from ..stages.ingest.antenna.planner import WindowPlanner
-from ..stages.ingest.front_end.chain import FrontEnd
+from ..stages.ingest.front_end.each_channel import FrontEnds
 from ..stages.ingest.recording import Recording
 from ..stages.model.model import Model
 from ..stages.model.pretrained import starting_model
@@ -62,7 +62,7 @@ def describe(
     planner = WindowPlanner(own.features.window, own.hop_pulses, recording.origin)
     device = choose_device(settings.run.device, settings.features, say)
     device = device_for(settings.run.device, device, header.cells)
-    front_end = FrontEnd(settings.front_end)
+    front_end = FrontEnds(settings.front_end)
     worker = None
     for block in recording.blocks(settings.run.block):
         before, header = header, recording.header_at(block.pulse)
@@ -79,6 +79,7 @@ def describe(
 def run_detector(
     recording: Recording, settings: Settings, advance: Advance = lambda pulses: None
 ) -> DetectorRun:
+    recording = recording.with_pol(settings.pol_for(recording.source.pol))
     stream = recording.stream
     settings.track.check(stream)
     if settings.ais.log:

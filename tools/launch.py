@@ -45,6 +45,14 @@ def checked_recording(source: Source, settings: Settings | None) -> Recording:
     return recording
 
 
+def channels_for_run(recording: Recording, settings: Settings) -> Recording:
+    """With those that the settings call for. Where the file has a choice, it says which."""
+    recording = recording.with_pol(settings.pol_for(recording.source.pol))
+    if len(recording.contents.pols) > 1:
+        say(f"{recording.source.location}: {recording.channels.in_words()}.")
+    return recording
+
+
 def check_outputs(task: PublishTask) -> None:
     """A live run that follows another in its folder records under the next free name."""
     check_folder(task)
@@ -174,7 +182,7 @@ class Pipeline(Stages):
         check_outputs(task.publishing)
         cells = pulses = None
         if not source.live:
-            recording = checked_recording(source, settings)
+            recording = channels_for_run(checked_recording(source, settings), settings)
             settings.track.check(recording.stream)
             settings.output.check(recording.stream)
             check_ais(settings.ais, source, recording)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..pipeline.config import convert
-from ..stages.ingest.source import POLS, Source
+from ..stages.ingest.source import Source
 from ..stages.records.stream import ASSUMED_BEAMWIDTH_DEG
 from .option_types import integers_option, pair, site_option, typed
 
@@ -47,6 +47,12 @@ def add_stream_options(parser: Parser) -> None:
     add("--dtype", metavar="TYPE", help="bare samples of another type: ci16_le, ci16_be, cu8, ...")
     add("--cells", type=int, metavar="N", help="samples in a pulse, where the source does not say")
     add("--correct-iq", action="store_true", help="correct the receiver's offset and imbalance")
+    add("--channels", metavar="LIST", help="the samples' last axis, such as hh,hv,vh,vv")
+    add(
+        "--pol",
+        metavar="LIST",
+        help="which to use: such as hh, or hh,vv, or all. Default: all that are live",
+    )
     _add_compression_options(parser)
 
 
@@ -85,7 +91,6 @@ def add_feed_options(parser: Parser) -> None:
 def add_file_options(parser: Parser) -> None:
     add_stream_options(parser)
     add = parser.add_argument_group("reading the file").add_argument
-    add("--pol", type=str.lower, choices=POLS, help="default: hh if it is there")
     add(
         "--variable",
         metavar="NAME",
@@ -120,6 +125,10 @@ def make_source(location: str | Path, **options: Any) -> Source:
     options = {name: value for name, value in options.items() if value is not None}
     if options.get("live") and "dtype" in options:
         options["raw"] = True
+    for name in {"pol", "channels"} & options.keys():
+        listed = options[name]
+        text = ",".join(map(str, listed)) if isinstance(listed, list | tuple) else str(listed)
+        options[name] = text.strip().lower()
     if "replica" in options:
         options["replica"] = str(options["replica"])
     overrides = {name: options.pop(name) for name in _HEADER_FIELDS if name in options}

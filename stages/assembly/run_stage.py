@@ -48,9 +48,10 @@ def _ingest(wiring: Wiring, task: Task) -> Stage:
     from ..ingest.stage import IngestTask
 
     settings = task.settings
+    pol = settings.pol_for(task.source.pol)
     hears_ais = bool(settings.ais.source) and not settings.ais.log
     own = IngestTask(
-        source=msgspec.structs.replace(task.source, needs_clock=hears_ais),
+        source=msgspec.structs.replace(task.source, needs_clock=hears_ais, pol=pol),
         windowing=settings,
         front_end=settings.front_end,
         workers=task.worker_names,

@@ -4,7 +4,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...pipeline.wire import Message
-from ..features.extractor import Features
 from ..records.published import CellFeatures, detail_message
 from .detector import Detector
 
@@ -14,10 +13,10 @@ CLUTTER_CELLS = 128
 QUANTILES = (0.05, 0.5, 0.95)
 
 
-def cell_detail(
-    detector: Detector, cell: int, features: Features, scores: NDArray[np.float32]
-) -> Message:
-    """Call just after the detector's step on these features."""
+def cell_detail(detector: Detector, cell: int, scores: NDArray[np.float32]) -> Message:
+    """Call just after the detector's step that gave these scores."""
+    features = detector.features
+    assert features is not None
     clutter = np.flatnonzero(detector.clutter_cells & features.live)
     place, half = int(np.searchsorted(clutter, cell)), CLUTTER_CELLS // 2
     nearest = clutter[max(place - half, 0) : place + half]
@@ -32,7 +31,7 @@ def cell_detail(
         arrays["clutter"] = np.sort(features.values[nearest], 0)[ranks]
     body = CellFeatures(
         cell=cell,
-        names=detector.model.features.names,
+        names=detector.model.names,
         first=first,
         score=float(scores[cell]) if np.isfinite(scores[cell]) else None,
         threshold=float(detector.cell_thresholds[cell]),

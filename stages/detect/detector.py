@@ -21,6 +21,7 @@ from ..records.status import Status
 from ..records.stream import FrontEndNote, Samples, Stream
 from ..records.window import Window
 from ..track.tracker import SavedTracks
+from .channel_faults import ChannelFaults
 from .findings import Findings, detections_of
 from .geometry import TURNING, TURNING_MOVES, geometry_event
 from .lookout import Lookout
@@ -39,8 +40,8 @@ from .threshold.clutter_record import Floats, Mask
 class Detector:
     """What it finds gathers in `findings` until `take_findings`.
 
-    For the latest window, `cell_thresholds` are those that applied, and `swath_threshold` is the
-    one level that would have given the same rate.
+    For the latest window, `features` were scored, `cell_thresholds` applied, and `swath_threshold`
+    is the one level that would have given the same rate.
     """
 
     def __init__(
@@ -61,6 +62,8 @@ class Detector:
         self._retraining = self._learner.policy
         window, hop = settings.features.window, settings.hop_pulses
         self._signal = SignalFaults(stream.cells, window, hop, stream.prf_hz)
+        self._channel_faults = ChannelFaults(stream.channels) if stream.channels else None
+        self.features: Features | None = None
         self._lookout = Lookout(settings, ais_feed, keeps_journal)
         self._keeps_journal = keeps_journal
         self.findings = Findings(models=[model])
@@ -102,6 +105,9 @@ class Detector:
         if outcome := retraining.outcome(pulse):
             self._journal(Entry(self.steps, outcome=OutcomeBody.of(outcome)))
             self._note_learning(retraining.apply(outcome, pulse))
+        if self._channel_faults:
+            self._report_faults(self._channel_faults.observe(features))
+        features = self.features = self.model.leading(features, window.pulses / self.stream.prf_hz)
         scores = np.where(features.live, self.model.score(features.values), np.float32(-np.inf))
         untested = self.orders.masked | self._signal.shadowed(window)
         decision = sector.decide(features, scores, features.live & ~untested)
@@ -301,6 +307,11 @@ class Detector:
             pulse, stream, reports, orders, self._place.tracker.tracks
         ):
             self.note(event)
+
+    def _report_faults(self, faults: dict[str, str]) -> None:
+        for fault, reason in faults.items():
+            for event in self._signal.report(self.stream.time_s(self.pulse), fault, reason):
+                self.note(event)
 
     def _is_flooded(self, checks: SignalChecks, live: Mask, alarms: Mask) -> bool:
         """Note the signal's faults. Returns whether they, and not targets, raised these alarms."""

@@ -216,9 +216,8 @@ class DetectStage(Stage):
                 tracks = detector.findings.tracks[earlier:]
                 self._classifier.send(window, detector.stream, tracks, block.range_profiles[index])
         if cells := [cell for cell in self._watched.cells if cell < detector.stream.cells]:
-            features = block.window(-1).features
             for cell in cells:
-                self._aside.offer(cell_detail(detector, cell, features, scores[-1]))
+                self._aside.offer(cell_detail(detector, cell, scores[-1]))
         arrays: Arrays = columns_of(block.windows) | {"score": np.stack(scores)}
         arrays["threshold"] = np.stack(thresholds)
         arrays["amplitude"] = block.echo[..., 0]

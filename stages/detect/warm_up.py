@@ -3,6 +3,8 @@
 import numpy as np
 
 from ..features.extractor import Features
+from ..features.polarimetry.extractor import ECHO_COLUMNS
+from ..features.polarimetry.matrices import POLARIMETRIC_NAMES
 from ..features.signal_checks import PROBE_COLUMNS, SignalChecks
 from ..model.pretrained import general_model
 from ..records.stream import Stream
@@ -26,6 +28,8 @@ def warm_up() -> None:
         window = Window(step * settings.hop_pulses, settings.features.window)
         detector.step(window, features, None, checks)
     detector.step(Window(STEPS * settings.hop_pulses, 256), features, None, checks)  # it borrows
+    columns = values.shape[1] + ECHO_COLUMNS + len(POLARIMETRIC_NAMES)
+    detector.model.leading(features._replace(values=np.zeros((CELLS, 2, columns), np.float32)), 1.0)
     # Some of the tracker's kernels run only once there is a track.
     tracker = Tracker(settings.track, stream, settings.features.window, settings.hop_pulses, 2)
     ship = Echoes.of(np.ones(CELLS, np.float32), features, settings.features.names)

@@ -10,6 +10,7 @@ import numpy as np
 from ...pipeline.errors import InputError, describe
 from ..records.stream import Samples, Stream
 from .extractor import Device, Extractor, Features
+from .polarimetry.extractor import ChannelExtractor
 from .settings import FeatureSettings
 from .signal_checks import check_signal, probe_cells
 
@@ -27,11 +28,14 @@ def trial_window(settings: FeatureSettings, cells: int) -> Samples:
     return (noise + chirps * (np.arange(cells) % 8 == 0)).astype(np.complex64)
 
 
-def warm_up() -> None:
+def warm_up(channels_too: bool = False) -> None:
     """Load or compile the kernels now, and not in the middle of a stream."""
     settings = FeatureSettings()  # these use every kernel
     window = trial_window(settings, 16)
-    Extractor(settings, Stream(16, TRIAL_PRF_HZ))(window)
+    extractor = Extractor(settings, Stream(16, TRIAL_PRF_HZ))
+    extractor(window)
+    if channels_too:
+        ChannelExtractor(extractor, ("hh", "vv"))(np.stack([window, window]))
     check_signal(window, slice(None), probe_cells(16))
 
 

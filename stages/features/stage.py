@@ -12,7 +12,7 @@ from ...pipeline.wire import Arrays, Message
 from ..numerics.jit import first_compile
 from ..records.messages import End, FeatureBlock, Hello, News, Passed, Pulses
 from ..records.status import Health
-from ..records.stream import Block, Stream
+from ..records.stream import Block, Stream, first_channel
 from .devices import choose_device, device_for, warm_up
 from .extractor import Device
 from .layout import Shard
@@ -49,7 +49,7 @@ class FeaturesStage(Stage):
         for kind in (Hello, News, End):
             self.handle(kind, self._pass_on)
         self.handle(Pulses, self._on_pulses)
-        warm_up()
+        warm_up(channels_too=self.live)
         self._device: Device = choose_device(task.device, task.windowing.features, self.say)
 
     def health(self, load: StageLoad) -> Health:
@@ -69,7 +69,8 @@ class FeaturesStage(Stage):
             f"patch{each.pulse}": each.patch for each in windows if each.patch is not None
         }
         if self._task.forms_images(body.header):
-            arrays["samples"] = samples[:, shard.first - shard.low : shard.stop - shard.low]
+            own = slice(shard.first - shard.low, shard.stop - shard.low)
+            arrays["samples"] = first_channel(samples)[:, own]
         if windows:
             arrays["values"] = np.stack([each.features.values for each in windows])
             arrays["echo"] = np.stack([each.features.echo for each in windows])

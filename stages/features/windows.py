@@ -54,14 +54,15 @@ class Windows:
 
     def _with_past(self, window: Window, samples: Samples) -> Samples:
         past = self._past_of(window)
-        swath = np.zeros((*samples.shape, self._group), np.complex64)
+        pulses, cells, *channels = samples.shape
+        swath = np.zeros((pulses, cells, self._group, *channels), np.complex64)
         earlier = [old.samples for old in past if old.stop <= window.pulse]
         for column, each in enumerate([samples, *earlier][: self._group]):
             swath[:, :, column] = each
         # Every other window's worth is kept, so that the references cover a swell's period.
         if not past or window.pulse >= past[0].stop + window.pulses * (len(past) > 4):
             past.appendleft(Block(window.pulse, samples.copy()))
-        return swath.reshape(window.pulses, -1)
+        return swath.reshape(pulses, -1, *channels)
 
     def _past_of(self, window: Window) -> deque[Block]:
         """The earlier windows of this bearing and length."""

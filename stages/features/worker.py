@@ -8,12 +8,15 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from ..records.stream import Block, Samples, Stream
+from ..records.stream import Block, Samples, Stream, each_channel, first_channel
 from ..records.window import Window
 from .extractor import Device, Extractor, Features
 from .layout import Shard
 from .patches import columns_of, patch_cells
+from .polarimetry.checks import check_channels
+from .polarimetry.extractor import ChannelExtractor
 from .range_profile import range_profile
+from .settings import FeatureSettings
 from .signal_checks import NOT_FINITE, SignalChecks, check_signal, is_finite, mended, probe_cells
 from .windowing import WindowSettings
 from .windows import Windows
@@ -31,6 +34,13 @@ class Described(NamedTuple):
     @property
     def pulse(self) -> int:
         return self.window.pulse
+
+
+def _extractor(
+    settings: FeatureSettings, stream: Stream, device: Device
+) -> Extractor | ChannelExtractor:
+    single = Extractor(settings, stream, device)
+    return ChannelExtractor(single, stream.channels) if stream.channels else single
 
 
 class FeatureWorker:
@@ -51,10 +61,11 @@ class FeatureWorker:
     ) -> None:
         self._settings = settings = settings.for_stream(stream)
         self._cells = stream.cells
+        self._has_channels = bool(stream.channels)
         self._keeps_patches, self._keeps_profiles = patches, range_profiles
         self._shard = shard or Shard(0, 0, stream.cells, stream.cells)
         self._extractor_for = lru_cache(KEPT_LENGTHS)(
-            lambda pulses: Extractor(replace(settings.features, window=pulses), stream, device)
+            lambda pulses: _extractor(replace(settings.features, window=pulses), stream, device)
         )
         self._layout = self._extractor_for(settings.features.window).layout
         low, first, stop, _ = self._shard
@@ -79,15 +90,17 @@ class FeatureWorker:
             spoilt = None
             if window.pulse < self._suspect_until or self._layout.group:
                 samples, spoilt = mended(samples)
-            checks = check_signal(samples, self._own, self._probes)
+            signal = each_channel(samples) if self._has_channels else samples
+            check = check_channels if self._has_channels else check_signal
+            checks = check(signal, self._own, self._probes)
             if spoilt is not None:
-                checks.flags[spoilt[self._own]] = NOT_FINITE
+                checks.flags[spoilt.reshape(len(spoilt), -1).any(1)[self._own]] = NOT_FINITE
             if self._keeps_profiles:
-                self.range_profiles.append(range_profile(samples[:, self._own]))
+                self.range_profiles.append(range_profile(first_channel(samples)[:, self._own]))
             patch = None
             if self._keeps_patches:
                 kept = patch_cells(window.pulse, longest, hop, self._cells)
                 if kept := range(max(kept.start, first), min(kept.stop, stop)):
                     patch = samples[:, columns_of(kept, self._layout, low)].copy()
-            features = self._extractor_for(window.pulses)(samples, first - low, stop - low)
+            features = self._extractor_for(window.pulses)(signal, first - low, stop - low)
             yield Described(window, features, patch, checks)

@@ -4,17 +4,19 @@ import importlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
 from ...pipeline.config import preset_names
 from ...pipeline.errors import InputError, describe
-from ..records.stream import MAX_CELLS, Block, Facts, Samples
+from ..records.stream import MAX_CELLS, Block, Facts, Pol, Samples
 from ..simulator.scenario import SCENARIOS
 from .front_end.compression import Compression, MatchedFilter, RangeTransform, linear_chirp
 from .readers.sigmf.metadata import DATA, META, open_recording
-from .recording import Recording
+from .recording import Contents, Recording
 from .source import Source
 
 # By file extension. A reader is imported only when needed, to keep start-up quick.
@@ -65,6 +67,35 @@ def open_source(source: Source) -> Recording:
             f"{path}: unknown format. These are read: {' '.join(READERS)}."
             " For raw samples, give --dtype and --cells"
         )
+
+    @cache
+    def contents_with(pol: Pol | None) -> Contents:
+        return _contents(reader, path, msgspec.structs.replace(source, pol=pol))
+
+    first = next(iter(source.pols), None)
+    contents = contents_with(first)
+    if contents.pols_apart:
+        held = first or contents.pols[0]
+        contents = replace(
+            contents, read_pol=lambda pol: contents_with(first if pol == held else pol).read
+        )
+    return recording_of(source, contents)
+
+
+def recording_of(source: Source, contents: Contents) -> Recording:
+    if len(source.axis_pols) > 1 and (contents.pols_apart or not contents.pols):
+        raise InputError(
+            f"{source.location} holds no array of (pulses, cells, channels) for --channels to name"
+        )
+    if len(source.pols) > 1 and not contents.pols:
+        raise InputError(f"{source.location} has one channel, so --pol cannot pick several")
+    recording = Recording(source, contents, compression_for(source))
+    _ = recording.channels  # a choice that cannot be met is refused at once
+    return recording
+
+
+def _contents(reader: str, path: Path, source: Source) -> Contents:
+    """A reader of channels that are kept apart gives the one in `source.pol`, or else its first."""
     with _reading(path):
         contents = importlib.import_module(f".readers.{reader}", __package__).read(path, source)
 
@@ -72,7 +103,7 @@ def open_source(source: Source) -> Recording:
         with _reading(path):
             yield from contents.read(start, stop, size)
 
-    return Recording(source, replace(contents, read=read), compression_for(source))
+    return replace(contents, read=read)
 
 
 def compression_for(source: Source) -> Compression:

@@ -3,20 +3,30 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from ...pipeline.errors import InputError
 from ..features.layout import Layout
 from ..features.windows import Windows
-from ..records.stream import Block, Facts, Samples, Stream, degrees_apart
+from ..records.stream import Block, Facts, Pol, Samples, Stream, degrees_apart
 from ..records.window import Turn, Window
 from .antenna.held import turns_of
 from .antenna.planner import WindowPlanner, too_fast_words
-from .front_end.chain import FrontEnd
+from .channels import (
+    ChannelChoice,
+    Transform,
+    choose_channels,
+    never_changes,
+    on_each_channel,
+    picked,
+    wants_first_only,
+)
 from .front_end.compression import Compression
+from .front_end.each_channel import FrontEnds
 from .headers import HeaderChange, Headers
 from .source import Source
 from .truth import Presence
@@ -26,6 +36,9 @@ BLOCK_BYTES, MAX_BLOCK_PULSES = 4 << 20, 4096
 # The features of a larger block might not fit in a frame.
 MAX_BLOCK_BYTES = 64 << 20
 TURNED_CELLS = 32
+# An idle channel is sought in blocks this long, since the first shows that a live one is not.
+IDLE_PULSES = 256
+Read = Callable[[int, int, int], Iterator[Block]]
 
 
 def bearing_changes(bearing_deg: NDArray[np.float64]) -> tuple[HeaderChange, ...]:
@@ -38,12 +51,14 @@ class Contents:
     """What a reader found. `read(start, stop, size)` gives blocks of any complex type.
 
     `facts` are fields of `Stream`; `details` and `notes` are for the user.
+    Where a file has several `pols`, they are the last axis of what `read` gives. But if it keeps
+    them apart, `read` gives one and `read_pol` reads any.
     """
 
     format: str
     pulses: int
     cells: int
-    read: Callable[[int, int, int], Iterator[Block]]
+    read: Read
     facts: Facts = field(default_factory=dict)
     details: Facts = field(default_factory=dict)
     notes: tuple[str, ...] = ()
@@ -52,9 +67,13 @@ class Contents:
     origin: int = 0
     truth: Callable[[], list[Presence]] | None = None
     changes: tuple[HeaderChange, ...] = ()
+    pols: tuple[Pol, ...] = ()
+    pols_apart: bool = False
+    read_pol: Callable[[Pol], Read] | None = None
+    may_be_idle: bool = True
 
 
-def sliced(rows: Callable[[slice], Any]) -> Callable[[int, int, int], Iterator[Block]]:
+def sliced(rows: Callable[[slice], Any]) -> Read:
     """A `read` for a format that can give any slice of its pulses."""
 
     def read(start: int, stop: int, size: int) -> Iterator[Block]:
@@ -76,13 +95,20 @@ def _row_by_row(samples: Any) -> Samples:
     return out
 
 
-def iq_correction(cells: int, wanted: bool) -> Callable[[Samples], Samples]:
-    """Imported only if wanted, since it takes Numba."""
-    if not wanted:
-        return lambda samples: samples
+def rows_to_cells(
+    columns: int, channels: tuple[Pol, ...] | None, corrects_iq: bool, compression: Compression
+) -> Transform:
+    """I/Q correction, which takes Numba and so is imported only if wanted, and compression."""
+    if not corrects_iq:
+        compresses = type(compression) is not Compression
+        return on_each_channel(lambda: compression, channels if compresses else None)
     from .front_end.iq import IqCorrection
 
-    return IqCorrection(cells)
+    def for_one_channel() -> Transform:
+        correct = IqCorrection(columns)
+        return lambda rows: compression(correct(rows))
+
+    return on_each_channel(for_one_channel, channels)
 
 
 def chosen_pulses(source: Source, pulses: int, prf_hz: float) -> range:
@@ -112,6 +138,46 @@ class Recording:
     def cleaned(self, front_end: bool = True) -> "Recording":
         """As the detector sees it, with the setting `front_end`."""
         return _Cleaned(self.source, self.contents, self.compression) if front_end else self
+
+    def with_pol(self, pol: str) -> Self:
+        """As if it had been opened with this `--pol`."""
+        if pol == self.source.pol or not self.contents.pols:
+            return self
+        return type(self)(replace(self.source, pol=pol), self.contents, self.compression)
+
+    def one_channel(self) -> Self:
+        """The first of its channels that is live."""
+        used, idle = self.channels
+        return self.with_pol(next(pol for pol in used if pol not in idle)) if used[1:] else self
+
+    @cached_property
+    def channels(self) -> ChannelChoice:
+        """Unless `--pol` says, all on a file's last axis, but one of those that it keeps apart."""
+        contents = self.contents
+        if not contents.pols:
+            return ChannelChoice()
+        first_only = wants_first_only(self.source, by_default=contents.pols_apart)
+        return choose_channels(self.source, contents.pols, self._is_idle, first_only)
+
+    def _is_idle(self, pol: Pol) -> bool:
+        """A run that is repeated keeps all that it had."""
+        source = self.source
+        if source.as_run or not self.contents.may_be_idle:
+            return False
+        pulses = self._chosen if source.start_s or source.stop_s else range(self.contents.pulses)
+        return never_changes(self._read((pol,), pulses, IDLE_PULSES))
+
+    def _read(self, pols: tuple[Pol, ...], pulses: range, size: int) -> Iterator[Block]:
+        contents, span = self.contents, (pulses.start, pulses.stop, size)
+        if not pols:
+            yield from contents.read(*span)
+        elif contents.read_pol is None:
+            for pulse, samples in contents.read(*span):
+                yield Block(pulse, picked(samples, contents.pols, pols))
+        else:
+            for blocks in zip(*(contents.read_pol(pol)(*span) for pol in pols), strict=True):
+                each = [block.samples for block in blocks]
+                yield Block(blocks[0].pulse, np.stack(each, 2) if pols[1:] else each[0])
 
     @cached_property
     def _whole(self) -> Stream:
@@ -190,7 +256,8 @@ class Recording:
 
     def _renumbered(self, said: Stream) -> Stream:
         """That of its cells, with its clock set for pulses that count from `origin`."""
-        said = self.compression.header(said)
+        used = self.channels.used
+        said = replace(self.compression.header(said), channels=used if used[1:] else None)
         if self.source.overrides.get("start_time") == "now":
             return said.timed(self.origin, self._whole.start_time)
         skipped = self._chosen.start + self.contents.origin - self.origin
@@ -226,11 +293,13 @@ class Recording:
         Within a block, only the bearing may change.
         """
         chosen, cells = self._chosen, self.contents.cells
-        size = size or min(max(BLOCK_BYTES // (8 * cells), 1), MAX_BLOCK_PULSES)
-        size = min(size, MAX_BLOCK_BYTES // (8 * cells))
-        correct = iq_correction(cells, self.contents.raw_counts or self.source.correct_iq)
-        for pulse, samples in self.contents.read(chosen.start, chosen.stop, size):
-            samples = self.compression(correct(_row_by_row(samples)))
+        pulse_bytes = replace(self.stream, cells=cells).pulse_bytes
+        size = size or min(max(BLOCK_BYTES // pulse_bytes, 1), MAX_BLOCK_PULSES)
+        size = min(size, MAX_BLOCK_BYTES // pulse_bytes)
+        corrects = self.contents.raw_counts or self.source.correct_iq
+        to_cells = rows_to_cells(cells, self.stream.channels, corrects, self.compression)
+        for pulse, samples in self._read(self.channels.used, chosen, size):
+            samples = to_cells(_row_by_row(samples))
             yield from self._split(Block(pulse - chosen.start + self.origin, samples))
 
     def windows(self, window: int, hop: int, layout: Layout) -> Iterator[Block]:
@@ -251,8 +320,8 @@ class Recording:
             yield Block(part.start, block.samples[rows])
 
     def read(self) -> Samples:
-        """All of it in memory, (pulses, cells), with zeros in any gap."""
-        whole = np.zeros((self.pulses, self.stream.cells), np.complex64)
+        """All of it in memory, (pulses, cells) or (pulses, cells, channels). Gaps are zeros."""
+        whole = np.zeros((self.pulses, *self.stream.pulse_shape), np.complex64)
         for block in self.blocks():
             whole[block.pulse - self.origin : block.stop - self.origin] = block.samples
         return whole
@@ -260,6 +329,6 @@ class Recording:
 
 class _Cleaned(Recording):
     def blocks(self, size: int = 0) -> Iterator[Block]:
-        front_end = FrontEnd()
+        front_end = FrontEnds()
         for block in super().blocks(size):
             yield front_end.clean(block, self.header_at(block.pulse))[0]

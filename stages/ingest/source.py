@@ -1,19 +1,17 @@
 """Where pulses come from, and what the user says about them."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal
 
 import msgspec
 
 from ...pipeline.config import Finite, NonNegative, Positive, Section, convert
 from ...pipeline.errors import InputError
-from ..records.stream import Cells, Facts, Stream
+from ..records.stream import ALL_POLS, FIRST_POL, POLS, Cells, Facts, Pol, Stream
 from .datatypes import component_type
 
-Pol = Literal["hh", "hv", "vh", "vv"]
 # A bandwidth in hertz, which is negative if the frequency falls, and a length in seconds.
 Sweep = tuple[Finite, Positive]
-POLS = get_args(Pol)
 # A start outside these years is a slip, and near the calendar's ends its times would overflow.
 YEARS = range(1900, 2200)
 
@@ -24,6 +22,17 @@ def _check_year(start_time: datetime | None, origin: str) -> None:
             f"{origin} is in the year {start_time.year}. Give a --start-time between"
             f" {YEARS[0]} and {YEARS[-1]}"
         )
+
+
+def pols_in(text: str, option: str) -> tuple[Pol, ...]:
+    """From a list such as "hh,vv"."""
+    words = text.lower().replace(",", " ").split()
+    pols: tuple[Pol, ...] = tuple(pol for word in words for pol in POLS if pol == word)
+    if not words or len(set(pols)) < len(words):
+        raise InputError(
+            f"{option} is {text[:40]!r}, and must list some of {', '.join(POLS)}, each once"
+        )
+    return pols
 
 
 class Source(Section, frozen=True):
@@ -44,7 +53,10 @@ class Source(Section, frozen=True):
     fmcw: Sweep | None = None
     # The user vouches that counting a raw feed's samples gives the cell.
     aligned: bool = False
-    pol: Pol | None = None
+    # The polarisations to use: a list such as "hh,vv", ALL_POLS or FIRST_POL.
+    pol: str | None = None
+    # What the last axis of (pulses, cells, channels) holds, as such a list.
+    channels: str | None = None
     adc_order: tuple[int, ...] | None = None
     # Of a SigMF recording with several channels of fast time.
     channel: Annotated[int, msgspec.Meta(ge=0)] | None = None
@@ -77,6 +89,19 @@ class Source(Section, frozen=True):
         if (start_time := self.overrides.get("start_time", "now")) != "now":
             _check_year(convert(start_time, datetime, "--start-time"), "the start time")
         self._check_compression()
+        if max(len(self.pols), len(self.axis_pols)) > 1 and (self.raw or self.dtype):
+            raise InputError("bare samples have one channel, so leave out --channels and --pol")
+
+    @property
+    def pols(self) -> tuple[Pol, ...]:
+        """Those that `pol` names one by one."""
+        if self.pol is None or self.pol in (ALL_POLS, FIRST_POL):
+            return ()
+        return pols_in(self.pol, "--pol")
+
+    @property
+    def axis_pols(self) -> tuple[Pol, ...]:
+        return () if self.channels is None else pols_in(self.channels, "--channels")
 
     def _check_compression(self) -> None:
         given = [name for name in ("chirp", "replica", "fmcw") if getattr(self, name)]

@@ -13,11 +13,11 @@ from ..features.windowing import WindowSettings
 from ..features.workload import useful_workers
 from ..numerics.jit import first_compile
 from ..records.messages import End, Hello, News, PartEnd, Pulses, Ready, RecordedPulses, Watch
-from ..records.stream import Block, Stream
+from ..records.stream import Block, Stream, first_channel
 from ..records.window import Turn
 from .antenna.planner import Plan, WindowPlanner
 from .clip_buffer import ClipBuffer
-from .front_end.chain import FrontEnd
+from .front_end.each_channel import FrontEnds
 from .source import Source
 from .watched_cells import WatchedCells
 
@@ -51,7 +51,7 @@ class IngestStage(Stage):
         self._recorder = self.outbox("publish", 16) if task.records else None
         self._console = self.outbox("publish", 64)
         self._console.socket.linger = 0
-        self._front_end = FrontEnd(task.front_end)
+        self._front_end = FrontEnds(task.front_end)
         self._watched = WatchedCells()
         self._clips = ClipBuffer(self._console.offer, self.live)
         self._header: Stream | None = None
@@ -119,7 +119,7 @@ class IngestStage(Stage):
                 RecordedPulses(header, list(turns)), block.pulse, {"samples": block.samples}
             )
             (self._recorder.offer if self.live else self._recorder.send)(whole)
-        self._show(self._watched.add(cleaned))
+        self._show(self._watched.add(Block(block.pulse, first_channel(cleaned.samples))))
         if self.task.keeps_clips:
             self._clips.add(block, header, turns)
         self.note_delay(received_s)

@@ -16,7 +16,8 @@ Advance = Callable[[int], object]
 
 
 def _write_samples(recording: Recording, file: IO[bytes], advance: Advance) -> None:
-    write_npy_header(file, np.dtype(np.complex64), (recording.pulses, recording.stream.cells))
+    shape = (recording.pulses, *recording.stream.pulse_shape)
+    write_npy_header(file, np.dtype(np.complex64), shape)
     for block in recording.blocks():
         file.write(np.ascontiguousarray(block.samples).data)
         advance(len(block.samples))

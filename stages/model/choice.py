@@ -10,7 +10,7 @@ from ...pipeline.errors import InputError
 from ..features.settings import WINDOW_S, FeatureSettings
 from ..features.windowing import WindowSettings
 from ..records.commands import Pfa
-from ..records.stream import Stream
+from ..records.stream import ALL_POLS, FIRST_POL, Stream
 from .model import Model, load_model
 from .settings import TrainingSettings
 
@@ -28,6 +28,15 @@ class ModelSettings(WindowSettings, frozen=True):
             if self.model:
                 settings = self.for_model(load_model(self.model))
         return replace(settings, features=settings.features.at_prf(stream.prf_hz))
+
+    def pol_for(self, pol: str | None) -> str:
+        """The channels that a run takes: those of `--pol`, or else all that its model can use."""
+        if pol:
+            return pol
+        with contextlib.suppress(InputError):
+            if self.model:
+                return ",".join(load_model(self.model).channels or [FIRST_POL])
+        return ALL_POLS if self.features.has_bank and self.training.local_trees else FIRST_POL
 
     def for_model(self, model: Model) -> Self:
         """These settings, with the version of the features that `model` was trained on.

@@ -73,7 +73,7 @@ def with_targets(
     return _added(patch, tested, echoes(kind, amplitude, len(patch.samples), prf_hz, rng, rf_ghz))
 
 
-def _with_training_targets(
+def with_training_targets(
     patch: Patch,
     clean: Profile,
     tested: NDArray[np.int64],
@@ -122,20 +122,18 @@ def make_examples(
             continue
         clutter.append(found.values[usable])
         for _ in range(draws):
-            mixed = _with_training_targets(patch, clean, tested, extractor, kind, rng)
+            mixed = with_training_targets(patch, clean, tested, extractor, kind, rng)
             own = extractor.profile(mixed, slot=1)
             targets.append(extractor.compare(own, tested, clean, patch.barred).values)
     return Examples(np.concatenate(clutter), np.concatenate(targets))
 
 
-def ship_examples(
+def ship_echoes(
     patch: Patch, extractor: Extractor, rng: np.random.Generator
-) -> NDArray[np.float32]:
-    """Features of the cells of one strong ship, whose references hold its own range sidelobes."""
+) -> tuple[NDArray[np.int64], NDArray[np.complex128]]:
+    """The columns of one strong ship in a patch that has clutter, and its echo in every column."""
     (window, columns), group = patch.samples.shape, extractor.layout.group
     clutter = np.flatnonzero(patch.clutter)
-    if not len(clutter):
-        return np.empty((0, len(extractor.settings.names)), np.float32)
     length = 1 if group else rng.integers(1, max(SHIP_SHARE * columns, 2))
     length = min(length, extractor.layout.reach // 2)
     bow = rng.choice(clutter)
@@ -145,7 +143,17 @@ def ship_examples(
     response[np.arange(len(hull)), hull] = 1
     response *= _local_amplitude(patch, hull[:1], group) * 10 ** (rng.uniform(*SHIP_DB) / 20)
     body = hull_echoes(len(hull), window, extractor.prf_hz, extractor.rf_ghz, rng)
-    mixed = (patch.samples + body @ response).astype(np.complex64)
+    return hull, body @ response
+
+
+def ship_examples(
+    patch: Patch, extractor: Extractor, rng: np.random.Generator
+) -> NDArray[np.float32]:
+    """Features of the cells of one strong ship, whose references hold its own range sidelobes."""
+    if not patch.clutter.any():
+        return np.empty((0, len(extractor.settings.names)), np.float32)
+    hull, echo = ship_echoes(patch, extractor, rng)
+    mixed = (patch.samples + echo).astype(np.complex64)
     found = extractor.compare(extractor.profile(mixed), hull, barred=patch.barred)
     return found.values[found.live]
 

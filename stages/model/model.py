@@ -1,5 +1,6 @@
 """A trained detector, and its file: one JSON document."""
 
+import dataclasses
 import hashlib
 import math
 import shlex
@@ -17,10 +18,12 @@ from ...pipeline.errors import InputError, describe
 from ...pipeline.files import replacing
 from ...pipeline.plugins import short_name
 from ..features.bands import band_of
+from ..features.extractor import Features
 from ..features.kernels.constants import Constants, kernel_constants
 from ..features.settings import MIN_WINDOW, FeatureSettings
 from ..records.commands import Pfa
-from ..records.stream import Prf, Stream
+from ..records.stream import Channels, Pol, Prf, Stream
+from .channels.lead import CHANNEL_NAMES, channel_constants, leading
 from .coverage import Coverage, difference
 from .forest import Forest
 from .settings import MAX_DEPTH
@@ -37,7 +40,8 @@ Origin = Literal["simulator", "recordings", "stream"]
 class Model:
     """Scores are log-odds under `false_alarm_cost`, the first control; `tail` is the second.
 
-    The first `base_trees` are those that retraining builds on.
+    The first `base_trees` are those that retraining builds on. A model for several `channels`
+    scores each with its first `channel_trees`, and then the one that leads with all of its trees.
     """
 
     features: FeatureSettings
@@ -48,6 +52,8 @@ class Model:
     pfa: float
     tail: Tail
     origin: Origin
+    channels: tuple[Pol, ...] | None = None
+    channel_trees: int = 0
 
     @cached_property
     def id(self) -> str:
@@ -63,12 +69,26 @@ class Model:
         """The score of a window that is as likely with a target as without."""
         return -math.log(self.false_alarm_cost)
 
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return self.features.names + (CHANNEL_NAMES if self.channels else ())
+
+    @cached_property
+    def _for_one_channel(self) -> "Model":
+        forest = self.forest.first(self.channel_trees) if self.channels else self.forest
+        return dataclasses.replace(self, forest=forest, channels=None)
+
+    def leading(self, features: Features, window_s: float) -> Features:
+        """What `score` takes, from a window's features. Those of one channel are that already."""
+        if features.values.ndim == 2:
+            return features
+        one = self._for_one_channel
+        return leading(features, lambda values: one.score(values) - self.neutral, window_s)
+
     def score(self, values: NDArray[np.float32]) -> NDArray[np.float32]:
-        """Scores for features (..., n) in the order of `features.names`."""
-        if values.shape[-1] != len(self.features.names):
-            raise InputError(
-                f"the model takes {len(self.features.names)} features, not {values.shape[-1]}"
-            )
+        """Scores for features (..., n) in the order of `names`."""
+        if values.shape[-1] != len(self.names):
+            raise InputError(f"the model takes {len(self.names)} features, not {values.shape[-1]}")
         scores = self.forest(values)
         if not self.features.has_bank:
             return scores
@@ -93,7 +113,15 @@ class Model:
                 if ours[key] != theirs[key] and key not in ("window", "window_s", "plugins")
             ]
             + plugin_mismatches(self.features.plugins, features.plugins)
+            + _channel_mismatches(self.channels, stream.channels)
         )
+
+
+def _channel_mismatches(needed: tuple[Pol, ...] | None, given: tuple[Pol, ...] | None) -> list[str]:
+    if set(needed or ()) == set(given or ()):
+        return []
+    ours, theirs = (",".join(each) if each else "one channel" for each in (needed, given))
+    return [f"it is for {ours}, and the run has {theirs} (see --pol)"]
 
 
 def plugin_mismatches(needed: tuple[str, ...], given: tuple[str, ...]) -> list[str]:
@@ -142,11 +170,14 @@ class _Document(_Label, omit_defaults=True):
     whole_band: bool = False
     constants: Constants | None = None
     plugins: tuple[Annotated[str, msgspec.Meta(pattern=r"^[\w.:<> -]{1,200}\Z")], ...] = ()
+    channels: Channels | None = None
+    channel_trees: Annotated[int, msgspec.Meta(ge=0)] = 0
 
 
-def _constants(rf_ghz: float) -> Constants:
+def _constants(rf_ghz: float, channels: tuple[Pol, ...] | None) -> Constants:
     """All that a score depends on, besides the trees and the settings."""
-    return kernel_constants() | strong_constants() | {"usual_ghz": band_of(rf_ghz).usual_ghz}
+    constants = kernel_constants() | strong_constants() | {"usual_ghz": band_of(rf_ghz).usual_ghz}
+    return constants | (channel_constants() if channels else {})
 
 
 def _shortest(values: NDArray[np.float32]) -> list[list[float]]:
@@ -160,7 +191,7 @@ def encode_model(model: Model) -> bytes:
         format=FORMAT,
         version=model.features.version,
         features=msgspec.convert(model.features, _Features, from_attributes=True),
-        names=model.features.names,
+        names=model.names,
         prf_hz=float(model.prf_hz),
         origin=model.origin,
         pfa=model.pfa,
@@ -173,8 +204,10 @@ def encode_model(model: Model) -> bytes:
         leaf=_shortest(forest.leaf),
         rf_ghz=rf_ghz,
         whole_band=model.coverage.whole_band,
-        constants=_constants(rf_ghz) if rf_ghz else None,
+        constants=_constants(rf_ghz, model.channels) if rf_ghz else None,
         plugins=model.features.plugins,
+        channels=model.channels,
+        channel_trees=model.channel_trees,
     )
     return msgspec.json.encode(document)
 
@@ -183,7 +216,7 @@ def _features_of(document: _Document) -> FeatureSettings:
     if (document.rf_ghz is None) != (document.version == 1):
         raise ValueError("its carrier is missing or out of place")
     if document.rf_ghz:
-        ours, theirs = _constants(document.rf_ghz), document.constants or {}
+        ours, theirs = _constants(document.rf_ghz, document.channels), document.constants or {}
         if changed := sorted(key for key in ours | theirs if ours.get(key) != theirs.get(key)):
             raise ValueError(f"it was trained with another {changed[0]}")
     settings = msgspec.structs.asdict(document.features) | {"version": document.version}
@@ -200,7 +233,10 @@ def _forest_of(document: _Document, features: FeatureSettings) -> Forest:
         feature.shape == split.shape == (trees, leaves - 1)
     ):
         raise ValueError("its trees are not complete")
-    if document.names != features.names or feature.max() >= len(document.names):
+    names = features.names + (CHANNEL_NAMES if document.channels else ())
+    if feature[: document.channel_trees].max(initial=0) >= len(features.names):
+        raise ValueError("its trees for one channel use the features of several")
+    if document.names != names or feature.max() >= len(document.names):
         raise ValueError("its trees use features that its settings do not give")
     tail = document.tail
     if len(tail.scores) != len(RATES) or tail.windows <= 0 or tail.scale <= 0:
@@ -232,6 +268,8 @@ def decode_model(data: bytes, origin: str = "model") -> Model:
         document.pfa,
         document.tail,
         document.origin,
+        document.channels,
+        document.channel_trees,
     )
 
 

@@ -18,6 +18,7 @@ from ..features.bands import ASSUMED_GHZ, band_of, carrier_ghz
 from ..features.extractor import Extractor
 from ..features.settings import WINDOW_S, FeatureSettings
 from ..records.stream import Stream
+from .channels.combiner import with_channels
 from .choice import ModelSettings
 from .coverage import Coverage, same_seconds
 from .examples import Examples, joined, make_examples, ship_examples
@@ -155,6 +156,16 @@ def general_model(
     return load_model(cached)
 
 
+def general_model_for(
+    settings: ModelSettings, stream: Stream, say: Say = lambda text: None
+) -> Model:
+    """The same for a stream's PRF, carrier and channels."""
+    if stream.channels and not (settings.features.has_bank and settings.training.local_trees):
+        raise InputError("these settings are for a detector of one channel: choose it with --pol")
+    model = general_model(settings, stream.prf_hz, say, carrier_ghz(stream))
+    return with_channels(model, stream.channels) if stream.channels else model
+
+
 def say_if_carrier_is_assumed(settings: ModelSettings, stream: Stream, say: Say) -> None:
     if stream.rf_ghz is None and settings.features.version > 1:
         say(
@@ -174,4 +185,4 @@ def starting_model(settings: ModelSettings, stream: Stream, say: Say = lambda te
     say_if_carrier_is_assumed(settings, stream, say)
     if settings.features.plugins and not model:
         say("The first model knows no plug-in. Their features count from the first retraining.")
-    return model or general_model(settings, stream.prf_hz, say, carrier_ghz(stream))
+    return model or general_model_for(settings, stream, say)

@@ -122,6 +122,14 @@ def _varied(scenario: Scenario, impaired: bool, rng: np.random.Generator) -> Sce
     return replace(scenario, sea=(sea,), rain=rain, birds=birds)
 
 
+def random_scenario(extractor: Extractor, impaired: bool, rng: np.random.Generator) -> Scenario:
+    """A sea of CELLS cells, for WINDOWS windows."""
+    scenario = _plain_scenario(extractor, rng)
+    if extractor.settings.has_bank:  # the other features cannot tell a burst from a target
+        return _varied(scenario, impaired, rng)
+    return scenario
+
+
 def _spur(pulses: int, rng: np.random.Generator) -> Samples:
     turns = 0.0 if rng.random() < 0.4 else rng.random()
     tone = 10 ** (rng.uniform(-22, 0) / 20) * np.exp(2j * np.pi * turns * np.arange(pulses))
@@ -139,10 +147,7 @@ def simulated_patches(
     for _ in range(-(-windows // (CELLS * WINDOWS))):
         cutter = Windows(window, extractor.layout)
         spur = _spur(window, rng) if impaired and rng.random() < SPUR_SHARE else 0
-        scenario = _plain_scenario(extractor, rng)
-        if extractor.settings.has_bank:  # the other features cannot tell a burst from a target
-            scenario = _varied(scenario, impaired, rng)
-        for block in simulate(scenario):
+        for block in simulate(random_scenario(extractor, impaired, rng)):
             starts = range(block.pulse // window * window, block.stop - window + 1, window)
             for _, samples in cutter.push(block, (Window(start, window) for start in starts)):
                 samples = samples + spur

@@ -78,6 +78,8 @@ class Trainer:
             pfa=self.pfa,
             tail=fit_tail(forest(control), repeats),
             origin=origin,
+            channels=base.channels if base else None,
+            channel_trees=base.channel_trees if base else 0,
         )
 
     def _columns(self, fit: Examples, start: Forest | None) -> NDArray[np.int32]:

@@ -51,12 +51,43 @@ _OF_A_PEAK = {
     "over_low_side": "height over its quieter side",
     "gain": "coherence",
 }
-FEATURE_WORDS = _WHOLE_CELL | {
-    f"{line}_{name}": f"{whose} {words}"
-    for owners, names in ((_LINES, _OF_A_LINE), (_PEAKS, _OF_A_PEAK))
-    for line, whose in owners.items()
-    for name, words in names.items()
+# With several channels, the leading channel's line and the Doppler band around it each give these.
+_SPANS = {"line": "echo's", "band": "Doppler band's"}
+_OF_A_SPAN = {
+    "whitened": "power after polarimetric whitening",
+    "entropy": "polarimetric entropy",
+    "own_channel": "power in the leading channel",
+    "other_channels": "power in the other channels",
+    "whitening_gain": "unlikeness to the sea's polarisation",
 }
+_OF_CHANNELS = {
+    "channels": "number of channels in use",
+    "line_over_band": "echo over its Doppler band, in all channels",
+    "own_over_others": "leading channel over the others",
+    "sea_entropy": "polarimetric entropy of nearby sea",
+    "sea_at_line": "nearby sea at the echo's Doppler",
+    "sea_clarity": "nearby sea in the leading channel",
+    "line_alpha": "echo's alpha angle",
+    "line_like_ratio": "echo's HH over its VV",
+    "line_cross_share": "echo's cross-polar share",
+    "best_evidence": "evidence of the leading channel",
+    "second_evidence": "evidence of the next channel",
+    "least_evidence": "evidence of the last channel",
+    "mean_evidence": "mean evidence of the channels",
+    "agreeing_channels": "channels that agree in Doppler",
+    "agreeing_evidence": "evidence of the channels that agree",
+    "second_line_apart": "Doppler between the two leading channels",
+}
+FEATURE_WORDS = (
+    _WHOLE_CELL
+    | _OF_CHANNELS
+    | {
+        f"{line}_{name}": f"{whose} {words}"
+        for owners, names in ((_LINES, _OF_A_LINE), (_PEAKS, _OF_A_PEAK), (_SPANS, _OF_A_SPAN))
+        for line, whose in owners.items()
+        for name, words in names.items()
+    }
+)
 
 
 def in_words(feature: str) -> str:

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from ..assess.scene import difficulty, ranked_features
 from ..features.extractor import Extractor
+from ..model.channels.examples import ExampleMaker, example_maker
 from ..model.choice import ModelSettings
 from ..model.coverage import Coverage
-from ..model.examples import Examples, Patch, joined, make_examples, ship_examples
+from ..model.examples import Examples, Patch, joined
 from ..model.model import Model
 from ..model.retraining import Measures, RetrainJob, RetrainOutcome
 from ..model.tail import CLUSTER, fit_tail
@@ -41,9 +42,9 @@ def _found(model: Model, check: Examples, rate: float) -> Mask:
     return model.score(check.targets) > np.quantile(model.score(check.clutter), 1 - rate)
 
 
-def _ships(patches: Sequence[Patch], extractor: Extractor, rng: np.random.Generator) -> Floats:
+def _ships(patches: Sequence[Patch], maker: ExampleMaker, rng: np.random.Generator) -> Floats:
     chosen = rng.integers(len(patches), size=SHIPS)
-    return np.concatenate([ship_examples(patches[index], extractor, rng) for index in chosen])
+    return np.concatenate([maker.ship(patches[index], rng) for index in chosen])
 
 
 def _ships_found(model: Model, ships: Floats, clutter: Floats, pfa: float) -> Mask:
@@ -63,13 +64,14 @@ def retrain(job: RetrainJob, settings: ModelSettings) -> RetrainOutcome:
     settings = replace(
         settings, features=replace(settings.features, window=len(job.patches[0].samples))
     )
-    extractor, kind = Extractor(settings.features, job.stream), settings.training.targets
+    maker = example_maker(Extractor(settings.features, job.stream), job.stream, job.model)
+    kind = settings.training.targets
     rng = np.random.default_rng([settings.training.seed, job.pulse])
     half, three_quarters = len(job.patches) // 2, 3 * len(job.patches) // 4
     early, middle, late = np.split(np.arange(len(job.patches)), [half, three_quarters])
     # A patch is skipped at each join, so that one spike does not lie on both sides.
     fit, control, check = (
-        make_examples(patches, extractor, kind, rng, draws_for(_windows(patches)) * with_targets)
+        maker.make(patches, kind, rng, draws_for(_windows(patches)) * with_targets)
         for patches, with_targets in (
             ([job.patches[index] for index in early[:-1]], True),
             ([job.patches[index] for index in middle], False),
@@ -82,8 +84,8 @@ def retrain(job: RetrainJob, settings: ModelSettings) -> RetrainOutcome:
         )
     coverage = Coverage.of(settings.features, job.stream)
     trainer = Trainer(settings.features, settings.training, coverage, job.pfa)
-    base = job.model if settings.training.local_trees else None
-    ships = Examples(fit.clutter[:0], _ships(job.patches[:half], extractor, rng))
+    base = job.model if settings.training.local_trees or job.model.channels else None
+    ships = Examples(fit.clutter[:0], _ships(job.patches[:half], maker, rng))
     candidate = trainer.train(joined([fit, ships]), control.clutter, "stream", base)
 
     rate = min(max(job.pfa, SEARCH_COUNT / len(check.clutter)), 0.1)
@@ -91,7 +93,7 @@ def retrain(job: RetrainJob, settings: ModelSettings) -> RetrainOutcome:
     alarms = int(np.sum(candidate.score(check.clutter) > candidate.threshold(rate)))
     measures: Measures = {
         "difficulty": difficulty(*fit),
-        "ranking": [settings.features.names[column] for column in ranked_features(*fit)],
+        "ranking": [job.model.names[column] for column in ranked_features(*fit)],
         "check_windows": len(check.clutter),
         "check_rate": rate,
         "check_pfa": alarms / len(check.clutter),
@@ -107,7 +109,7 @@ def retrain(job: RetrainJob, settings: ModelSettings) -> RetrainOutcome:
     if poisson_interval(alarms, CLUSTER)[0] > RATE_TOLERANCE * rate * len(check.clutter):
         reason = f"the candidate's threshold for {rate:.2g} passed {measures['check_pfa']:.2g}"
         return RetrainOutcome(job.pulse, None, half, f"{reason} of unseen clutter", measures)
-    unseen = _ships(job.patches[three_quarters:], extractor, rng)
+    unseen = _ships(job.patches[three_quarters:], maker, rng)
     new, old = (
         _ships_found(model, unseen, control.clutter, job.pfa) for model in (candidate, job.model)
     )

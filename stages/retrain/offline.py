@@ -13,11 +13,12 @@ from ..detect.threshold.persistence import SUSPECT_SHARE, widened
 from ..features.extractor import Extractor
 from ..features.layout import guard_cells
 from ..ingest.recording import Recording
+from ..model.channels.examples import example_maker
 from ..model.choice import ModelSettings
 from ..model.coverage import Coverage
-from ..model.examples import Patch, clutter_columns, joined, make_examples
+from ..model.examples import Patch, clutter_columns, joined
 from ..model.model import Model
-from ..model.pretrained import general_model, say_if_carrier_is_assumed
+from ..model.pretrained import general_model_for, say_if_carrier_is_assumed
 from ..model.training import Trainer
 from .job import draws_for
 
@@ -32,8 +33,11 @@ OVERLAP = 4
 class _Study:
     """One recording's windows, and which of its cells are clutter."""
 
-    def __init__(self, recording: Recording, settings: ModelSettings, windows: float) -> None:
+    def __init__(
+        self, recording: Recording, settings: ModelSettings, windows: float, base: Model | None
+    ) -> None:
         self.recording, self.extractor = recording, Extractor(settings.features, recording.stream)
+        self.maker = example_maker(self.extractor, recording.stream, base)
         self._window, cells = settings.features.window, recording.stream.cells
         self._hop = max(self._window // OVERLAP, math.ceil(recording.pulses * cells / windows))
         self.repeats = max(self._window / self._hop, 1)
@@ -61,7 +65,7 @@ class _Study:
         """Cells that favour a target for much of the recording, and far more than the others."""
         hits, count = np.zeros(len(self.clutter)), 0
         for patch in self.patches(0, 1, lambda pulses: None):
-            features = self.extractor(patch.samples)
+            features = self.maker.features(patch.samples)
             hits += features.live & (model.score(features.values) > model.neutral)
             count += 1
         return hits > max(SUSPECT_SHARE * count, 3 * float(np.median(hits)))
@@ -79,8 +83,10 @@ def train_model(
     `target_cells` are never clutter or references. Unless they are given, cells that persistently
     look like a target are left out.
     """
+    settings = replace(settings, model=None)
+    recordings = _with_same_channels(recordings, settings, say)
     stream = recordings[0].stream
-    settings = replace(settings, model=None).for_stream(stream)
+    settings = settings.for_stream(stream)
     training, prf_hz = settings.training, stream.prf_hz
     if others := {each.stream.prf_hz for each in recordings} - {prf_hz}:
         raise InputError(
@@ -94,20 +100,21 @@ def train_model(
                 f" {recordings[0].source.location}: {faults[0]}"
             )
     say_if_carrier_is_assumed(settings, stream, say)
-    base = general_model(settings, prf_hz, say, stream.rf_ghz) if training.local_trees else None
+    builds_on = training.local_trees or stream.channels
+    base = general_model_for(settings, stream, say) if builds_on else None
     rng, split = np.random.default_rng(training.seed), 0.5 if training.held_out else 1.0
     fits, controls, repeats = [], [], 1.0
     for recording in recordings:
         recording.require_window(settings.features.window)
         _require_full_windows(recording, window)
-        study = _Study(recording, settings, MAX_WINDOWS / len(recordings))
+        study = _Study(recording, settings, MAX_WINDOWS / len(recordings), base)
         _leave_out_targets(study, settings, target_cells, base, say)
         windows = split * recording.pulses / settings.features.window * study.clutter.sum()
         draws = draws_for(windows) if training.held_out else 1
-        kind, extractor = training.targets, study.extractor
-        fits.append(make_examples(study.patches(0, split, advance), extractor, kind, rng, draws))
+        kind, maker = training.targets, study.maker
+        fits.append(maker.make(study.patches(0, split, advance), kind, rng, draws))
         late = study.patches(split, 1, advance) if training.held_out else ()
-        controls.append(make_examples(late, extractor, kind, rng, draws=0).clutter)
+        controls.append(maker.make(late, kind, rng, draws=0).clutter)
         repeats = max(repeats, study.repeats * training.held_out)
     fit, control = joined(fits), np.concatenate(controls)
     if (fewest := len(control) if training.held_out else len(fit.clutter)) < MIN_WINDOWS:
@@ -126,6 +133,19 @@ def _require_full_windows(recording: Recording, window: int) -> None:
             f"{recording.source.location}: its dwells are too short for windows of {window}."
             f" Give --window {usual}, here and when the model is used"
         )
+
+
+def _with_same_channels(
+    recordings: Sequence[Recording], settings: ModelSettings, say: Callable[[str], object]
+) -> list[Recording]:
+    """Every live channel, if the recordings agree in them. Otherwise the first of each."""
+    chosen = [each.with_pol(settings.pol_for(each.source.pol)) for each in recordings]
+    if len({each.stream.channels for each in chosen}) > 1:
+        say("The recordings' channels differ, so the first of each is used.")
+        return [each.one_channel() for each in chosen]
+    if channels := chosen[0].stream.channels:
+        say(f"The model will need the channels {', '.join(channels)}. --pol chooses others.")
+    return chosen
 
 
 def _leave_out_targets(

@@ -1,7 +1,8 @@
 """A scenario as a stream of pulses, and its truth."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from ..records.truth import Presence
 from .birds import flights
 from .clutter import Clutter
 from .echoes import Echo, half_extent_cells
+from .polarisation import PolarisedClutter, Scattering
 from .receiver import Impairments, Sidelobes, quick_normal, raw_responses, receive
 from .scan.antenna import SLACK_S
 from .scan.motion import path_of
@@ -30,6 +32,8 @@ MAX_FRAME_STEPS = 32
 WALKER_STEP_PULSES, WALKER_MOTION_HZ = 128, 500.0
 # While the antenna turns, the beam moves onto other water after every so many steps.
 TURNING_STEPS = 6
+
+AddEcho = Callable[[Samples], None]
 
 
 class Generators(NamedTuple):
@@ -59,6 +63,10 @@ def targets_and_birds(scenario: Scenario) -> list[Target]:
     return [*scenario.target, *flights(scenario, _generators(scenario).flights)]
 
 
+def _add(echoes: Samples, samples: Samples) -> None:
+    samples += echoes
+
+
 class Simulation:
     """Gives a scenario's pulses a frame at a time."""
 
@@ -69,7 +77,11 @@ class Simulation:
         frame_step = WALKER_STEP_PULSES if scenario.all_walker else self._step_pulses
         self._steps = int(np.clip(FRAME_SAMPLES // (frame_step * radar.cells), 2, MAX_FRAME_STEPS))
         self._surface = Surface(radar, self._step_pulses / radar.prf_hz, rngs.surface)
-        self._clutter = Clutter(scenario, self._step_pulses, rngs.speckle_and_noise, rngs.clutter)
+        self._clutter = (
+            PolarisedClutter(scenario, self._step_pulses, rngs.clutter)
+            if radar.channels
+            else Clutter(scenario, self._step_pulses, rngs.speckle_and_noise, rngs.clutter)
+        )
 
         stride = max(1, int(radar.prf_hz / WALKER_MOTION_HZ)) if scenario.all_walker else 1
         targets = targets_and_birds(scenario)
@@ -78,11 +90,19 @@ class Simulation:
             Echo(one, radar, rng, stride, scenario.antenna)
             for one, rng in zip(targets, each, strict=True)
         ]
+        self._scattering = [
+            Scattering(one, radar.channels, rng.spawn(1)[0])
+            for one, rng in zip(targets, each, strict=True)
+            if radar.channels
+        ]
         self._sidelobes = None
         if radar.sidelobe_db is not None:
             self._sidelobes = Sidelobes(radar, radar.sidelobe_db, rngs.sidelobes)
         self._raw = raw_responses(scenario.waveform, radar) if scenario.waveform else None
-        self._impairments = Impairments(scenario.receiver, radar, scenario.columns, rngs.receiver)
+        receivers = rngs.receiver.spawn(len(radar.channels)) if radar.channels else [rngs.receiver]
+        self._impairments = [
+            Impairments(scenario.receiver, radar, scenario.columns, rng) for rng in receivers
+        ]
 
         self._bearing_deg = scenario.stream().bearing_deg or 0.0
         self._settle(sea_at(scenario, 0, self._bearing_deg))
@@ -127,6 +147,29 @@ class Simulation:
         beam_deg = antenna.bearing_at(time_s) if antenna else np.array([radar.bearing_deg])
         sea = self._sea_in_beam(pulse / radar.prf_hz, float(beam_deg[0]))
         clutter = self._clutter.advance(pulse, sea, self._surface.advance(sea, steps))
+
+        def add_echo(echo: Echo, samples: Samples) -> None:
+            echo.add_to(Block(pulse, samples), sea, self._surface, self._step_pulses, beam_deg)
+
+        if not isinstance(clutter, list):
+            adders = [partial(add_echo, echo) for echo in self._echoes]
+            return self._received(pulse, clutter, adders, self._impairments[0])
+        echoes = np.zeros((len(clutter), len(time_s), radar.cells), np.complex64)
+        for echo, scattering in zip(self._echoes, self._scattering, strict=True):
+            alone = np.zeros_like(echoes[0])
+            add_echo(echo, alone)
+            scattering.add_to(echoes, alone, time_s)
+        channels = [
+            self._received(pulse, field, [partial(_add, own)], impairments)
+            for field, own, impairments in zip(clutter, echoes, self._impairments, strict=True)
+        ]
+        return np.stack(channels, 2)
+
+    def _received(
+        self, pulse: int, clutter: Field, adders: Sequence[AddEcho], impairments: Impairments
+    ) -> Samples:
+        """One channel's samples."""
+        radar = self._scenario.radar
         normal = self._normal(len(clutter), self._scenario.columns)
         if self._raw is None:
             samples = receive(clutter, normal, radar)
@@ -134,15 +177,15 @@ class Simulation:
             samples = receive(clutter, np.zeros((len(clutter), radar.cells, 2), np.float32), radar)
 
         echoes = np.zeros_like(samples) if self._sidelobes else samples
-        for echo in self._echoes:
-            echo.add_to(Block(pulse, echoes), sea, self._surface, self._step_pulses, beam_deg)
+        for add_echo in adders:
+            add_echo(echoes)
         if self._sidelobes:
             samples += echoes
             samples += self._sidelobes.of(echoes)
 
         if self._raw is not None:
             samples = samples @ self._raw + 0.5**0.5 * normal.view(np.complex64)[..., 0]
-        self._impairments.apply(samples, pulse)
+        impairments.apply(samples, pulse)
         return samples
 
     def _normal(self, pulses: int, columns: int) -> Field:

@@ -18,7 +18,7 @@ from ...pipeline.config import (
     merged,
     read_toml,
 )
-from ..records.stream import LIGHT_MPS, MAX_CELLS, Bearing, Cells, Prf, Site, Stream
+from ..records.stream import LIGHT_MPS, MAX_CELLS, Bearing, Cells, Channels, Pol, Prf, Site, Stream
 from .ais.settings import Reception, Transponder
 from .scan.antenna import Antenna
 
@@ -28,6 +28,8 @@ Decibels = Annotated[float, msgspec.Meta(ge=-100, le=100)]
 Width = Annotated[float, msgspec.Meta(ge=0.01, le=10)]
 BurstSeconds = Annotated[float, msgspec.Meta(ge=0.01, le=10)]
 NEVER_S = 1e12
+# A reciprocal scattering matrix has three elements, since HV and VH are the same.
+ELEMENT: dict[Pol, int] = {"hh": 0, "hv": 1, "vh": 1, "vv": 2}
 # Raw output is a product with a matrix of cells by samples, which is held in memory.
 MAX_RAW_MATRIX = 1 << 24
 
@@ -47,6 +49,11 @@ class Radar(Section, frozen=True):
     sidelobe_db: Annotated[float, msgspec.Meta(ge=-100, le=0)] | None = None
     sidelobe_reach_m: Positive = 750.0
     start_time: datetime | None = None
+    channels: Channels | None = None
+
+    def __post_init__(self) -> None:
+        if self.channels and len(set(self.channels)) < len(self.channels):
+            raise ValueError("channels names one polarisation twice")
 
     @property
     def hz_per_mps(self) -> float:
@@ -153,6 +160,21 @@ class Sea(Section, frozen=True):
             raise ValueError("burst_shortest_s is longer than burst_longest_s")
 
 
+class Polarimetry(Section, frozen=True):
+    """How the sea looks to a radar with `channels`. Powers are over that of HH.
+
+    Breaking water is whitecaps, spikes and bursts. polarimetric.toml explains each key.
+    """
+
+    vv_db: Decibels = -1.0
+    cross_db: Decibels = -6.0
+    vv_breaking_db: Decibels = -5.0
+    cross_breaking_db: Decibels = -2.0
+    like_correlation: Share = 0.25
+    like_phase_deg: Finite = 0.0
+    cross_correlation: Share = 0.85
+
+
 class Rain(Section, frozen=True):
     """A shower. `over_sea_db` is its power over the sea's mean at the same range."""
 
@@ -210,6 +232,9 @@ class Target(Section, frozen=True):
     ground_speed_mps: NonNegative = 0.0
     turn_deg_per_s: Finite = 0.0
     ais: Transponder | None = None
+    # Its echo in HH, in HV and VH, and in VV, over `scr_db`. Unless given, each is drawn.
+    scattering_db: tuple[Decibels, Decibels, Decibels] | None = None
+    scattering_deg: tuple[Finite, Finite, Finite] | None = None
 
     def __post_init__(self) -> None:
         if self.course_deg is None and (self.ground_speed_mps or self.turn_deg_per_s):
@@ -232,6 +257,7 @@ class Scenario(Section, frozen=True):
     wind_from_deg: Bearing | None = None
     downwind_db: Decibels = -6.0
     ais: Reception = msgspec.field(default_factory=Reception)
+    polarimetry: Polarimetry = msgspec.field(default_factory=Polarimetry)
 
     def __post_init__(self) -> None:
         if self.waveform:

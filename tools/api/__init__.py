@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ...pipeline.errors import InputError, RunError
 from ...pipeline.wire import Fields
 from ...stages.assembly.settings import Settings
-from ...stages.ingest.formats import compression_for, open_source
+from ...stages.ingest.formats import open_source, recording_of
 from ...stages.ingest.readers.arrays import in_memory
 from ...stages.ingest.readers.variables import contents_of
 from ...stages.ingest.recording import Recording
@@ -77,7 +77,7 @@ def open_recording(path: str | Path, **options: Any) -> Recording:
 
 
 def from_array(samples: NDArray[Any], prf_hz: float | None = None, **options: Any) -> Recording:
-    """Complex samples (pulses, cells) that are already in memory.
+    """Complex samples in memory: (pulses, cells), or (pulses, cells, channels) with `channels`.
 
     `bearing_deg` may have a value for each pulse.
     """
@@ -86,7 +86,7 @@ def from_array(samples: NDArray[Any], prf_hz: float | None = None, **options: An
         variables["bearing_deg"] = in_memory(np.asarray(options.pop("bearing_deg")))
     source = source_for("the array", {"prf_hz": prf_hz} | options)
     contents = contents_of("array", variables, source, by_convention=True)
-    return Recording(source, contents, compression_for(source))
+    return recording_of(source, contents)
 
 
 def features(
@@ -94,7 +94,7 @@ def features(
 ) -> FeatureTable:
     cells = recording.stream.cells
     with settings_in_use(settings, options) as settings:
-        windows = [each[:2] for each in describe(recording, settings)]
+        windows = [each[:2] for each in describe(recording.one_channel(), settings)]
         names = settings.for_stream(recording.stream).features.names
     return FeatureTable(
         stacked([window.pulse for window, _ in windows], (), np.int64),

@@ -19,6 +19,7 @@ from ...stages.ingest.truth import Presence
 from ...stages.model.coverage import Coverage
 from ...stages.model.examples import Examples
 from ...stages.model.training import Trainer
+from ...stages.records.stream import FIRST_POL
 from ...stages.track.settings import masked_cells
 from ..in_process import run_detector
 from .against_truth import tracks_by_target
@@ -128,6 +129,17 @@ def _check_scan(
         )
 
 
+def _with_channels(recording: Recording, trial: Trial) -> Recording:
+    """Rivals and added targets have one channel, and so has seastare unless `--pol` says more."""
+    pol = recording.source.pol
+    if not pol and (trial.rivals or trial.scrs_db) and not trial.settings.model:
+        return recording.with_pol(FIRST_POL)
+    recording = recording.with_pol(trial.settings.pol_for(pol))
+    if trial.scrs_db and recording.stream.channels:
+        raise InputError("--sweep-scr and --graded add targets to one channel: give --pol hh")
+    return recording
+
+
 def assess(
     trial: Trial, recording: Recording, advance: Callable[[int], object] = lambda pulses: None
 ) -> Evaluation:
@@ -147,7 +159,10 @@ def assess(
         )
     if recording.turns:
         _check_scan(trial, recording, settings, _later(truth, stream.time_s(recording.origin)))
+    recording = _with_channels(recording, trial)
     run = run_detector(recording, settings, advance)
+    pols, recording = recording.channels.used, recording.one_channel()
+    stream = recording.stream
     guard = guard_cells(settings.features, stream.cell_spacing_m)
     run = run._replace(pulse=run.pulse - recording.origin)
     labels, time_s = label(truth, run.pulse, stream, run.pulses, guard), run.pulse / stream.prf_hz
@@ -215,7 +230,7 @@ def assess(
     return Evaluation(
         file=trial.source.location,
         data="simulated" if recording.contents.truth else "recorded",
-        pol=recording.contents.details.get("pol"),
+        pol=",".join(pols) or None,
         window=window,
         pfa=settings.pfa,
         seconds=stream.time_s(recording.pulses),

@@ -39,7 +39,7 @@ class Planner:
         protocols = ("held-out", "paper") if protocol == "both" else (protocol,)
         sources = [source]
         if as_paper and not source.pol:
-            sources = [replace(source, pol=pol) for pol in recording.contents.details["pols"]]
+            sources = [replace(source, pol=pol) for pol in recording.contents.pols or [None]]
         trials = []
         for settings in self._settings:
             settings = settings.for_stream(recording.stream)

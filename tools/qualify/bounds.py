@@ -23,6 +23,8 @@ class Figure(StrEnum):
     COLD_PD = "Pd from the start"
     PD_CHANGE = "Pd less the reference row's"
     PD_OVER_RIVAL = "Pd less the filter bank's"
+    BEST_CHANNEL_PD = "Pd of the best single channel"
+    PD_OVER_BEST_CHANNEL = "Pd less the best single channel's"
     FALSE_TRACKS = "false tracks"
     EXCESS_FALSE_TRACKS = "false tracks beyond the set rate's interval"
     FEWEST_TRACKS = "fewest tracks in a run"

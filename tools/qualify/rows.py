@@ -17,6 +17,7 @@ from ...stages.simulator.scenario import (
 )
 from . import measured
 from .bounds import Bound, Figure, Measured, Row, Seeded, Simulated
+from .channels import CHANNELS
 from .fleet import run_fleet
 from .scans import SCANS
 
@@ -294,5 +295,6 @@ ROWS = [
     *BIRDS,
     *SCANS,
     *AIS,
+    *CHANNELS,
     *MEASURED,
 ]

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Hashable
 
 from ...model.examples import Patch, clutter_columns
-from ...records.stream import Samples
+from ...records.stream import Samples, first_channel
 from ..threshold.clutter_record import Admitted
 
 MAX_BYTES = 64 << 20
@@ -13,6 +13,11 @@ MAX_BYTES = 64 << 20
 MIN_WINDOWS, MIN_SECONDS = 1000, 16.0
 # A bearing whose patches have waited this long for their quarantine makes room for others.
 WAIT_S = 3600.0
+
+
+def _size(samples: Samples) -> int:
+    """The bytes of one channel, so that several channels are fitted to as many windows as one."""
+    return first_channel(samples).nbytes
 
 
 class ClutterSample:
@@ -31,20 +36,20 @@ class ClutterSample:
             self._give_up_before(step - round(WAIT_S / self._step_s))
             return
         self._waiting.setdefault(sector, deque()).append((step, cells, samples))
-        self._waiting_bytes += samples.nbytes
+        self._waiting_bytes += _size(samples)
 
     def admit(self, admitted: Admitted, sector: Hashable = None) -> None:
         waiting = self._waiting.get(sector)
         while waiting and waiting[0][0] <= admitted.step:
             step, cells, samples = waiting.popleft()
-            self._waiting_bytes -= samples.nbytes
+            self._waiting_bytes -= _size(samples)
             group = samples.shape[1] // len(cells)
             clutter = clutter_columns(admitted.clutter[cells.start : cells.stop], group)
             if step == admitted.step and clutter.any():
                 index = bisect(self.steps, step)
                 self.steps.insert(index, step)
                 self.patches.insert(index, Patch(samples, clutter))
-                self._bytes += samples.nbytes
+                self._bytes += _size(samples)
                 self.windows += int(clutter.sum())
         while self._bytes > MAX_BYTES:
             self._drop_oldest()
@@ -58,17 +63,17 @@ class ClutterSample:
         if len(self.steps) < 8:
             return False
         seconds = (self.steps[-1] - self.steps[0]) * self._step_s
-        full = self._bytes + self.patches[-1].samples.nbytes > MAX_BYTES
+        full = self._bytes + _size(self.patches[-1].samples) > MAX_BYTES
         return full or (self.windows >= MIN_WINDOWS and seconds >= MIN_SECONDS)
 
     def _give_up_before(self, step: int) -> None:
         for sector, waiting in list(self._waiting.items()):
             if not waiting or waiting[0][0] < step:
-                self._waiting_bytes -= sum(samples.nbytes for *_, samples in waiting)
+                self._waiting_bytes -= sum(_size(samples) for *_, samples in waiting)
                 del self._waiting[sector]
 
     def _drop_oldest(self) -> None:
         self.steps.popleft()
         patch = self.patches.popleft()
-        self._bytes -= patch.samples.nbytes
+        self._bytes -= _size(patch.samples)
         self.windows -= int(patch.clutter.sum())

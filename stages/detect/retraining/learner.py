@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from ...features.patches import patch_cells
 from ...model.coverage import same_seconds
 from ...model.model import Model
-from ...model.pretrained import general_model, has_bundled_model
+from ...model.pretrained import general_model_for, has_bundled_model
 from ...model.retraining import Retrainer
 from ...records.events import AnyEvent, SeaChanged
 from ...records.stream import Samples, Stream
@@ -102,5 +102,5 @@ class Learner:
     def _start_again(self, settings: DetectorSettings, pulse: int) -> None:
         stream = self._stream
         reason = "; ".join(self.model.mismatches(settings.features, stream))
-        model = general_model(settings, stream.prf_hz, rf_ghz=stream.rf_ghz)
+        model = general_model_for(settings, stream)
         self._note(self.policy.start_again(model, pulse, reason))

@@ -63,7 +63,7 @@ class FalseAlarmControl:
         share: float = 1.0,
     ) -> None:
         self.regions = regions
-        self._names = model.features.names
+        self._names = model.names
         self._timing = timing
         self._guard = guard
         self.record = ClutterRecord(regions, len(self._names), timing.quarantine, share)

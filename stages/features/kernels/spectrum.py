@@ -35,7 +35,7 @@ from .time_frequency import draw_images
 
 
 @helper
-def _load(samples: Samples, first: int, series: Rows) -> None:
+def load_tile(samples: Samples, first: int, series: Rows) -> None:
     pulses, cells = samples.shape
     if first + LANES <= cells:
         for pulse in range(pulses):
@@ -49,7 +49,7 @@ def _load(samples: Samples, first: int, series: Rows) -> None:
 
 
 @helper
-def _normalise(series: Rows, pulses: int) -> Real:
+def normalise(series: Rows, pulses: int) -> Real:
     """Scale each cell to a peak of 1 and return the peak; zero a constant or non-finite cell."""
     peak, change, poison, start = spread(0), spread(0), spread(0j), get(series, MARGIN)
     for row in range(MARGIN, MARGIN + pulses):
@@ -133,8 +133,8 @@ def profile_cells(samples: Samples, plan: Plan, work: Scratch, out: Rows, images
     for first in range(0, samples.shape[1], LANES):
         for row in range(plan.columns):
             put(work.profile, row, 0)
-        _load(samples, first, work.series)
-        put(work.profile, col.PEAK, _normalise(work.series, plan.window))
+        load_tile(samples, first, work.series)
+        put(work.profile, col.PEAK, normalise(work.series, plan.window))
         _amplitude_features(plan, work)
         describe_lines(plan, work)
         _presum(plan, work.series)

@@ -26,7 +26,7 @@ class Queued(NamedTuple):
 
 class PulseQueue:
     def __init__(self, stream: Stream, seconds: float) -> None:
-        self._limit = min(max(8 * seconds * stream.prf_hz * stream.cells, MIN_BYTES), MAX_BYTES)
+        self._limit = min(max(seconds * stream.prf_hz * stream.pulse_bytes, MIN_BYTES), MAX_BYTES)
         self._items: deque[Queued] = deque()
         self.bytes = 0
         self.overloaded = False

@@ -1,7 +1,7 @@
 """A received feed put in order, whatever its source does."""
 
 import time
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 import msgspec
 import numpy as np
@@ -11,10 +11,11 @@ from ....pipeline.errors import InputError
 from ....pipeline.wire import MAX_PULSE, MalformedError, Message
 from ...records.events import FeedEvent, PulsesRejected, SourceRestarted
 from ...records.messages import Tally
-from ...records.stream import Block, Facts, Stream, degrees_apart
+from ...records.stream import Block, Facts, Pol, Stream, degrees_apart
 from ..antenna.held import HeldBearing
 from ..formats import compression_for
 from ..source import Source
+from .channels import FeedChannels
 from .clock import ArrivalClock
 
 # A jump of more than this, beyond the feed's silence, needs the next message to bear it out.
@@ -49,7 +50,7 @@ class _Received(NamedTuple):
 
 
 class Sequencer:
-    """Passes on only pulses that move forward, and have the cells and PRF of the first.
+    """Passes on only pulses that move forward, and have the cells, channels and PRF of the first.
 
     `refusal` says why no message has yet given a header that will do, and `complaint` why the
     latest pulses were rejected.
@@ -64,6 +65,8 @@ class Sequencer:
         self.tally = tally or Tally()
         self.events: list[FeedEvent] = []
         self.strays = 0
+        self.used_channels: tuple[Pol, ...] = ()
+        self._channels = FeedChannels(source, header)
         self.refusal = ""
         self.complaint: str | None = None
         self._clock = ArrivalClock() if source.overrides.get("start_time") == "now" else None
@@ -76,13 +79,19 @@ class Sequencer:
     def accept(self, message: Message) -> list[Accepted]:
         """The blocks that `message` sets free."""
         samples = message.arrays.get("samples")
-        if samples is None or samples.ndim != 2 or samples.dtype != np.complex64:
-            raise MalformedError("`samples` must be complex64, pulses by cells")
+        if samples is None or samples.ndim not in (2, 3) or samples.dtype != np.complex64:
+            raise MalformedError("`samples` must be complex64, pulses by cells (by channels)")
         if not samples.size:
             raise MalformedError("it has no samples")
         if message.pulse > MAX_PULSE // 2:
             raise MalformedError("its pulse index is past 2^52")
         facts = message.read(FeedBody).header | {"cells": samples.shape[1]}
+        try:
+            used, message.arrays["samples"] = self._channels.pick(samples, facts.get("channels"))
+        except InputError as error:
+            self._refuse(error)
+        facts["channels"] = used if used[1:] else None
+        self.used_channels = used
         received = _Received(message, self._header_of(facts))
         blocks = self._release(message)
         if not blocks and self._is_surprise(message):
@@ -118,13 +127,16 @@ class Sequencer:
             try:
                 said = self.compression.header(self._source.stream(facts))
             except InputError as error:
-                self.refusal = "" if self.stream else str(error)
-                raise MalformedError(str(error)) from None
+                self._refuse(error)
             self.refusal = ""
             if self._source.needs_clock and said.start_time is None and not self._clock:
                 self._clock = ArrivalClock()
             self._last_said = facts, replace(said, start_time=None) if self._clock else said
         return self._last_said[1]
+
+    def _refuse(self, error: InputError) -> NoReturn:
+        self.refusal = "" if self.stream else str(error)
+        raise MalformedError(str(error)) from None
 
     def _is_surprise(self, message: Message) -> bool:
         """One damaged index or id must not move the whole stream."""
@@ -231,6 +243,9 @@ class Sequencer:
 
 
 def _misfit(stream: Stream, said: Stream) -> str | None:
+    if said.channels != stream.channels:
+        before, now = (", ".join(each.channels or ["one"]) for each in (stream, said))
+        return f"the feed's channels changed from {before} to {now}; restart the run to follow it"
     if (said.cells, said.prf_hz) == (stream.cells, stream.prf_hz):
         return None
     return (

@@ -12,7 +12,8 @@ from ...records.messages import News, Ready, Tally
 from ...records.status import Health
 from ...records.stream import Block
 from ..antenna.planner import too_fast_words
-from ..recording import MAX_BLOCK_BYTES, iq_correction
+from ..channels import ChannelChoice, Transform
+from ..recording import MAX_BLOCK_BYTES, rows_to_cells
 from ..stage import REPEAT_S, IngestStage, IngestTask
 from .queue import PulseQueue, Queued
 from .receivers import NativeReceiver, RawReceiver
@@ -32,7 +33,7 @@ class LiveStage(IngestStage):
         self._sequencer = Sequencer(task.source)
         self._queue: PulseQueue | None = None
         self._receiver: NativeReceiver | RawReceiver | None = None
-        self._correct = iq_correction(0, False)
+        self._to_cells: Transform = self._sequencer.compression
         self._columns = 0
         self._closed = False
         self._has_tested = False
@@ -167,11 +168,13 @@ class LiveStage(IngestStage):
         block, header, tally = accepted
         if self._queue is None:
             self._queue = PulseQueue(header, self.task.queue_s)
+            if used := self._sequencer.used_channels:
+                self.say(f"The feed is polarimetric: {ChannelChoice(used).in_words()}.")
         if (columns := block.samples.shape[1]) != self._columns:
             self._columns = columns
-            self._correct = iq_correction(columns, self.task.source.correct_iq)
-        size = MAX_BLOCK_BYTES // (8 * columns)
+            corrects, compression = self.task.source.correct_iq, self._sequencer.compression
+            self._to_cells = rows_to_cells(columns, header.channels, corrects, compression)
+        size = MAX_BLOCK_BYTES // block.samples[0].nbytes
         for row in range(0, len(block.samples), size):
-            cells = self._sequencer.compression(self._correct(block.samples[row : row + size]))
-            part = Block(block.pulse + row, cells)
+            part = Block(block.pulse + row, self._to_cells(block.samples[row : row + size]))
             self._queue.put(Queued(part, header, tally, time.time()))

@@ -66,7 +66,8 @@ def in_slabs(contents: Contents) -> Contents:
     """Read far ahead: a block of pulses may be a small piece of every row or chunk."""
 
     def read(start: int, stop: int, size: int) -> Iterator[Block]:
-        slab = max(SLAB_BYTES // (8 * contents.cells * size), 1) * size
+        pulse_bytes = 8 * contents.cells * max(len(contents.pols), 1)
+        slab = max(SLAB_BYTES // (pulse_bytes * size), 1) * size
         for pulse, samples in contents.read(start, stop, slab):
             for row in range(0, len(samples), size):
                 yield Block(pulse + row, samples[row : row + size])

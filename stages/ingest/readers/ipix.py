@@ -11,14 +11,20 @@ from numpy.typing import NDArray
 from scipy.io import netcdf_file
 
 from ....pipeline.errors import InputError
-from ...records.stream import SAME_BEARING_DEG, Facts, turn_deg
+from ...records.stream import SAME_BEARING_DEG, Facts, Pol, turn_deg
+from ..channels import named_channels
 from ..recording import Contents, chosen_pulses, sliced
 from ..source import Source
 from .pointing import Pointing, follow
 
 ADC_NAMES = ("adc_like_I", "adc_like_Q", "adc_cross_I", "adc_cross_Q")
 # Transmit index, and whether the cross-polar receiver is meant.
-CHANNELS = {"hh": (0, False), "hv": (0, True), "vv": (1, False), "vh": (1, True)}
+CHANNELS: dict[Pol, tuple[int, bool]] = {
+    "hh": (0, False),
+    "hv": (0, True),
+    "vh": (1, True),
+    "vv": (1, False),
+}
 # No antenna turns this far between pulses, so such a reading is corrupt.
 MAX_STEP_DEG = 2.0
 AZIMUTH_PULSES = 128
@@ -106,20 +112,21 @@ def _bearing(file: _Netcdf, source: Source, pulses: int, prf_hz: float) -> Point
 
 def _channel(
     file: _Netcdf, source: Source, counts: NDArray[Any]
-) -> tuple[str, list[str], NDArray[Any]]:
+) -> tuple[Pol, tuple[Pol, ...], NDArray[Any]]:
     """The polarisation chosen, those on offer, and its counts (pulses, cells, ADCs)."""
     sent = (0, 1) if counts.ndim == 4 and counts.shape[1] > 1 else None
     sent = sent or (int(_text(file, "TX_polarization").upper() == "V"),)
     both = counts.shape[-1] >= 4
-    offered = [pol for pol, (tx, cross) in CHANNELS.items() if tx in sent and (both or not cross)]
-    pol = source.pol or offered[0]
-    if pol not in offered:
-        raise InputError(f"{source.location} has no {pol}; --pol may be {' or '.join(offered)}")
+    offered: tuple[Pol, ...] = tuple(
+        pol for pol, (tx, cross) in CHANNELS.items() if tx in sent and (both or not cross)
+    )
+    offered = offered if 0 in sent else offered[::-1]  # the like channel leads
+    pol = named_channels(source, offered)[0]
     return pol, offered, counts[:, sent.index(CHANNELS[pol][0])] if counts.ndim == 4 else counts
 
 
 def _adc_pair(
-    file: _Netcdf, source: Source, pol: str, adcs: int
+    file: _Netcdf, source: Source, pol: Pol, adcs: int
 ) -> tuple[list[int], tuple[str, ...]]:
     stated = [int(n) for name in ADC_NAMES if (n := _number(file, name)) is not None]
     order = list(source.adc_order or stated or range(adcs))
@@ -175,14 +182,12 @@ def read(path: Path, source: Source) -> Contents:
     counts = counts.view(np.uint8) if counts.dtype == np.int8 else counts
     pol, offered, counts = _channel(file, source, counts)
     (i, q), notes = _adc_pair(file, source, pol, counts.shape[-1])
-    if counts.size and (counts[::7, :, i] == counts[0, 0, i]).all():
-        raise InputError(f"{path}: its {pol} channel is idle, every sample the same")
     facts = _facts(file)
     pointing = Pointing()
     if prf_hz := source.overrides.get("prf_hz") or facts["prf_hz"]:
         pointing = _bearing(file, source, len(counts), prf_hz)
     facts["bearing_deg"] = pointing.bearing_deg
-    details = {"campaign": _text(file, "Campaign"), "pol": pol, "pols": offered, "adcs": [i, q]}
+    details = {"campaign": _text(file, "Campaign"), "adcs": [i, q]}
 
     def rows(pulses: slice) -> NDArray[np.complex64]:
         samples = np.empty(counts[pulses].shape[:2], np.complex64)
@@ -200,4 +205,6 @@ def read(path: Path, source: Source) -> Contents:
         notes + pointing.notes,
         raw_counts=True,
         changes=pointing.changes,
+        pols=offered,
+        pols_apart=True,
     )

@@ -35,7 +35,17 @@ def contents_of(scenario: Scenario) -> Contents:
     if scenario.antenna:
         time_s = np.arange(scenario.pulses) / scenario.radar.prf_hz
         changes = bearing_changes(scenario.antenna.bearing_at(time_s))
-    return Contents("simulated", scenario.pulses, cells, read, facts, truth=truth, changes=changes)
+    return Contents(
+        "simulated",
+        scenario.pulses,
+        cells,
+        read,
+        facts,
+        truth=truth,
+        changes=changes,
+        pols=scenario.radar.channels or (),
+        may_be_idle=False,
+    )
 
 
 def simulated_recording(scenario: Scenario, name: str = "simulated") -> Recording:

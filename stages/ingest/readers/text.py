@@ -222,7 +222,8 @@ def _how_read(sheet: Sheet, layout: Layout, wanted: list[Column], lost: int) -> 
         f"{'I and Q taken in turn' if layout.is_guess else 'samples'} from {listing(pairs, 2)}",
         *(f"{column.role} from {column.name}" for column in wanted),
     ]
-    if unused := [column.name for column in layout.others if column not in wanted]:
+    others = [column for column in layout.others if not set(layout.pols) & set(column.words)]
+    if unused := [column.name for column in others if column not in wanted]:
         how.append(f"not used: {listing(unused, 8)}")
     if lost:
         how.append(f"{lost:,} pulses missing")
@@ -265,5 +266,14 @@ def read(path: Path, source: Source) -> Contents:
     lost = pulses - len(pulse)
     notes = (_how_read(sheet, layout, wanted, lost),)
     return Contents(
-        "text", pulses, cells, blocks, facts, {"lost_pulses": lost}, notes, changes=changes
+        "text",
+        pulses,
+        cells,
+        blocks,
+        facts,
+        {"lost_pulses": lost},
+        notes,
+        changes=changes,
+        pols=layout.pols,
+        pols_apart=bool(layout.pols),
     )

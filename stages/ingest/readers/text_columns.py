@@ -8,9 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ....pipeline.errors import InputError
+from ...records.stream import POLS, Pol
 from ...tables.delimited import Sheet, listing
 from ...tables.numerals import value_of
-from ..source import POLS, Source
+from ..channels import named_channels
+from ..source import Source
 
 # By the words in a column's name. An earlier role wins.
 ROLES = {
@@ -128,12 +130,14 @@ class Layout(NamedTuple):
     cells: list[list[Column]]
     others: list[Column]
     is_guess: bool
+    pols: tuple[Pol, ...] = ()
 
 
 def layout_of(sheet: Sheet, source: Source) -> Layout:
     columns = _columns(sheet, source.columns)
     named = [column for column in columns if column.role in ("i", "q", "iq")]
     unknown = [column for column in columns if not column.role]
+    offered: tuple[Pol, ...] = ()
     if named:
         for column in unknown:
             is_inside = named[0].place < column.place < named[-1].place
@@ -141,9 +145,8 @@ def layout_of(sheet: Sheet, source: Source) -> Layout:
                 named.append(column._replace(role="iq"))
             elif is_inside or any(map(str.isdigit, column.name)):
                 raise InputError(f"{sheet.path}: {column.name!r} is neither I nor Q. {HOW}")
-        if offered := [pol for pol in POLS if any(pol in column.words for column in named)]:
-            if (pol := source.pol or offered[0]) not in offered:
-                raise InputError(f"{sheet.path} has no {pol}; --pol may be {' or '.join(offered)}")
+        if offered := tuple(pol for pol in POLS if any(pol in column.words for column in named)):
+            pol = named_channels(source, offered)[0]
             named = [column for column in named if pol in column.words]
         cells = _by_cell(sheet, named)
     elif polar := [column.name for column in columns if column.role == "polar"]:
@@ -160,4 +163,5 @@ def layout_of(sheet: Sheet, source: Source) -> Layout:
     else:
         cells = [unknown[k : k + 2] for k in range(0, len(unknown), 2)]
     used = {column.place for cell in cells for column in cell}
-    return Layout(cells, [column for column in columns if column.place not in used], not named)
+    others = [column for column in columns if column.place not in used]
+    return Layout(cells, others, not named, offered if offered[1:] else ())

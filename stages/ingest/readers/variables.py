@@ -1,18 +1,18 @@
 """Finding the samples among a file's named arrays."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from ....pipeline.errors import InputError
-from ...records.stream import MAX_CELLS, Block, Facts
+from ...records.stream import MAX_CELLS, POLS, Facts, Pol
 from ..datatypes import signed
 from ..recording import Contents, sliced
-from ..source import POLS, Source
+from ..source import Source, pols_in
 from .arrays import Variable, path_of
-from .header_fields import header_of
+from .header_fields import header_of, text_of
 
 # Published layouts that are pulses by cells whatever their shape, with what is known of them.
 KNOWN: dict[str, Facts] = {
@@ -60,18 +60,52 @@ def _last_axis(both: Variable, part: int) -> Variable:
 
 
 def _candidates(variables: dict[str, Variable]) -> dict[str, Variable]:
-    """Complex arrays; real ones whose names pair up; and real (pulses, cells, 2) ones."""
+    """Complex arrays; real ones whose names pair up; and real ones whose last axis is I and Q."""
     large = {name: each for name, each in variables.items() if each.size > 16}
     # A transmitted pulse may be smaller, and is then alone in its file.
     found = {name: each for name, each in (large or variables).items() if each.kind == "c"}
     real = {name: each for name, each in large.items() if each.kind in "fiu"}
-    for i, q in pairs(real):
-        if real[i].shape == real[q].shape:
-            found[f"{i},{q}"] = _paired(real[i], real[q])
+    paired = [(i, q) for i, q in pairs(real) if real[i].shape == real[q].shape]
+    found |= {f"{i},{q}": _paired(real[i], real[q]) for i, q in paired}
     for name, each in real.items():
-        if each.shape[2:] == (2,):
+        is_half = any(name in pair for pair in paired)
+        if len(each.shape) in (3, 4) and each.shape[-1] == 2 and not is_half:
             found[name] = _paired(_last_axis(each, 0), _last_axis(each, 1))
     return found
+
+
+def _by_pol(found: dict[str, Variable]) -> dict[Pol, list[str]]:
+    return {pol: [name for name in found if pol in name.lower()] for pol in POLS}
+
+
+def _pols_apart(found: dict[str, Variable]) -> tuple[Pol, ...]:
+    """Those that each have one set of samples, if there are several and all are of one shape."""
+    by_pol = {pol: names for pol, names in _by_pol(found).items() if names}
+    names = [name for each in by_pol.values() for name in each]
+    is_plain = len(names) == len(set(names)) == len(by_pol) > 1
+    return tuple(by_pol) if is_plain and len({found[name].shape for name in names}) == 1 else ()
+
+
+def _axis_pols(
+    variables: dict[str, Variable], name: str, shape: tuple[int, ...], source: Source
+) -> tuple[Pol, ...]:
+    """What the samples' last axis holds, from `--channels` or a variable of that name."""
+    pols = source.axis_pols
+    if len(shape) < 3 and not (len(shape) == 2 and shape[1] == len(pols) > 1):
+        return ()
+    said = [each for key, each in variables.items() if path_of(key)[-1].lower() == "channels"]
+    if not pols and len(said) == 1 and said[0].kind in "USO":
+        words = map(text_of, said[0].whole().ravel())
+        pols = pols_in(",".join(words), f"`channels` in {source.location}")
+    if len(shape) > 3 or (not pols and shape[-1] > len(POLS)):
+        raise InputError(f"{source.location}: {name} is {shape}, not pulses by cells")
+    if len(pols) != shape[-1]:
+        raise InputError(
+            f"{source.location}: {name} is {shape}, not pulses by cells. If its last axis is"
+            f" polarisations, name all {shape[-1]} in their order, such as"
+            f" --channels {','.join(POLS[: shape[-1]])}"
+        )
+    return pols
 
 
 def _choose(variables: dict[str, Variable], source: Source) -> tuple[str, Variable]:
@@ -90,9 +124,9 @@ def _choose(variables: dict[str, Variable], source: Source) -> tuple[str, Variab
             f"{source.location} holds no complex samples, only real-valued data"
             f" ({listing or 'none'}). The detector needs both I and Q"
         )
-    by_pol = {pol: [name for name in found if pol in name.lower()] for pol in POLS}
-    names = by_pol[source.pol or "hh"]
-    if source.pol and not names and any(by_pol.values()):
+    by_pol = _by_pol(found)
+    names = by_pol[(source.pols or _pols_apart(found) or POLS)[0]]
+    if source.pols and not names and any(by_pol.values()):
         raise InputError(f"{source.location} has no {source.pol}; it has {listing}")
     names = names or list(found)
     if len(names) > 1:
@@ -125,20 +159,31 @@ def contents_of(
 ) -> Contents:
     """`by_convention` takes rows as pulses unless told otherwise."""
     name, samples = _choose(variables, source)
-    if len(samples.shape) > 2:
-        raise InputError(f"{source.location}: {name} is {samples.shape}, not pulses by cells")
-    rows, columns = (*samples.shape, 1)[:2]
-    read: Callable[[int, int, int], Iterator[Block]]
-    if len(samples.shape) == 1:
-        read = sliced(lambda pulses: samples.get((pulses,))[:, None])
+    on_axis = _axis_pols(variables, name, samples.shape, source)
+    shape, rest = (samples.shape[:-1], (slice(None),)) if on_axis else (samples.shape, ())
+    rows, columns = (*shape, 1)[:2]
+    if len(shape) == 1:
+        read = sliced(lambda pulses: samples.get((pulses, *rest))[:, None])
     elif _pulses_first(name, (rows, columns), source, by_convention):
-        read = sliced(lambda pulses: samples.get((pulses, slice(None))))
+        read = sliced(lambda pulses: samples.get((pulses, slice(None), *rest)))
     else:
         rows, columns = columns, rows
-        read = sliced(lambda pulses: samples.get((slice(None), pulses)).T)
+        read = sliced(lambda pulses: samples.get((slice(None), pulses, *rest)).swapaxes(0, 1))
+    apart = () if source.variable or on_axis else _pols_apart(_candidates(variables))
     rivals = [other for other in _candidates(variables) if other != name]
     header = header_of(variables, name, rivals, rows, source)
     facts = KNOWN.get(path_of(name)[-1], {}) | header.facts
     details = {"variable": name} | ({"header_from": header.origins} if header.origins else {})
     notes, changes = tuple(header.notes), tuple(header.changes)
-    return Contents(format, rows, columns, read, facts, details, notes, changes=changes)
+    return Contents(
+        format,
+        rows,
+        columns,
+        read,
+        facts,
+        details,
+        notes,
+        changes=changes,
+        pols=on_axis or apart,
+        pols_apart=bool(apart),
+    )

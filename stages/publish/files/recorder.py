@@ -1,6 +1,7 @@
 """A run's pulses as SigMF, with its detections and all that `replay --as-run` needs."""
 
 import fcntl
+import math
 import os
 import tempfile
 import time
@@ -193,7 +194,7 @@ class Recorder:
         with suppress(OSError):
             self._data.close()
         with suppress(OSError):
-            os.truncate(self._data_path, self._stored * 8 * self._header.cells)
+            os.truncate(self._data_path, self._stored * self._header.pulse_bytes)
             self._captures = [each for each in self._captures if each.sample_start < self._stored]
             self._save()
 
@@ -213,7 +214,7 @@ class Recorder:
             "core:version": SIGMF_VERSION,
             "core:datatype": "cf32_le",
             "core:sample_rate": stream.prf_hz,
-            "core:num_channels": stream.cells,
+            "core:num_channels": math.prod(stream.pulse_shape),
             "core:recorder": "seastare",
             "core:extensions": [
                 {"name": "seastare", "version": EXTENSION_VERSION, "optional": True}

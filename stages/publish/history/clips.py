@@ -56,7 +56,8 @@ def _cells_around(report: TrackReport, header: Stream) -> tuple[int, int]:
     path_m = 2 * max(BEFORE_S, AFTER_S) * abs(report.speed_mps or 0)
     length_m = path_m + (report.extent_m or 0) + 2 * GUARD_M
     wanted = math.ceil(length_m / (header.cell_spacing_m or GUARD_M / 2)) + 2 * SEA_CELLS
-    affordable = int(MAX_BYTES / (8 * header.prf_hz * (BEFORE_S + AFTER_S)))
+    cell_bytes = header.pulse_bytes // header.cells
+    affordable = int(MAX_BYTES / (cell_bytes * header.prf_hz * (BEFORE_S + AFTER_S)))
     cells = min(wanted, max(affordable, MIN_CELLS), MAX_CELLS, header.cells)
     first = min(max(report.cell - cells // 2, 0), header.cells - cells)
     return first, first + cells

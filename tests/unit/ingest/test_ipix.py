@@ -24,7 +24,7 @@ def likeness(one, other):
 @pytest.mark.parametrize("pols", [("hh", "hv", "vh", "vv"), ("hh", "hv"), ("vv", "vh")])
 def test_each_polarisation_comes_back(tmp_path, campaign, pols):
     path = write_ipix(tmp_path / "a.CDF", {pol: CHANNELS[pol] for pol in pols}, campaign)
-    assert api.open_recording(path).contents.details["pol"] == pols[0]
+    assert api.open_recording(path).channels.used == pols[:1]
     for pol in CHANNELS:
         if pol in pols:
             assert likeness(api.open_recording(path, pol=pol).read(), CHANNELS[pol]) > 0.998

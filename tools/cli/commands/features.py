@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> None:
     settings = msgspec.structs.replace(settings_from(arguments), frozen=True)  # keeps no patches
     out = output_for(arguments, "out", FEATURES)
-    recording = checked_recording(source_from(arguments, arguments.file), settings)
+    recording = checked_recording(source_from(arguments, arguments.file), settings).one_channel()
     settings = settings.for_stream(recording.stream)
     from ...in_process import describe
 

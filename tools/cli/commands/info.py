@@ -3,6 +3,7 @@ import argparse
 import msgspec
 
 from ....stages.ingest.formats import open_source
+from ....stages.records.stream import ALL_POLS
 from ...notices import say
 from ...source_options import add_file_options, source_from
 
@@ -15,6 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> None:
     recording = open_source(source_from(arguments, arguments.file))
+    recording = recording.with_pol(recording.source.pol or ALL_POLS)
     contents, overrides = recording.contents, recording.source.overrides
     facts = {"format": contents.format, "pulses": contents.pulses, "cells": contents.cells}
     if (contents.facts | overrides).get("prf_hz") is None:
@@ -23,6 +25,10 @@ def main(arguments: argparse.Namespace) -> None:
         stream = recording.stream
         facts |= {"pulses": recording.pulses, "seconds": stream.time_s(recording.pulses)}
         facts |= stream.as_dict()
+    facts.pop("channels", None)
+    if contents.pols:
+        used, idle = recording.channels
+        facts |= {"pols": contents.pols, "pol": ",".join(used)} | ({"idle": idle} if idle else {})
     facts = msgspec.to_builtins(facts | contents.details)
     for note in contents.notes:
         say(note)

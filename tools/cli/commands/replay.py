@@ -6,7 +6,7 @@ from ....pipeline.config import convert
 from ....pipeline.errors import InputError
 from ....stages.assembly.settings import Settings
 from ....stages.ingest.formats import recorded_run
-from ...launch import Pipeline, checked_recording, summary_text
+from ...launch import Pipeline, channels_for_run, checked_recording, summary_text
 from ...options import add_pipeline_options, keys_from, settings_from
 from ...signals import INTERRUPTED
 from ...source_options import add_file_options, source_from
@@ -67,9 +67,9 @@ def main(arguments: argparse.Namespace) -> int:
     if arguments.bind:
         source = source_from(arguments, arguments.file)
         recording, keys = checked_recording(source, None), keys_from(arguments, "radar")
-        serve(
-            recording, arguments.bind, source.speed or 1, keys, settings_from(arguments).run.block
-        )
+        settings = settings_from(arguments)
+        recording = channels_for_run(recording, settings)
+        serve(recording, arguments.bind, source.speed or 1, keys, settings.run.block)
         return 0
     with pipeline_for(arguments) as pipeline:
         summary = pipeline.wait()

@@ -4,6 +4,7 @@ import multiprocessing
 import os
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 import numpy as np
 
@@ -40,7 +41,7 @@ def main(arguments: argparse.Namespace) -> None:
     if not os.access(folder, os.W_OK):
         raise RunError(f"{folder} cannot be written to. Name another folder in SEASTARE_CACHE")
     say("Compiling the kernels for this processor, unless the cache has them.")
-    parts = features.warm_up, detect.warm_up, _sources
+    parts = partial(features.warm_up, channels_too=True), detect.warm_up, _sources
     with ProcessPoolExecutor(
         min(cores(), len(parts)), multiprocessing.get_context("spawn")
     ) as pool:

@@ -3,20 +3,17 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from ....stages.assembly.settings import Settings
 from ....stages.assess.scene import difficulty
 from ....stages.features.extractor import Extractor
-from ....stages.ingest.formats import open_source
 from ....stages.ingest.recording import Recording
-from ....stages.ingest.source import POLS
 from ....stages.model.examples import Patch, clutter_columns, with_targets
 from ....stages.model.model import Model
 from ....stages.model.targets import draw_scr_db
-from ....stages.records.stream import Samples
+from ....stages.records.stream import POLS, Samples
 from .filter_bank import FilterBank, FilterLevels, filter_levels, windows_at
 from .statistics import Statistics, Table
 
@@ -83,9 +80,8 @@ def survey(
     own, rng = Extractor(settings.features, recording.stream), np.random.default_rng(0)
     group, prf_hz = own.layout.group, recording.stream.prf_hz
     streams = [_windows(recording, settings, own)]
-    if paper and set(recording.contents.details.get("pols", ())) == set(POLS):
-        sources = (msgspec.structs.replace(recording.source, pol=pol) for pol in POLS)
-        streams += [_windows(open_source(source), settings, own) for source in sources]
+    if paper and set(recording.contents.pols) == set(POLS):
+        streams += [_windows(recording.with_pol(pol), settings, own) for pol in POLS]
     stride = max(int(clutter[testing].sum()) // SWEEP_WINDOWS, 1)
     tables, trained, plain = [], [], []
     swept, features = [[] for _ in scrs_db], [[] for _ in scrs_db]

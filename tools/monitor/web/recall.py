@@ -177,7 +177,7 @@ def _replay_command(folder: Path, clip: Clip) -> str:
 def _clip_view(folder: Path, clip: Clip, cell: int) -> ClipView | None:
     """None if its files have gone."""
     with suppress(InputError, OSError):
-        recording = open_source(Source(str(_path_of(folder, clip))))
+        recording = open_source(Source(str(_path_of(folder, clip)))).one_channel()
         prf_hz, spectrogram = recording.stream.prf_hz, Spectrogram()
         own = min(max(cell - clip.first_cell, 0), recording.stream.cells - 1)
         columns = [

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .....pipeline.errors import InputError
-from ....records.stream import LIGHT_MPS, MAX_CELLS, Block, Facts
+from ....records.stream import LIGHT_MPS, MAX_CELLS, Block, Facts, Pol
 from ...datatypes import component_type
 from ...headers import HeaderChange
 from ...recording import Contents
-from ...source import Source
+from ...source import Source, pols_in
 from ..interleaved import Dataset, Piece, cut_short_note
 from .captures import Stretch, Timing, first_indices, gated_pulses, stretches_of, time_of
 from .metadata import Capture, Global, check_hash, open_recording
@@ -35,10 +35,21 @@ class Layout(NamedTuple):
     capture_pulses: list[int] | None = None
 
 
+def _pols(info: Global, source: Source) -> tuple[Pol, ...]:
+    """SigMF's channels run through these fastest, and then through the cells if it has those."""
+    stated = (info.seastare_header or {}).get("channels")
+    pols = source.axis_pols or (pols_in(",".join(stated), "its `channels`") if stated else ())
+    return pols if pols[1:] else ()
+
+
 def _channels_are_cells(info: Global, source: Source) -> bool:
     channels, rate_hz = info.num_channels, info.sample_rate or 0
     cells = source.cells or info.seastare_samples_per_pulse
-    if channels > MAX_RECEIVERS or cells == channels:
+    if (
+        channels > MAX_RECEIVERS
+        or cells == channels
+        or (info.seastare_header or {}).get("channels")
+    ):
         return True
     if cells or rate_hz > FAST_TIME_HZ:
         return False
@@ -62,7 +73,12 @@ def _fast_time(path: Path, info: Global, source: Source, stretches: list[Stretch
     if channel >= info.num_channels:
         raise InputError(f"{path} has {info.num_channels} channels, which --channel counts from 0")
     notes = []
-    if info.num_channels > 1 and source.channel is None:
+    if (pols := _pols(info, source)) and (len(pols) != info.num_channels or source.channel):
+        raise InputError(
+            f"{path} has {info.num_channels} channels. --channels must name them all, and then"
+            " --pol picks among them"
+        )
+    if info.num_channels > 1 and source.channel is None and not pols:
         notes.append(
             f"{path} has {info.num_channels} channels of fast time. Channel 0 is read, and"
             " --channel picks another."
@@ -89,7 +105,10 @@ def _fast_time(path: Path, info: Global, source: Source, stretches: list[Stretch
 def _layout(path: Path, info: Global, source: Source, stretches: list[Stretch]) -> Layout:
     if not _channels_are_cells(info, source):
         return _fast_time(path, info, source, stretches)
-    channels, rate_hz = info.num_channels, info.sample_rate or 0
+    rate_hz, pols = info.sample_rate or 0, _pols(info, source)
+    channels, left_over = divmod(info.num_channels, len(pols) or 1)
+    if left_over:
+        raise InputError(f"{path}: {info.num_channels} channels are not {len(pols)} for each cell")
     if source.cells not in (None, channels):
         raise InputError(f"{path} has {channels} channels, but --cells is {source.cells}")
     if source.channel is not None:
@@ -181,18 +200,25 @@ def read(path: Path, source: Source) -> Contents:
     if lost_pulses:
         notes += (f"{path}: {lost_pulses} pulses are missing between its captures.",)
 
-    def one_channel(start: int, stop: int, size: int) -> Iterator[Block]:
+    pols = _pols(info, source)
+
+    def blocks(start: int, stop: int, size: int) -> Iterator[Block]:
         for pulse, samples in dataset.read(start, stop, size):
-            yield Block(pulse, samples[:, layout.channel :: info.num_channels])
+            if pols:
+                samples = samples.reshape(len(samples), layout.cells, len(pols))
+            elif layout.channel is not None:
+                samples = samples[:, layout.channel :: info.num_channels]
+            yield Block(pulse, samples)
 
     return Contents(
         "SigMF",
         dataset.pulses,
         layout.cells,
-        dataset.read if layout.channel is None else one_channel,
+        blocks,
         facts,
         details,
         notes,
         origin=info.seastare_first_pulse,
         changes=_changes(captures, [-(-index // per_pulse) for index in indices], facts),
+        pols=pols,
     )

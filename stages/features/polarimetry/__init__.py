@@ -1,0 +1,1 @@
+"""What several polarisations of one window say together."""

@@ -1,0 +1,1 @@
+"""A detector for several polarisations, built on the detector for one."""

@@ -1,10 +1,9 @@
 """Tracks as NMEA 0183 sentences: TTM (range and true bearing) and TLL (latitude and longitude)."""
 
-import operator
 from collections import deque
 from collections.abc import Sequence
-from functools import reduce
 
+from ...ais.lines import checksum
 from ...records.results import TrackReport
 from ...records.stream import Stream
 from ..settings import OutputSettings
@@ -19,8 +18,8 @@ RESERVED = "$*,!\\^~"
 
 
 def _sentence(kind: str, *fields: str) -> bytes:
-    body = ",".join([TALKER + kind, *fields]).encode()
-    return b"$%s*%02X\r\n" % (body, reduce(operator.xor, body))
+    body = ",".join([TALKER + kind, *fields])
+    return f"${body}*{checksum(body):02X}\r\n".encode()
 
 
 def _named(kind: str, before: Sequence[str], name: str, after: Sequence[str]) -> bytes:

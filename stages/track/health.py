@@ -1,6 +1,6 @@
 """How long a confirmed track lives on. Each of its two healths is a sum of recent evidence."""
 
-from .plots import Plot
+from .plots import SURE_EVIDENCE, Plot
 from .scales import Scales
 from .slow_sum import MISS_COST
 from .track import Track
@@ -28,6 +28,10 @@ def survives(track: Track, plot: Plot | None, slow_gain: float, scales: Scales) 
     """Take one window. A track lives on its plots, or on the slow sum's gain at its place."""
     windows = _coast_windows(scales)
     gain = (0 if plot is None else plot.evidence) - WINDOW_COST
+    if track.is_belied(scales):
+        # So moves a wave's crest, whose water stays behind. Only sure plots can outweigh that.
+        gain -= SURE_EVIDENCE
+        slow_gain = -SURE_EVIDENCE
     track.health = min(max(track.health + scales.weight * gain, 0), WINDOW_COST * windows)
 
     track.usual_gain += min(scales.step_s / USUAL_S, 1) * (slow_gain - track.usual_gain)

@@ -23,6 +23,8 @@ DOPPLER_ERROR_MPS = 1.5
 AGREE_MPS = 1.5
 # Most craft are slower than this, which settles the alias until the range rate is known.
 USUAL_SPEED_MPS = 7.0
+# A speed that Doppler has settled is this unsure, which lets range show that the alias was wrong.
+SETTLED_ERROR_MPS = 2.25
 # Share of each new plot in the running Doppler.
 BLEND = 0.25
 # And in how much that sways.
@@ -129,6 +131,19 @@ class Track:
         self.rate_variance = (error_mps / scales.spacing_m) ** 2
         self.cross_variance = 0.0
 
+    def settle_speed(self, scales: Scales) -> None:
+        """For a fade. If range has yet to show its speed, it would stray and take up clutter."""
+        if self._speed_error_mps(scales) > SETTLED_ERROR_MPS:
+            self.set_speed(self.closing_mps(scales), SETTLED_ERROR_MPS, scales)
+
+    def is_belied(self, scales: Scales) -> bool:
+        """Whether no alias of its Doppler, with I and Q either way round, is its speed in range."""
+        by_range_mps = -self.rate * scales.spacing_m
+        return scales.doppler_is_speed and not any(
+            self._agrees(scales.alias_mps(sign * self.mean_doppler_hz, by_range_mps), scales)
+            for sign in (1, -1)
+        )
+
     def predict(self, seconds: float, scales: Scales) -> None:
         self.unseen_s += seconds
         self.cell += self.rate * seconds
@@ -151,12 +166,19 @@ class Track:
         by_range_mps = -self.rate * scales.spacing_m
         if not scales.doppler_is_speed or not self.plots:
             return by_range_mps
-        variance = self.rate_variance * scales.spacing_m**2
+        variance = self._speed_error_mps(scales) ** 2
         likely_mps = by_range_mps * USUAL_SPEED_MPS**2 / (USUAL_SPEED_MPS**2 + variance)
         by_doppler_mps = scales.alias_mps(self.mean_doppler_hz, likely_mps)
-        agrees = abs(by_doppler_mps - by_range_mps) < 3 * math.sqrt(variance) + AGREE_MPS
-        speed_mps = by_doppler_mps if agrees else by_range_mps
+        speed_mps = by_doppler_mps if self._agrees(by_doppler_mps, scales) else by_range_mps
         return min(max(speed_mps, -scales.max_speed_mps), scales.max_speed_mps)
+
+    def _speed_error_mps(self, scales: Scales) -> float:
+        return math.sqrt(self.rate_variance) * scales.spacing_m
+
+    def _agrees(self, closing_mps: float, scales: Scales) -> bool:
+        """With the range rate."""
+        apart_mps = abs(closing_mps + self.rate * scales.spacing_m)
+        return apart_mps < 3 * self._speed_error_mps(scales) + AGREE_MPS
 
     def _update_range(self, plot: Plot) -> None:
         """Where the two differ in extent, the plot or a new track may be off by half of that."""
@@ -175,7 +197,7 @@ class Track:
     def _update_rate(self, doppler_hz: float, scales: Scales) -> None:
         """Doppler measures the range rate too, once range alone has shown that the two agree."""
         by_range_mps = -self.rate * scales.spacing_m
-        error_mps = math.sqrt(self.rate_variance) * scales.spacing_m
+        error_mps = self._speed_error_mps(scales)
         speed_mps = scales.alias_mps(doppler_hz, by_range_mps)
         is_known = error_mps < min(AGREE_MPS, scales.blind_speed_mps / 6)
         if not is_known or abs(speed_mps - by_range_mps) > AGREE_MPS:

@@ -173,6 +173,8 @@ class Tracker:
 
     def _sustain(self, track: Track, plot: Plot | None) -> None:
         scales = self.scales
+        if plot is None:
+            track.settle_speed(scales)
         speed_mps = scales.alias_mps(track.mean_doppler_hz, -track.rate * scales.spacing_m)
         slow_gain = self._slow.gain_at(track.cell, speed_mps)
         has_left = not -1.5 < track.cell < scales.cells + 0.5

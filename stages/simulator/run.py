@@ -218,6 +218,8 @@ def truth_of(scenario: Scenario) -> list[Presence]:
             crossings = start + (target.cell - borders) * radar.cell_spacing_m / target.speed_mps
             times = np.unique(np.append(crossings[(crossings > start) & (crossings < stop)], times))
         reach = half_extent_cells(target, radar)
+        if scenario.waveform:
+            reach += scenario.waveform.resolution_m / radar.cell_spacing_m
         hull = int(target.length_m / 2 / radar.cell_spacing_m)
         for span in np.column_stack([times[:-1], times[1:]]) if start < stop else []:
             ends = path_of(target, radar, span).cell

@@ -91,6 +91,11 @@ class Waveform(Section, frozen=True):
     duration_s: Positive
     sample_rate_hz: Positive
 
+    @property
+    def resolution_m(self) -> float:
+        """Compression spreads an echo's main lobe about this far either way."""
+        return LIGHT_MPS / (2 * abs(self.bandwidth_hz))
+
     def samples(self, radar: Radar) -> int:
         """In a row: a sweep, or from the start of the first cell's chirp to the end of the last."""
         window_s = self.duration_s + (self._swath_s(radar) if self.kind == "chirp" else 0)

@@ -24,6 +24,7 @@ from .scans import SCANS
 # Walker's sea in 64 cells for 120 s, with a floater and a slow boat at -6 dB and a faint boat.
 BURSTY = load_scenario("bursty")
 THREE = ("floater", "slow", "faint")
+DEMO_VESSELS = ("buoy", "small boat", "fishing vessel", "ferry", "sailing ship")
 
 RATE_HELD = (
     Bound(Figure.PFA, 1 / 1.5, 1.5),
@@ -112,6 +113,11 @@ SEAS = [
         for ghz in (1.3, 3)
     ),
     Row("sea/rain", three_targets(6, rain=(Rain(over_sea_db=5, start_s=50),)), RATE_HELD),
+    Row(
+        "sea/fine-cells",
+        Simulated(replace(load_scenario("demo"), seconds=100), names=DEMO_VESSELS),
+        (*ONE_TRACK_EACH, Bound(Figure.FALSE_TRACKS, at_most=0)),
+    ),
 ]
 
 RECEIVERS = [
@@ -137,12 +143,21 @@ RECEIVERS = [
 def _raw(waveform: Waveform) -> Simulated:
     floater = Target("floater", cell=10, scr_db=0)
     scenario = replace(BURSTY, radar=radar(cells=32), target=(floater,), waveform=waveform)
-    return Simulated(replace(scenario, seconds=60), names=("floater",))
+    return Simulated(replace(scenario, seconds=60), runs=4, names=("floater",))
+
+
+# These rows expect only a dozen false alarms.
+RAW_BOUNDS = (
+    *ONE_TRACK_EACH,
+    Bound(Figure.RANGE_ERROR, at_most=1),
+    Bound(Figure.PFA, at_most=3),
+    Bound(Figure.EXCESS_FALSE_TRACKS, at_most=0),
+)
 
 
 # Both compress to cells of 15 m.
 RAW = [
-    Row(f"raw/{name}", _raw(waveform), (*ONE_TRACK_EACH, Bound(Figure.RANGE_ERROR, at_most=1)))
+    Row(f"raw/{name}", _raw(waveform), RAW_BOUNDS)
     for name, waveform in {
         "chirp": Waveform("chirp", 8e6, 6.4e-6, LIGHT_MPS / 30),
         "down-chirp": Waveform("chirp", -8e6, 6.4e-6, LIGHT_MPS / 30),

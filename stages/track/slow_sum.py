@@ -24,14 +24,14 @@ SWAY_MPS = 0.55
 # With two lanes to a pool, one of them stays in a target's pool for most of the time.
 LANES = 2
 # An echo's strength is its likelihood ratio, exp(evidence), between these limits of evidence.
-LEAST_EVIDENCE, MOST_EVIDENCE = -3.5, 2.0
+LEAST_EVIDENCE, MOST_EVIDENCE = -3.5, 3.0
 # A faint target shows in this share of the windows, and one window is worth at most this much.
-SHOWS, MOST_GAIN = 0.25, 2.0
+SHOWS, MOST_GAIN = 0.15, 2.0
 MISS_COST = -math.log(1 - SHOWS)
 # The references are this many pools either side, averaged over this time.
 REFERENCE_POOLS, REFERENCE_S = 12, 4.0
 # No reference counts as weaker than this, and a side needs this many pools.
-LEAST_REFERENCE, FEWEST_REFERENCES = 0.03, 3
+LEAST_REFERENCE, FEWEST_REFERENCES = 0.06, 3
 # Clutter falls with range, so the first pools are louder than the only references that they have.
 # Those then count this many times.
 NEAR_EDGE = 3.0
@@ -39,10 +39,10 @@ NEAR_EDGE = 3.0
 # own Doppler. So in aliased lanes the references count this many times, as they would on a crest.
 CREST = 4.0
 # Clutter passes a level L in a share LEVEL_SHARE x exp(-L / LEVEL_SCALE) of its pools and steps.
-LEVEL_SHARE, LEVEL_SCALE = 0.08, 0.75
+LEVEL_SHARE, LEVEL_SCALE = 0.08, 0.6
 # That holds on simulated seas, whose peaks have an RMS under this. On a more persistent sea the
 # level rises with the RMS, over this time, in the median pool. Targets must not raise it further.
-USUAL_RMS, RMS_S, MOST_RAISE = 0.6, 60.0, 2.0
+USUAL_RMS, RMS_S, MOST_RAISE = 0.33, 60.0, 2.0
 # Where a Doppler bin is wider than this, as at L band, the sea stays like a line for seconds on
 # end. The level then rises as this power of the bin's width.
 FINE_BIN_MPS, COARSE_POWER = 0.08, 0.35

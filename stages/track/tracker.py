@@ -222,7 +222,11 @@ class Tracker:
             self._hold(track, plot, held)
 
     def _start_slow(self, echoes: Echoes, peaks: Peaks) -> None:
-        """Confirm a track wherever a lane has reached its level. It knows its speed already."""
+        """Confirm a track wherever a lane has reached its level.
+
+        A new one has the lane's speed. A tentative one keeps its own, since an echo that plain
+        fills the lanes of all its aliases before they have drawn apart.
+        """
         if peaks.total.max() < self._slow.least_level:
             return
         level = self._slow.level()
@@ -235,8 +239,9 @@ class Tracker:
             track = self._tentative_at(seed)
             if track and is_in_doubt(track, self._now_s, self.scales):
                 continue
-            track = track or self.begin(plot)
-            track.set_speed(speed_mps, SPEED_STEP_MPS, self.scales)
+            if track is None:
+                track = self.begin(plot)
+                track.set_speed(speed_mps, SPEED_STEP_MPS, self.scales)
             self._confirm(track, "slow", float(peaks.total[pool]), level)
             self._hold(track, plot, np.zeros_like(self.occupied))
 

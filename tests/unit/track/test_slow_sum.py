@@ -15,11 +15,11 @@ def highest_totals(stream, made):
 
 def test_a_lone_echo_gives_pages_sum_of_its_likelihood_ratios():
     expected, total, made = [], 0.0, []
-    for evidence in np.random.default_rng(0).uniform(-3, 0, 60):
+    for evidence in np.random.default_rng(0).uniform(-2.5, 0, 60):
         made.append(quiet(32))
         made[-1].evidence[16] = evidence
         ratio = np.exp(evidence) / slow_sum.LEAST_REFERENCE
-        total += 0.5 * min(np.log(0.75 + 0.25 * ratio), 2)
+        total += 0.5 * min(np.log(0.85 + 0.15 * ratio), 2)
         expected.append(total)
     totals, _ = highest_totals(radar(32, 10_000), made)
     np.testing.assert_allclose(totals[:, 16], expected, rtol=1e-4)

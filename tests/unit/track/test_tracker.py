@@ -58,6 +58,32 @@ def test_crossing_boats_keep_their_tracks_at_any_carrier(rf_ghz):
     assert sorted((life[0].cell, life[-1].cell) for life in found) == [(26, 34), (34, 26)]
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_floater_that_glints_and_fades_keeps_its_place(seed):
+    glint, faint = Body(20, stop_s=1.1), Body(20, evidence=1.5, shows=0.3, start_s=6)
+    [life] = lives(radar(), 25, [glint, faint], seed)
+    assert {report.cell for report in life} <= {19, 20, 21} and life[-1].state == "confirmed"
+
+
+def test_a_plain_hull_that_the_slow_sum_confirms_has_its_own_alias():
+    stream = radar(400, cell_spacing_m=1.0)
+    tracker, reports = tracker_for(stream), []
+    hull = [Body(cell, 2.0, evidence=9) for cell in range(170, 230)]
+    for step, echoes in enumerate(windows(stream, 6, hull)):
+        reports += tracker.step(256 * step, echoes, 16.0)
+    reports = [report for report in reports if report.state == "confirmed"]
+    assert {(report.track, report.confirmed_by) for report in reports} == {(1, "slow")}
+    np.testing.assert_allclose([report.speed_mps for report in reports], 2, atol=0.5)
+
+
+@pytest.mark.parametrize(("doppler_mps", "state"), [(10, "confirmed"), (0.5, "ended")])
+def test_a_faint_track_lives_only_if_its_doppler_bears_out_its_motion(doppler_mps, state):
+    plain = Body(60, 10, stop_s=8, doppler_mps=doppler_mps)
+    faint = Body(60, 10, evidence=1.2, shows=0.7, doppler_mps=doppler_mps)
+    [life] = lives(radar(), 25, [faint, plain])
+    assert life[-1].state == state
+
+
 def test_a_long_gap_in_the_feed_ends_every_track():
     stream = radar()
     tracker = tracker_for(stream)

@@ -201,6 +201,12 @@ class Gates(Generic[T]):
         self._states[slot] = motion.state
         self._covariances[slot] = motion.covariance
 
+    def excuse(self, owner: T, now_s: float) -> None:
+        """The owner is hidden in another's echo. Count its misses afresh."""
+        row = self._rows[self._slots[owner]]
+        row["returns"] = row["chances"] = 0
+        row["return_s"] = row["chance_s"] = now_s
+
     def remove(self, owner: T) -> None:
         slot = self._slots.pop(owner)
         del self._owners[slot]

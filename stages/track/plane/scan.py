@@ -1,6 +1,7 @@
 """The tracks of a scanning radar: each sighting goes to a track, or to the candidates for one."""
 
 import math
+from collections.abc import Collection
 from itertools import count
 from typing import NamedTuple
 
@@ -84,7 +85,10 @@ class Scan:
             sighting = each.offer.sighting
             if sighting not in taken and target not in taken.values():
                 taken[sighting] = target
-                self.give(target, sighting, same_pass=False)
+        for each in placed:
+            if target := taken.get(each.offer.sighting):
+                self._share(each, target, taken.values())
+                self.give(target, each.offer.sighting, same_pass=False)
         rest = [each for each in placed if each.offer.sighting not in taken]
         for each in sorted(rest, key=lambda each: -each.offer.sighting.peak.log_power):
             if target := self._settle(each):
@@ -140,6 +144,14 @@ class Scan:
         density = self._clutter.density(mark, np.array([mark.number]))
         log_clutter = math.log(density) + log_exposure(plot, dwell_s, self._beam_deg)
         return match.log_density - log_clutter > LEAST_GAIN
+
+    def _share(self, placed: _Placed, taker: Target, served: Collection[Target]) -> None:
+        """A track whose target is crossing the taker's, within one echo, has not missed it."""
+        sighting, now_s = placed.offer.sighting, placed.plot.time_s
+        for other, log_density, _ in placed.matches:
+            if log_density > -math.inf and other not in served and other.crosses(taker, sighting):
+                sighting.is_shared = True
+                self._gates.excuse(other, now_s)
 
     def _settle(self, placed: _Placed) -> Target | None:
         """A sighting that is no track's next is part of one, or a new target, or a candidate."""

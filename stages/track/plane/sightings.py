@@ -62,7 +62,8 @@ class Tally:
 class Sighting:
     """`track` is the beam's own, which goes on following the echo in range.
 
-    `strength` is the sum of the plots' evidence, unclipped. `is_loud` and the fields after it
+    `strength` is the sum of the plots' evidence, unclipped. It `is_shared` if two tracks are within
+    it, and it shows the bearing of neither. `is_loud` and the fields after it
     are as at the latest of them.
     """
 
@@ -75,6 +76,7 @@ class Sighting:
     strength: float = 0.0
     is_swept: bool = False
     is_over: bool = False
+    is_shared: bool = False
     is_loud: bool = False
     time_s: float = 0.0
     cell: float = 0.0
@@ -115,17 +117,19 @@ class Sighting:
         """Whether a sweeping beam has left the body, so that `plot` would be another's."""
         assert window.bearing_deg is not None
         peak = self.peak
-        if degrees_apart(window.bearing_deg, peak.bearing_deg) < PASSED * self.stream.beam_deg:
-            return False
-        if plot is None or self.track.strays:
-            return True
-        cells = slice(plot.first, plot.last + 1)
-        log_power, last = max(echoes.log_power[cells].tolist()), self.readings[-1].log_power
-        if min(log_power, peak.log_power) - last > DIP_DB * NEPERS_PER_DB and not self.is_loud:
-            return True
-        return (
-            peak.log_power - log_power > FADED_DB * NEPERS_PER_DB and not echoes.loud[cells].any()
+        has_moved_on = (
+            degrees_apart(window.bearing_deg, peak.bearing_deg) >= PASSED * self.stream.beam_deg
         )
+        if plot is None:
+            return has_moved_on
+        cells = slice(plot.first, plot.last + 1)
+        log_power = max(echoes.log_power[cells].tolist())
+        if self.track.strays:
+            return has_moved_on or (self.is_swept and log_power > peak.log_power)
+        dip = min(log_power, peak.log_power) - self.readings[-1].log_power
+        has_dipped = dip > DIP_DB * NEPERS_PER_DB and not self.is_loud
+        has_faded = peak.log_power - log_power > FADED_DB * NEPERS_PER_DB
+        return has_moved_on and (has_dipped or (has_faded and not echoes.loud[cells].any()))
 
     def add(self, window: Window, plot: Plot, echoes: Echoes) -> None:
         assert window.bearing_deg is not None
@@ -164,6 +168,8 @@ class Sighting:
         sway_mps = max(SWAY_MPS / math.sqrt(1 + self.tally.seen_s / SWAY_S), LEAST_SWAY_MPS)
         is_aliased = scales.doppler_is_speed and rate_sd_mps > scales.blind_speed_mps / 6
         bearing_deg, bearing_sd_deg = bearing_of(earlier + self.readings, self.stream.beam_deg)
+        if self.is_shared:
+            bearing_sd_deg = max(bearing_sd_deg, self.stream.beam_deg)
         return PlanePlot(
             time_s=self.time_s,
             range_m=max(first_range_m(self.stream) + self.cell * scales.spacing_m, 1.0),

@@ -9,11 +9,14 @@ from ..scales import Scales
 from ..track import SWAY_BLEND, Confirmation, Track
 from .beams import Reading, outshines, strongest
 from .gates import CHANCE_S
-from .motion import Motion, PlanePlot, Polar
+from .motion import VELOCITY, Motion, PlanePlot, Polar
 from .sightings import MOST_READINGS, Sighting, Tally
 
 # Beams this many beamwidths apart are neighbours, and show the same bodies.
 NEIGHBOURS = 1.3
+# Two bodies within this many beamwidths may give one echo. A track is kept through that for this
+# long, if their velocities differ by this much. Otherwise they are probably one body.
+UNRESOLVED, LONGEST_HIDDEN_S, PARTING_MPS = 2.0, 90.0, 1.5
 # Each visit meets another wave, so it has at least this share in how much the Doppler sways.
 VISIT_SHARE = 0.4
 # A new pass has this share in the extent.
@@ -113,6 +116,15 @@ class Target:
             degrees_apart(each.bearing_deg, their_peak.bearing_deg) <= NEIGHBOURS * beam_deg
             for each in ([our_peak] if sighting.is_swept else ours)
         )
+
+    def crosses(self, other: "Target", sighting: Sighting) -> bool:
+        """Whether both should be within this sighting, on courses that will part them again."""
+        if sighting.time_s - self.motion.time_s > LONGEST_HIDDEN_S or self.is_in_pass(sighting):
+            return False
+        ours, theirs = (each.motion.polar(sighting.time_s) for each in (self, other))
+        apart_deg = degrees_apart(ours.bearing_deg, theirs.bearing_deg)
+        apart_mps = math.dist(self.motion.state[VELOCITY:], other.motion.state[VELOCITY:])
+        return apart_deg < UNRESOLVED * sighting.stream.beam_deg and apart_mps > PARTING_MPS
 
     def take(self, sighting: Sighting, same_pass: bool) -> None:
         """Call again at each window for as long as the sighting lasts."""

@@ -82,6 +82,13 @@ def test_neighbours_crossing_boats_and_a_turn_keep_their_own_tracks():
         assert life[-1].observed_s > 85 and min(miss_m(each, craft) for each in life[-15:]) < 25
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_boats_that_pass_within_one_echo_for_half_a_minute_keep_their_ids(seed):
+    crafts = [Craft(1800, 119, 215, 2.5, sway_mps=0.1), Craft(1800, 131, 35, 2.5, sway_mps=0.1)]
+    lives = one_each(lives_of(seen(sweeps(110, 30, 125), crafts, seed)), crafts)
+    assert max(map(miss_m, (life[-1] for life in lives), crafts)) < 20
+
+
 def test_a_ship_has_one_track_for_all_its_sidelobes_beams_and_cells():
     crafts = [Craft(1200, 125, scr_db=50)]
     crafts.append(Craft(1600, 118, 200, 4, scr_db=35, long_m=90, wide_m=120, sway_mps=0.1))

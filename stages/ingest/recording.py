@@ -36,8 +36,6 @@ BLOCK_BYTES, MAX_BLOCK_PULSES = 4 << 20, 4096
 # The features of a larger block might not fit in a frame.
 MAX_BLOCK_BYTES = 64 << 20
 TURNED_CELLS = 32
-# An idle channel is sought in blocks this long, since the first shows that a live one is not.
-IDLE_PULSES = 256
 Read = Callable[[int, int, int], Iterator[Block]]
 
 
@@ -165,7 +163,9 @@ class Recording:
         if source.as_run or not self.contents.may_be_idle:
             return False
         pulses = self._chosen if source.start_s or source.stop_s else range(self.contents.pulses)
-        return never_changes(self._read((pol,), pulses, IDLE_PULSES))
+        return never_changes(
+            self._read((pol,), pulses, self._block_pulses(len(self.contents.pols)))
+        )
 
     def _read(self, pols: tuple[Pol, ...], pulses: range, size: int) -> Iterator[Block]:
         contents, span = self.contents, (pulses.start, pulses.stop, size)
@@ -293,9 +293,7 @@ class Recording:
         Within a block, only the bearing may change.
         """
         chosen, cells = self._chosen, self.contents.cells
-        pulse_bytes = replace(self.stream, cells=cells).pulse_bytes
-        size = size or min(max(BLOCK_BYTES // pulse_bytes, 1), MAX_BLOCK_PULSES)
-        size = min(size, MAX_BLOCK_BYTES // pulse_bytes)
+        size = self._block_pulses(len(self.channels.used) or 1, size)
         corrects = self.contents.raw_counts or self.source.correct_iq
         to_cells = rows_to_cells(cells, self.stream.channels, corrects, self.compression)
         for pulse, samples in self._read(self.channels.used, chosen, size):
@@ -313,6 +311,11 @@ class Recording:
             plan = planner.plan(range(block.pulse, block.stop), header, self.turns_in(block))
             for each, samples in cutter.push(block, plan.windows):
                 yield Block(each.pulse, samples)
+
+    def _block_pulses(self, channels: int, wanted: int = 0) -> int:
+        pulse_bytes = 8 * self.contents.cells * channels
+        size = wanted or min(max(BLOCK_BYTES // pulse_bytes, 1), MAX_BLOCK_PULSES)
+        return min(size, MAX_BLOCK_BYTES // pulse_bytes)
 
     def _split(self, block: Block) -> Iterator[Block]:
         for part in self._headers.split(range(block.pulse, block.stop)):

@@ -42,6 +42,7 @@ class Found(NamedTuple):
 
     pd: float
     pfa: Rate
+    early_pfa: float
 
 
 def _with_targets(
@@ -85,6 +86,7 @@ def _found(
     return Found(
         float(np.mean(looks > np.quantile(margin[clutter], 1 - settings.pfa))),
         rate(alarms, clutter.sum(1), blocks_of(time_s), WINDOW_OVERLAP),
+        float(np.mean(margin[labels.clutter & ~clutter] > 0)),
     )
 
 
@@ -100,6 +102,7 @@ def _compared(
     together, best = found["all"], max(found[pol].pd for pol in singles)
     readings = [
         Reading(Figure.PFA, (together.pfa.rate or 0) / settings.pfa),
+        Reading(Figure.EARLY_PFA, together.early_pfa / settings.pfa),
         Reading(Figure.BEST_CHANNEL_PD, best),
         Reading(Figure.PD_OVER_BEST_CHANNEL, together.pd - best),
     ]
@@ -168,12 +171,12 @@ def measured_clutter(path: Path, scr_db: float) -> Outcome:
 
 
 HALF_FOUND = Bound(Figure.BEST_CHANNEL_PD, 0.35, 0.65)
-RATE_HELD = Bound(Figure.PFA, 1 / 1.5, 1.5)
-GAINS = (HALF_FOUND, RATE_HELD, Bound(Figure.PD_OVER_BEST_CHANNEL, at_least=0.1))
-NO_HARM = (HALF_FOUND, RATE_HELD, Bound(Figure.PD_OVER_BEST_CHANNEL, at_least=-0.02))
+RATE_HELD = (Bound(Figure.PFA, 1 / 1.5, 1.5), Bound(Figure.EARLY_PFA, 1 / 3, 3))
+GAINS = (HALF_FOUND, *RATE_HELD, Bound(Figure.PD_OVER_BEST_CHANNEL, at_least=0.1))
+NO_HARM = (HALF_FOUND, *RATE_HELD, Bound(Figure.PD_OVER_BEST_CHANNEL, at_least=-0.02))
 
 CHANNELS = [
-    Row("channels/measured", Measured(MEASURED_FILE, partial(measured_clutter, scr_db=-20)), GAINS),
+    Row("channels/measured", Measured(MEASURED_FILE, partial(measured_clutter, scr_db=-18)), GAINS),
     *(
         Row(
             f"channels/{sea}",

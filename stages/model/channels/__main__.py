@@ -36,9 +36,9 @@ SUBSETS: tuple[tuple[Pol, ...], ...] = (
 )
 TREES, DEPTH, LEARNING_RATE = 200, 5, 0.12
 # A false alarm weighs this many nats more than a miss, which spends the trees near a threshold.
-LOG_COST = 1.5
-# These differ with a radar's calibration, so they are left to the trees that are trained on it.
-CALIBRATED = ("line_alpha", "line_like_ratio", "line_cross_share")
+LOG_COST = 0.7
+# Alpha turns with the phase between a radar's HH and VV, so it is left to that radar's own trees.
+LEFT_OUT = "line_alpha"
 
 
 def _polarised(scenario: Scenario, rng: np.random.Generator) -> Scenario:
@@ -84,7 +84,7 @@ def train_combiner(examples: Examples) -> CombinerFile:
     clutter, targets = (each[each[:, IN_USE] > 1] for each in examples)
     values = np.concatenate([clutter, targets])
     is_target = np.arange(len(values)) >= len(clutter)
-    columns = np.flatnonzero([name not in CALIBRATED for name in CHANNEL_NAMES])
+    columns = np.flatnonzero([name != LEFT_OUT for name in CHANNEL_NAMES])
     data = xgboost.DMatrix(
         values[:, columns],
         is_target,

@@ -1,4 +1,4 @@
-"""Choosing among a source's polarisations, and doing to each what is done to one."""
+"""Choosing among a source's polarisations."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
@@ -7,10 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...pipeline.errors import InputError
-from ..records.stream import ALL_POLS, FIRST_POL, Block, Pol, Samples, each_channel
+from ..records.stream import ALL_POLS, FIRST_POL, Block, Pol
 from .source import Source
-
-Transform = Callable[[Samples], Samples]
 
 
 class ChannelChoice(NamedTuple):
@@ -68,16 +66,3 @@ def picked(samples: NDArray[Any], offered: Sequence[Pol], used: Sequence[Pol]) -
     if len(used) == 1:
         return samples[..., offered.index(used[0])]
     return samples if len(used) == len(offered) else samples[..., list(map(offered.index, used))]
-
-
-def on_each_channel(make: Callable[[], Transform], channels: Sequence[Pol] | None) -> Transform:
-    """`make` gives a transform of (pulses, cells). Each channel gets its own."""
-    if not channels:
-        return make()
-    transforms = [make() for _ in channels]
-
-    def transform(samples: Samples) -> Samples:
-        pairs = zip(transforms, each_channel(samples), strict=True)
-        return np.stack([own(channel) for own, channel in pairs], 2)
-
-    return transform

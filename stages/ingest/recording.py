@@ -18,15 +18,13 @@ from .antenna.held import turns_of
 from .antenna.planner import WindowPlanner, too_fast_words
 from .channels import (
     ChannelChoice,
-    Transform,
     choose_channels,
     never_changes,
-    on_each_channel,
     picked,
     wants_first_only,
 )
 from .front_end.compression import Compression
-from .front_end.each_channel import FrontEnds
+from .front_end.each_channel import FrontEnds, rows_to_cells
 from .headers import HeaderChange, Headers
 from .source import Source
 from .truth import Presence
@@ -91,22 +89,6 @@ def _row_by_row(samples: Any) -> Samples:
         for cell in range(0, out.shape[1], strip):
             out[:, cell : cell + strip] = samples[:, cell : cell + strip]
     return out
-
-
-def rows_to_cells(
-    columns: int, channels: tuple[Pol, ...] | None, corrects_iq: bool, compression: Compression
-) -> Transform:
-    """I/Q correction, which takes Numba and so is imported only if wanted, and compression."""
-    if not corrects_iq:
-        compresses = type(compression) is not Compression
-        return on_each_channel(lambda: compression, channels if compresses else None)
-    from .front_end.iq import IqCorrection
-
-    def for_one_channel() -> Transform:
-        correct = IqCorrection(columns)
-        return lambda rows: compression(correct(rows))
-
-    return on_each_channel(for_one_channel, channels)
 
 
 def chosen_pulses(source: Source, pulses: int, prf_hz: float) -> range:
@@ -264,6 +246,7 @@ class Recording:
         return said.timed(-skipped, said.start_time) if skipped else said
 
     def require_window(self, window: int) -> None:
+        """A `window` of 1 asks only that it is not empty."""
         if self.pulses < window:
             turned = self.contents.cells >= window
             raise InputError(
@@ -271,7 +254,7 @@ class Recording:
                 f" shorter than a window of {window}."
                 + (" If its rows are cells, give --axes cells,pulses" if turned else "")
             )
-        if any(self.planned(window, window // 2)):
+        if window == 1 or any(self.planned(window, window // 2)):
             return
         if self.turns:
             raise InputError(f"{self.source.location}: {too_fast_words(self.stream)}")

@@ -1,11 +1,44 @@
-"""A front end for each of a stream's channels."""
+"""The front end, run on each of a stream's channels as if it were alone."""
 
 from collections import defaultdict
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ...records.stream import POLS, Block, FrontEndNote, Pol, Stream, each_channel
+from ...records.stream import POLS, Block, FrontEndNote, Pol, Samples, Stream, each_channel
 from .chain import FrontEnd
+from .compression import Compression
+
+Transform = Callable[[Samples], Samples]
+
+
+def _on_each_channel(make: Callable[[], Transform], channels: Sequence[Pol] | None) -> Transform:
+    """`make` gives a transform of (pulses, cells). Each channel gets its own."""
+    if not channels:
+        return make()
+    transforms = [make() for _ in channels]
+
+    def transform(samples: Samples) -> Samples:
+        pairs = zip(transforms, each_channel(samples), strict=True)
+        return np.stack([own(channel) for own, channel in pairs], 2)
+
+    return transform
+
+
+def rows_to_cells(
+    columns: int, channels: tuple[Pol, ...] | None, corrects_iq: bool, compression: Compression
+) -> Transform:
+    """I/Q correction, which takes Numba and so is imported only if wanted, and compression."""
+    if not corrects_iq:
+        compresses = type(compression) is not Compression
+        return _on_each_channel(lambda: compression, channels if compresses else None)
+    from .iq import IqCorrection
+
+    def for_one_channel() -> Transform:
+        correct = IqCorrection(columns)
+        return lambda rows: compression(correct(rows))
+
+    return _on_each_channel(for_one_channel, channels)
 
 
 class FrontEnds:

@@ -12,8 +12,9 @@ from ...records.messages import News, Ready, Tally
 from ...records.status import Health
 from ...records.stream import Block
 from ..antenna.planner import too_fast_words
-from ..channels import ChannelChoice, Transform
-from ..recording import MAX_BLOCK_BYTES, rows_to_cells
+from ..channels import ChannelChoice
+from ..front_end.each_channel import Transform, rows_to_cells
+from ..recording import MAX_BLOCK_BYTES
 from ..stage import REPEAT_S, IngestStage, IngestTask
 from .queue import PulseQueue, Queued
 from .receivers import NativeReceiver, RawReceiver

@@ -30,6 +30,8 @@ def main(arguments: argparse.Namespace) -> None:
         used, idle = recording.channels
         facts |= {"pols": contents.pols, "pol": ",".join(used)} | ({"idle": idle} if idle else {})
     facts = msgspec.to_builtins(facts | contents.details)
+    if contents.pols_apart and recording.channels.used[1:]:
+        facts.pop("variable", None)  # each channel has its own
     for note in contents.notes:
         say(note)
     if arguments.json:

@@ -33,7 +33,7 @@ from .recovery.journal import Entry
 from .retraining.learner import Learner
 from .retraining.policy import RetrainState
 from .settings import DetectorSettings
-from .signal_faults import SignalFaults
+from .signal_faults import MENDED_FAULTS, SignalFaults
 from .threshold.clutter_record import Floats, Mask
 
 
@@ -320,6 +320,8 @@ class Detector:
         time_s = self.stream.time_s(self.pulse)
         for event in self._signal.observe(time_s, checks, live | masked, control.screen.steady):
             self.note(event)
+            if isinstance(event, events.SignalFault) and event.fault in MENDED_FAULTS:
+                self._place.receiver_mended()
         return self._signal.floods(alarms, self._place.tracker.occupied, control.pfa)
 
     def _note_learning(self, event: AnyEvent | None) -> None:

@@ -25,6 +25,9 @@ from .threshold.control import Decision
 from .threshold.measured_rate import MeasuredRate
 from .threshold.timing import Timing
 
+# The front end names a fault of the receiver's within this time.
+MENDING_S = 8.0
+
 
 class Stepped(NamedTuple):
     """A window's track `reports`, the step that left quarantine, and any change of sea."""
@@ -97,6 +100,15 @@ class Place:
             self._measured.add(sector.control.pfa, admitted)
         self.steps += 1
         return Stepped(reports, admitted, change)
+
+    def receiver_mended(self) -> None:
+        """The front end has found a fault, which has flooded the latest windows.
+
+        A stare soon outgrows them, but in a scan they may be much of what a sector has.
+        """
+        if self.antenna.scanning:
+            step = self.steps - self.timing.steps(MENDING_S)
+            self.compass.discard_since(step, self.sector.seen_s - MENDING_S)
 
     def add_to(self, status: Status) -> Status:
         """In a scan the thresholds are the latest sector's, and the rates those of them all."""

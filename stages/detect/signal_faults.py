@@ -41,6 +41,8 @@ LISTED_RUNS = 6
 MAX_NOTES = 1 << 16
 # While the front end cleans, it sends a note more often than this.
 NOTE_S = 3.0
+# The front end removes these from every bearing, once it has found them.
+MENDED_FAULTS = {"dc_offset", "hum", "spur", "leakage"}
 # A model must not learn from a window with any of these.
 _UNTYPICAL = {"zero_pulses", "interference", "gain_step", "noise_only"}
 

@@ -82,6 +82,14 @@ class Compass:
         self._restored, self._saved, self._saved_s = [], [], -math.inf
         self.current.change_model(model, fitted)
 
+    def discard_since(self, step: int, time_s: float) -> None:
+        """What every sector has seen since then was not sea."""
+        spoilt = [each for each in self._sectors.values() if each.seen_s >= time_s]
+        for sector in spoilt:
+            sector.discard_from(step)
+        for sector in spoilt:
+            sector.refit()
+
     def status(self) -> list[SectorStatus]:
         width_deg = round(self.width_deg, 3)
         return [self._sectors[key].status(width_deg) for key in sorted(self._sectors)]
@@ -148,8 +156,7 @@ class Compass:
             sector.control.calibration.restore(nearest.calibration, self._restored_is_fresh)
             sector.set_pfa(self._pfa)
         elif len(self._sectors) > 1:
-            sector.control.refit()
-            sector.set_levels()
+            sector.refit()
 
     def _update(self, sector: Sector) -> None:
         if sector.model is not self._model:

@@ -84,9 +84,15 @@ class Sector:
 
     def change_model(self, model: Model, fitted: range) -> None:
         self.model = model
-        first = self.steps - len(self._place_steps)
-        start, stop = (bisect_left(self._place_steps, end) for end in (fitted.start, fitted.stop))
-        self.control.change_model(model, range(first + start, first + stop))
+        own = range(self._own_step(fitted.start), self._own_step(fitted.stop))
+        self.control.change_model(model, own)
+        self.set_levels()
+
+    def discard_from(self, step: int) -> None:
+        self.control.discard_from(self._own_step(step))
+
+    def refit(self) -> None:
+        self.control.refit()
         self.set_levels()
 
     def decide(self, features: Features, scores: Floats, usable: Mask) -> Decision:
@@ -195,6 +201,10 @@ class Sector:
             )
             for zone, measured in enumerate(rate.by_zone())
         ]
+
+    def _own_step(self, step: int) -> int:
+        """Its first since that step of its place."""
+        return self.steps - len(self._place_steps) + bisect_left(self._place_steps, step)
 
     def _place_step(self, step: int) -> int:
         back = min(max(self.steps - step, 1), len(self._place_steps))

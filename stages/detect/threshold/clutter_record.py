@@ -192,6 +192,10 @@ class ClutterRecord:
         totals = bins[:admitted, TOTALS][clutter[:admitted]]
         return Loan(bins[:, SCORES][clutter], self._regions[rows][clutter], totals)
 
+    def discard_from(self, step: int) -> None:
+        """Those of the steps from there on that are still in quarantine will never count."""
+        self._clutter[np.arange(max(step, self._admitted), self.steps) % len(self._bins)] = False
+
     def trim(self, windows: float, steps: int) -> None:
         """Forget what is beyond both that many windows and that many steps."""
         while self.windows > windows and self._admitted - self.oldest > steps:

@@ -141,6 +141,10 @@ class FalseAlarmControl:
         self._loan = None
         self.refit()
 
+    def discard_from(self, step: int) -> None:
+        self.record.discard_from(step)
+        self._loan = None
+
     def lend(self, windows: int) -> Loan:
         if self._loan is None:
             self._loan = self.record.lend(windows, self.screen.likely_clutter())

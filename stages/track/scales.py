@@ -11,6 +11,14 @@ from ..records.stream import Stream
 ASSUMED_SPACING_M = 15.0
 # Finer cells are pooled to this, or a boat would have to change cells at every step.
 POOL_M = 16.0
+# Where a Doppler bin is wider than this, as at L band, the sea stays like a line for seconds.
+FINE_BIN_MPS = 0.08
+
+
+def lingering(window_s: float, hz_per_mps: float) -> float:
+    """How many times higher the sea drives a sum of evidence than it does at X band."""
+    bin_mps = 1 / (window_s * hz_per_mps)
+    return max(bin_mps / FINE_BIN_MPS, 1) ** 0.5
 
 
 class Scales(NamedTuple):

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..numerics.jit import helper, kernel
-from .scales import Scales
+from .scales import Scales, lingering
 
 Floats = NDArray[np.float32]
 
@@ -43,9 +43,6 @@ LEVEL_SHARE, LEVEL_SCALE = 0.08, 0.6
 # That holds on simulated seas, whose peaks have an RMS under this. On a more persistent sea the
 # level rises with the RMS, over this time, in the median pool. Targets must not raise it further.
 USUAL_RMS, RMS_S, MOST_RAISE = 0.33, 60.0, 2.0
-# Where a Doppler bin is wider than this, as at L band, the sea stays like a line for seconds on
-# end. The level then rises as this power of the bin's width.
-FINE_BIN_MPS, COARSE_POWER = 0.08, 0.35
 
 
 class Lanes(NamedTuple):
@@ -214,9 +211,9 @@ class SlowSum:
         self._steps = 0
         share = false_tracks_per_hour * scales.step_s / scales.weight / 3600 / pools
         self._mean_square = np.zeros(pools, np.float32)
-        bin_mps = scales.weight / scales.step_s / scales.hz_per_mps
-        scale = LEVEL_SCALE * max(bin_mps / FINE_BIN_MPS, 1) ** COARSE_POWER
-        self.least_level = scale * math.log(LEVEL_SHARE / min(share, LEVEL_SHARE / 1000))
+        self._usual_level = LEVEL_SCALE * math.log(LEVEL_SHARE / min(share, LEVEL_SHARE / 1000))
+        window_s = scales.step_s / scales.weight
+        self.least_level = self._usual_level * lingering(window_s, scales.hz_per_mps)
 
     def add(self, evidence: Floats, doppler_hz: Floats, tracked: NDArray[np.bool_]) -> Peaks:
         """Take one window. `tracked` cells are no references, and their lanes are emptied."""
@@ -243,7 +240,7 @@ class SlowSum:
 
     def level(self) -> float:
         rms = math.sqrt(np.median(self._mean_square))
-        return self.least_level * min(max(rms / USUAL_RMS, 1), MOST_RAISE)
+        return max(self.least_level, self._usual_level * min(rms / USUAL_RMS, MOST_RAISE))
 
     def gain_at(self, cell: float, speed_mps: float) -> float:
         """What the latest window is worth to a target at this place and speed."""

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ...model.model import Model
 from ...model.tail import BINS, Tail, fit_counts
+from ...track.scales import lingering
 from .clutter_record import SCORES, TOTALS, ClutterRecord, Floats, Loan, Mask
 from .regional_tails import RegionalTails, cautious, fit_regions, regional_levels, swath_level
 from .regions import Regions
@@ -74,6 +75,7 @@ class Calibration:
     def __init__(self, model: Model, regions: Regions, timing: Timing, pool: int = 1) -> None:
         self._regions = regions
         self._pool = pool
+        self._totals_scale = TOTALS_SCALE * lingering(timing.window_s, regions.hz_per_mps)
         self._repeats = timing.repeats
         self._latest_scores: deque[Floats] = deque(maxlen=timing.steps(LIFT_S))
         self._totals: Tail | None = None
@@ -161,7 +163,7 @@ class Calibration:
 
     def confirmation_level(self, rate: float) -> float:
         """The tracker's total that at most a share `rate` of clutter windows reaches."""
-        level = TOTALS_SCALE * math.log(TOTALS_SHARE / min(rate, TOTALS_SHARE / 10))
+        level = self._totals_scale * math.log(TOTALS_SHARE / min(rate, TOTALS_SHARE / 10))
         if self._totals is None:
             return level + EARLY_MARGIN
         margin = EARLY_MARGIN * EARLY_WINDOWS / (EARLY_WINDOWS + self._totals.windows)
@@ -178,7 +180,7 @@ class Calibration:
         self.provisional = False
         self.tail = fit_counts(scores, self._model.tail.scale, self._repeats)
         if totals.sum() >= MIN_WINDOWS:
-            self._totals = fit_counts(totals, TOTALS_SCALE, self._repeats * self._pool)
+            self._totals = fit_counts(totals, self._totals_scale, self._repeats * self._pool)
 
     def _set_lift(self) -> None:
         self.lift = 0.0

@@ -134,3 +134,11 @@ def test_the_confirmation_level_starts_high_and_follows_the_sums_within_bounds()
     )
     assert usual == pytest.approx(0.5 * math.log(0.03 / 1e-6), abs=0.6)
     assert short <= usual < unknown and usual < long == longer
+
+
+def test_the_confirmation_level_is_higher_at_l_band_before_any_sum_has_shown_it():
+    x_band, l_band = (
+        Calibration(model(), Regions(CELLS, hz_per_mps), TIMING).confirmation_level(1e-6)
+        for hz_per_mps in (60, 8.7)
+    )
+    assert l_band > x_band + 3

@@ -13,9 +13,11 @@ import numpy as np
 
 from ..scales import Scales
 from ..track import Confirmation
+from .beams import Reading
 from .clutter import ClutterMap, Mark
 from .gates import CHANCE_S, Gates, Match
-from .motion import Motion, PlanePlot, closing_density
+from .kalman import PlanePlot, closing_density
+from .motion import Motion
 from .sightings import Sighting
 
 # The share of the allowed false tracks that chains may give. The beam's own sums have less time
@@ -55,6 +57,10 @@ class Chain:
     @property
     def sighting(self) -> Sighting:
         return self.links[-1].sighting
+
+    @property
+    def readings(self) -> list[Reading]:
+        return self.sighting.readings
 
 
 def log_exposure(plot: PlanePlot, dwell_s: float, beam_deg: float) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...numerics.jit import kernel
-from .motion import folded
+from .kalman import folded
 
 # Sightings are forgotten over this time. They are kept by zones of range, so many in each.
 MEMORY_S, ZONE_M, KEPT = 180.0, 1000.0, 2048

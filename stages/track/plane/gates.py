@@ -11,7 +11,8 @@ from ...numerics.jit import helper, kernel
 from ..echoes import NEPERS_PER_DB
 from ..plots import SAME_BODY_MPS
 from .beams import LEAST_SKIRT_DB, Reading
-from .motion import GATE, MANOEUVRE_MPS, Motion, PlanePlot, Prior, fit, folded
+from .kalman import GATE, MANOEUVRE_MPS, PlanePlot, Prior, fit, folded
+from .motion import Motion
 from .sightings import Outline
 
 T = TypeVar("T")

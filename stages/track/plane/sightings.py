@@ -13,7 +13,7 @@ from ..scales import Scales
 from ..track import HULL_ERROR_SHARE, Track
 from ..tracker import Tracker
 from .beams import Reading, bearing_of, strongest
-from .motion import PlanePlot
+from .kalman import PlanePlot
 
 # A stream that does not give its range axis is taken to begin here.
 ASSUMED_FIRST_RANGE_M = 1000.0

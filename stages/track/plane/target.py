@@ -9,7 +9,8 @@ from ..scales import Scales
 from ..track import SWAY_BLEND, Confirmation, Track
 from .beams import Reading, outshines, strongest
 from .gates import CHANCE_S
-from .motion import VELOCITY, Motion, PlanePlot, Polar
+from .kalman import GATE, VELOCITY, PlanePlot
+from .motion import Motion, Polar
 from .sightings import MOST_READINGS, Sighting, Tally
 
 # Beams this many beamwidths apart are neighbours, and show the same bodies.
@@ -34,8 +35,7 @@ class Target:
     def __init__(self, track: Track, scales: Scales) -> None:
         self.track = track
         self._scales = scales
-        self._before: Motion | None = None
-        self._extent_before: float | None = None
+        self._before = track
         self._earlier: list[Reading] = []
         self._best: PlanePlot | None = None
         self._pass_began_s = -math.inf
@@ -124,7 +124,12 @@ class Target:
         ours, theirs = (each.motion.polar(sighting.time_s) for each in (self, other))
         apart_deg = degrees_apart(ours.bearing_deg, theirs.bearing_deg)
         apart_mps = math.dist(self.motion.state[VELOCITY:], other.motion.state[VELOCITY:])
-        return apart_deg < UNRESOLVED * sighting.stream.beam_deg and apart_mps > PARTING_MPS
+        reach_m = self.extent_m + other.extent_m + self._scales.guard * self._scales.spacing_m
+        return (
+            apart_deg < UNRESOLVED * sighting.stream.beam_deg
+            and abs(ours.range_m - theirs.range_m) < reach_m
+            and apart_mps > PARTING_MPS
+        )
 
     def take(self, sighting: Sighting, same_pass: bool) -> None:
         """Call again at each window for as long as the sighting lasts."""
@@ -132,14 +137,25 @@ class Target:
         if sighting is not self.sighting:
             self._earlier = self.readings[-MOST_READINGS:] if same_pass else []
             if not same_pass:
-                self._before = track.motion
-                self._extent_before = track.extent if track.motion else None
+                self._before = dataclasses.replace(track)
                 self._pass_began_s = sighting.track.born_s
             self._begin(sighting)
         if sighting.tally.plots > self._counted.plots:
             self._count(sighting)
             self._update(sighting)
         track.unseen_s = sighting.track.unseen_s
+
+    def log_density_instead(self, plot: PlanePlot) -> float:
+        """That of `plot`, had the present pass not been taken; -inf outside the gate."""
+        if self._before.motion is None:
+            return -math.inf
+        fitted = self._before.motion.fitted(plot, self._scales.max_speed_mps)
+        return fitted.log_density if fitted.chi_square < GATE else -math.inf
+
+    def give_up_pass(self) -> None:
+        self.track.motion = self._before.motion
+        self.track.extent = self._before.extent
+        self.track.only_bearing_deg = self._before.only_bearing_deg
 
     def predict(self, now_s: float, first_m: float) -> Polar:
         """Bring `track` to where it should be by now."""
@@ -189,9 +205,9 @@ class Target:
             self._best = plot
             track.doppler_hz = theirs.doppler_hz
             track.mean_doppler_hz = theirs.mean_doppler_hz
-            extent = self._extent_before or theirs.extent
+            extent = self._before.extent if self._before.motion else theirs.extent
             track.extent = extent + EXTENT_SHARE * (theirs.extent - extent)
-        before, fastest_mps = self._before, self._scales.max_speed_mps
+        before, fastest_mps = self._before.motion, self._scales.max_speed_mps
         track.motion = before.updated(plot, fastest_mps) if before else Motion.begun(plot)
         track.observed_s = round(plot.time_s, 6)
 

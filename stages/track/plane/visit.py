@@ -13,6 +13,8 @@ SIGHTING_LEVEL = 1.0
 # An echo that has been seen for this long is no burst of the sea's, so the beam's own sums may
 # confirm it, and a track may take it before it is over.
 LASTING_S = 1.0
+# In a very slow sweep, a track waits this long at most for the beam to pass.
+LONGEST_WAIT_S = 8.0
 
 
 class Visit:
@@ -70,7 +72,12 @@ class Visit:
         return self._closed(list(self.sightings.values()))
 
     def lasting(self) -> list[Sighting]:
-        return [each for each in self.sightings.values() if self._has_lasted(each)]
+        """Those that need not wait for their end. A swept one has no good bearing until then."""
+        return [
+            each
+            for each in self.sightings.values()
+            if self._has_lasted(each) and (not each.is_swept or each.tally.seen_s >= LONGEST_WAIT_S)
+        ]
 
     def offer_of(self, sighting: Sighting) -> Offer:
         is_sure = sighting.track.confirmation is not None and self._has_lasted(sighting)

@@ -5,7 +5,8 @@ import numpy as np
 from .beams import Reading
 from .clutter import ClutterMap, Mark
 from .gates import Gates, Outline
-from .motion import Motion, PlanePlot
+from .kalman import PlanePlot
+from .motion import Motion
 
 
 def warm_up_scan() -> None:

@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import multivariate_normal
 from seastare.stages.records.stream import turn_deg
 from seastare.stages.track.plane.beams import Reading, bearing_of, outshines
-from seastare.stages.track.plane.motion import (
+from seastare.stages.track.plane.kalman import (
     STEADY_MPS2,
     TOSS,
     TOSSED_SHARE,

@@ -89,6 +89,13 @@ def test_boats_that_pass_within_one_echo_for_half_a_minute_keep_their_ids(seed):
     assert max(map(miss_m, (life[-1] for life in lives), crafts)) < 20
 
 
+def test_a_burst_that_the_beam_meets_first_does_not_take_a_track_from_its_target():
+    floater = Craft(1300, 125, sway_mps=0)
+    burst = Craft(1300, 122.5, sway_mps=0, scr_db=4, start_s=75, stop_s=80)
+    [life] = lives_of(seen(sweeps(110, 30, 90, one_way=True), [floater, burst]))
+    assert bearing_error_deg([each for each in life if each.time_s > 80], floater) < 0.3
+
+
 def test_a_ship_has_one_track_for_all_its_sidelobes_beams_and_cells():
     crafts = [Craft(1200, 125, scr_db=50)]
     crafts.append(Craft(1600, 118, 200, 4, scr_db=35, long_m=90, wide_m=120, sway_mps=0.1))

@@ -10,7 +10,7 @@ from ..echoes import NEPERS_PER_DB, Echoes
 from ..plots import Plot
 from ..reports import WITHIN_CELL
 from ..scales import Scales
-from ..track import HULL_ERROR_SHARE, Track
+from ..track import AGREE_MPS, HULL_ERROR_SHARE, Track
 from ..tracker import Tracker
 from .beams import Reading, bearing_of, strongest
 from .kalman import PlanePlot
@@ -166,7 +166,8 @@ class Sighting:
         error_m = math.hypot(math.sqrt(self.cell_variance) / 2, *blur_cells) * scales.spacing_m
         rate_sd_mps = math.sqrt(track.rate_variance) * scales.spacing_m
         sway_mps = max(SWAY_MPS / math.sqrt(1 + self.tally.seen_s / SWAY_S), LEAST_SWAY_MPS)
-        is_aliased = scales.doppler_is_speed and rate_sd_mps > scales.blind_speed_mps / 6
+        is_settled = rate_sd_mps < min(AGREE_MPS, scales.blind_speed_mps / 6)
+        is_aliased = scales.doppler_is_speed and not is_settled
         bearing_deg, bearing_sd_deg = bearing_of(earlier + self.readings, self.stream.beam_deg)
         if self.is_shared:
             bearing_sd_deg = max(bearing_sd_deg, self.stream.beam_deg)

@@ -7,11 +7,11 @@ from seastare.stages.track.plane.kalman import (
     STEADY_MPS2,
     TOSS,
     TOSSED_SHARE,
-    Motion,
     PlanePlot,
     Prior,
     fit,
 )
+from seastare.stages.track.plane.motion import Motion
 
 
 def plot_of(time_s, place, velocity, noise=(0, 0, 0), blind_mps=0.0):

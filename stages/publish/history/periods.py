@@ -51,7 +51,7 @@ class Periods:
             self._clock.at(header.time_s(pulse) + hop / header.prf_hz), start + SHORTEST_ROW_S
         )
         has_stared = pulse - self._turn[0] >= STARE_S * header.prf_hz
-        if self.scanning and has_stared and not has_turned:
+        if self.scanning and has_stared and not has_turned and bearing_deg is not None:
             self.scanning = False
             period = period and self._settle(period, *self._turn)
         elif has_turned and not (self.scanning or has_stared):

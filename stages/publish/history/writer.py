@@ -67,6 +67,8 @@ class HistoryWriter:
         self.path, self.run, self._limit_bytes = path, run, limit_bytes
         self.clock = Clock(run.live)
         self.stories = Stories(self.clock)
+        # Whether each track's windows are counted, which needs the bearing of every one.
+        self.counts_windows = True
         self._database: sqlite3.Connection | None = None
         self._level = Level()
         self._pools = [Pool(grain) for grain in (FINE, MEDIUM, COARSE)]
@@ -184,7 +186,8 @@ class HistoryWriter:
             if tested[index] and bearing_deg is not None:
                 self._sweeps.add(start, stop, bearing_deg, header.beam_deg)
             scanned_deg = bearing_deg if self._periods.scanning else None
-            self.stories.add_window(time_s, margins[index], header, scanned_deg)
+            if self.counts_windows:
+                self.stories.add_window(time_s, margins[index], header, scanned_deg)
             while untold and (untold[0].pulse <= pulse or pulse == pulses[-1]):
                 self.stories.add_reports([untold.popleft()], header)
             self._pool(0, [Row(start, stop, 1, axis, planes[index])])

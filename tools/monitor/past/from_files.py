@@ -64,6 +64,7 @@ def _draw_up(folder: Path, path: Path) -> None:
         run = Run(f"stored {index}", summary.source if summary else str(folder), live=False)
         run.settings, run.status = summary.settings if summary else {}, status
         writer = HistoryWriter(path, run, limit_bytes=1e15)
+        writer.counts_windows = not status.scanning
         if header := status.header:
             if not dated:
                 writer.clock.fix("none", offset_s)

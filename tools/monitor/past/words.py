@@ -108,6 +108,8 @@ def answer_words(answer: Classification) -> str:
 
 def evidence_words(story: Story, going: bool) -> str:
     """A track rests on many windows, so no single one speaks for it."""
+    if not (story.windows or story.recent_windows):
+        return "None of its windows has been counted"
     if going:
         count = f"{story.recent_detected} of its last {story.recent_windows}"
     else:

@@ -14,6 +14,7 @@ export class PlanView {
   view = { east: 0, north: 0, scale: 0.1 };
   isFitted = true;
   watched = new Set();
+  spots = new Map();
 
   constructor(run, timeline, select) {
     Object.assign(this, { run, timeline, select, box: $("plan"), canvas: $("plan-canvas") });
@@ -157,13 +158,17 @@ export class PlanView {
       const down = placeAt(1, tag.course_deg ?? 180)[1] > 0.01 ? 1 : -1;
       const spots = [1, -1, 0, 2, -2, 3, -3].slice(0, tag.rank < 4 ? 7 : 3).flatMap(row =>
         [x + TAG_GAP_PX, x - TAG_GAP_PX - wide].map(left => ({ left, top: y - LINE_PX / 2 + down * row * (LINE_PX + 1), wide })));
-      const spot = spots.find(each => painter.isFree(each, taken));
+      // It stays where it was if it can, and is never nearer to another mark unless it must be.
+      const gap = ({ left, top }, at) => Math.hypot(Math.max(left - at[0], at[0] - left - wide, 0), Math.max(top - at[1], at[1] - top - LINE_PX, 0));
+      const free = [spots[this.spots.get(tag.key)], ...spots].filter(each => each && painter.isFree(each, taken));
+      const spot = free.find(each => wanted.every(other => gap(each, other.at) >= gap(each, tag.at))) ?? free[0];
       if (!spot) continue;
       taken.push(spot);
-      placed.push({ ...tag, ...spot });
+      placed.push({ ...tag, ...spot, index: spots.indexOf(spot) });
       const end = [spot.left > x ? spot.left : spot.left + wide, spot.top + LINE_PX / 2], clear = 7 / Math.hypot(end[0] - x, end[1] - y);
       ctx.stroke(new Path2D(`M${x + clear * (end[0] - x)} ${y + clear * (end[1] - y)}L${end.join(" ")}`));
     }
+    this.spots = new Map(placed.map(({ key, index }) => [key, index]));
     fillList($("plan-tags"), placed, tag => tag.key, tag => element(tag.track ? "button" : "span"), (made, { left, top, wide, text, kind, track }) => {
       Object.assign(made.style, { left: `${left}px`, top: `${top}px`, width: `${wide}px` });
       made.className = `tag ${kind}`;

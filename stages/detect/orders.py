@@ -5,9 +5,8 @@ When a staring beam is turned, its spans of range wait for it to come back, and 
 changes they keep their ranges in metres. Sectors belong to their site, and polygons to the Earth.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
-import msgspec
 import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
@@ -23,8 +22,6 @@ from ..records.commands import (
     AddZone,
     AlreadyDone,
     Command,
-    OrderName,
-    Pfa,
     RemoveAreas,
     RemoveMask,
     RemoveSpan,
@@ -42,66 +39,10 @@ from ..track.areas.standing import after, area_words, check_amount, check_order,
 from ..track.areas.watch import AreasInForce
 from ..track.spans import Ranges, is_same_span, span_words
 from ..track.track import Track
-from .settings import DetectorSettings
+from .recovery.placed_orders import FIELDS, Orders, PlacedOrders, moved
 
-# Orders are kept for this many other bearings; past that, the oldest are forgotten.
-MAX_PLACES = 360
 # A message names at most this many spans.
 NAMED_SPANS = 8
-_FIELDS: dict[OrderName, tuple[str, ...]] = {
-    "pfa": ("pfa",),
-    "masks": ("masks", "mask_areas"),
-    "zones": ("zones", "zone_areas"),
-}
-
-
-class Orders(msgspec.Struct, frozen=True):
-    pfa: Pfa
-    masks: Ranges
-    zones: Ranges
-    mask_areas: tuple[Area, ...] = ()
-    zone_areas: tuple[Area, ...] = ()
-
-    @classmethod
-    def configured(cls, settings: DetectorSettings) -> "Orders":
-        track = settings.track
-        masks = Ranges(track.mask_m, track.mask_cells)
-        zones = Ranges(track.zone_m, track.zone_cells)
-        return cls(settings.pfa, masks, zones, track.mask_areas, track.zone_areas)
-
-    def taking(self, other: "Orders", names: Collection[OrderName]) -> "Orders":
-        fields = [field for name in names for field in _FIELDS[name]]
-        return replace(self, **{field: getattr(other, field) for field in fields})
-
-    def differences(self, other: "Orders") -> list[OrderName]:
-        return [name for name in _FIELDS if self.taking(other, [name]) != self]
-
-
-class PlacedOrders(msgspec.Struct, frozen=True):
-    """Either the spans of another beam, or the sectors of another site."""
-
-    place: Stream
-    masks: Ranges = Ranges()
-    zones: Ranges = Ranges()
-    mask_areas: tuple[Area, ...] = ()
-    zone_areas: tuple[Area, ...] = ()
-
-    def belongs_to(self, stream: Stream) -> bool:
-        if self.mask_areas or self.zone_areas:
-            return _is_same_site(self.place, stream)
-        return self.place.same_beam(stream)
-
-
-def _is_same_site(one: Stream, other: Stream) -> bool:
-    return one.same_beam(replace(other, bearing_deg=one.bearing_deg))
-
-
-def _sectors(areas: tuple[Area, ...]) -> tuple[Area, ...]:
-    return tuple(area for area in areas if not area.polygons)
-
-
-def _polygons(areas: tuple[Area, ...]) -> tuple[Area, ...]:
-    return tuple(area for area in areas if area.polygons)
 
 
 def counted(count: int, noun: str) -> str:
@@ -233,30 +174,12 @@ class StandingOrders:
 
     def move_to(self, stream: Stream) -> None:
         """The stream of a scan has no bearing here, so that spans hold on all of them."""
-        here, known = self.here, [*self.elsewhere]
-        if here.masks.total or here.zones.total:
-            known.append(PlacedOrders(self._stream, here.masks, here.zones))
-        masks, zones = _sectors(here.mask_areas), _sectors(here.zone_areas)
-        if masks or zones:
-            known.append(PlacedOrders(self._stream, mask_areas=masks, zone_areas=zones))
-        found = [each for each in known[::-1] if each.belongs_to(stream)]
-        nothing = PlacedOrders(stream)
-        spans = next((each for each in found if each.masks.total or each.zones.total), nothing)
-        sectors = next((each for each in found if each.mask_areas or each.zone_areas), nothing)
+        there, self.elsewhere = moved(self.here, self.elsewhere, self._stream, stream)
         self._stream = stream
         if stream.bearing_deg is not None:
             self._bearing_deg = stream.bearing_deg
             self.areas.forget_bearings()
-        self.elsewhere = [each for each in known if each not in (spans, sectors)][-MAX_PLACES:]
-        self.set(
-            Orders(
-                here.pfa,
-                spans.masks.moved(spans.place, stream),
-                spans.zones.moved(spans.place, stream),
-                sectors.mask_areas + _polygons(here.mask_areas),
-                sectors.zone_areas + _polygons(here.zone_areas),
-            )
-        )
+        self.set(there)
 
     def describe(self) -> str:
         here = self.here
@@ -311,7 +234,7 @@ class StandingOrders:
         old, new = (
             each.within(stream) + each.outside(stream) for each in (self._ranges(kind), ranges)
         )
-        self.set(replace(self.here, **dict(zip(_FIELDS[kind], (ranges, areas), strict=True))))
+        self.set(replace(self.here, **dict(zip(FIELDS[kind], (ranges, areas), strict=True))))
         changes = []
         for verb, spans, others in (("added", new, old), ("removed", old, new)):
             if only := [s for s in spans if not any(is_same_span(s, o, stream) for o in others)]:

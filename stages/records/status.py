@@ -12,6 +12,8 @@ from .stream import Stream
 from .vessels import AisStatus
 
 Interval = tuple[float, float]
+# A bearing that has had no window for this long is no longer part of the scan.
+VISITED_S = 600.0
 
 
 class Alarm(msgspec.Struct, frozen=True):
@@ -121,6 +123,13 @@ class Status(Body, kw_only=True):
     alarms: list[Alarm] = []
     # What is wrong now, by name, in an operator's words.
     faults: dict[str, str] = {}
+
+    @property
+    def any_provisional(self) -> bool:
+        """In a scan, on any bearing that is still being visited."""
+        visited = [each for each in self.sectors if self.time_s - each.seen_s < VISITED_S]
+        return bool(self.provisional) or any(each.provisional for each in visited)
+
     # None in a run with no AIS source.
     ais: AisStatus | None = None
 

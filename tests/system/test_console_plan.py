@@ -66,7 +66,7 @@ def test_a_scan_opens_on_its_plan(browser, tmp_path):
             colours.append(page.evaluate(COLOUR_AT, point))
         blues = [blue - red for red, _, blue, _ in colours]
         assert blues[0] > blues[1] > 30 > blues[2]
-        assert page.evaluate(COLOUR_AT, point_at(page, 1250, 280))[:3] == [0x4A, 0x46, 0x34]
+        assert page.evaluate(COLOUR_AT, point_at(page, 1850, 318))[:3] == [0x4A, 0x46, 0x34]
 
         page.mouse.click(*(point := point_at(page, 2326, 12.4)))
         expect(page.locator("#selection-title")).to_contain_text("Track 2")
@@ -129,6 +129,8 @@ def test_areas_are_ordered_in_a_live_scan_and_outlast_the_run(browser, endpoint,
                 choice.value.set_files(farm)
 
             expect(page.locator("#plan .tag").first).to_be_visible()
+            page.click("#detector-tab")
+            expect(page.locator("#sectors")).to_contain_text("130.0°")
             add_file(swapped)
             expect(reply).to_contain_text("look swapped")
             add_file(swapped | {"coordinates": [ring]})
@@ -138,7 +140,7 @@ def test_areas_are_ordered_in_a_live_scan_and_outlast_the_run(browser, endpoint,
             page.fill("#first-bearing", "270"), page.fill("#last-bearing", "10")
             page.click("#add-mask")
             expect(reply).to_have_text("Confirmed: mask 270-10 degrees added")
-            chips.filter(has_text="farm").click()
+            chips.filter(has_text="mask").click()
             expect(chips).to_have_count(1)
             page.click("#undo")
             expect(chips).to_have_count(2)

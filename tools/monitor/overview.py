@@ -160,7 +160,7 @@ class Overview:
             return Banner("fault", "ANTENNA TURNING: no window fits on one bearing")
         if not status.windows_tested:
             return Banner("notice", "Warming up: no window has been tested yet")
-        if status.provisional:
+        if status.any_provisional:
             return Banner("notice", "Live, warming up: the threshold is provisional")
         return Banner("ok", "Live")
 
@@ -221,10 +221,13 @@ def measured_words(status: Status) -> str:
     return text
 
 
-def ais_status_words(status: Status) -> str:
+def ais_status_words(status: Status, is_going: bool) -> str:
+    """Of the present tracks, or of them all once the run is over."""
     if not (ais := status.ais):
         return ""
-    text = f"{ais.vessels:,} vessels; {ais.matched} tracks matched, {ais.unmatched} with no AIS"
+    matched = ais.matched if is_going else ais.tracks_matched
+    unmatched = ais.unmatched if is_going else ais.tracks_unmatched
+    text = f"{ais.vessels:,} vessels; {matched:,} tracks matched, {unmatched:,} with no AIS"
     if ais.bad_sentences:
         text += f"; {ais.bad_sentences:,} of {ais.sentences:,} sentences bad"
     return text

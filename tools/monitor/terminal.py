@@ -112,7 +112,8 @@ class TerminalView:
                 f" difficulty {shown(status.difficulty, '.2f')}"
             ),
         ]
-        return [*lines, _line(f"AIS: {ais_status_words(status)}")] if status.ais else lines
+        ais = ais_status_words(status, self.overview.is_going)
+        return [*lines, _line(f"AIS: {ais}")] if ais else lines
 
     def _strip(self, header: Stream) -> Text:
         """Range across and time down, newest first. Solid is over the threshold."""

@@ -5,10 +5,10 @@ import msgspec
 from ...records.stream import Stream
 from ...track.track import Track
 from ...track.zones import Guard
-from ..orders import Orders, PlacedOrders
 from ..pulse_accounting import PulseAccount
 from ..sectors.compass import SavedSector
 from ..threshold.calibration import SavedCalibration
+from .placed_orders import Orders, PlacedOrders
 
 
 class Progress(msgspec.Struct, frozen=True):

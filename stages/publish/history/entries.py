@@ -99,6 +99,7 @@ class Story(msgspec.Struct, kw_only=True):
     recent_windows: int = 0
     recent_detected: int = 0
     best_margin: float | None = None
+    scanned: bool = False
 
     def latest_answers(self) -> list[Classification]:
         """Those that are for an operator."""

@@ -61,6 +61,7 @@ class Stories:
 
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
+        self.scanning = False
         self._open: dict[int, _Followed] = {}
         self._ended: deque[Story] = deque(maxlen=LATE_TRACKS)
         self.changed: dict[int, Story] = {}
@@ -108,12 +109,12 @@ class Stories:
     ) -> None:
         """`margins` has a value for each cell, or for each of fewer bins.
 
-        A window of a scan has a `bearing_deg`, and counts only for the tracks in its beam.
+        A window of a scan counts only for the tracks in its beam.
         """
         bins_per_cell = len(margins) / header.cells
         for followed in self._open.values():
             report, story = followed.latest, followed.story
-            if not is_in_beam(report, bearing_deg, header):
+            if self.scanning and not is_in_beam(report, bearing_deg, header):
                 continue
             spacing_m = header.cell_spacing_m or 1.0
             cell = report.cell - (report.speed_mps or 0) * (time_s - report.time_s) / spacing_m
@@ -151,6 +152,7 @@ class Stories:
     def _observe(self, followed: _Followed, report: TrackReport, header: Stream) -> None:
         """A track coasts for some seconds before it ends. Its story stops where it was seen."""
         story = followed.story
+        story.scanned |= self.scanning
         # The files of version 0.1 do not say when, so there a detection stands for a plot.
         times = report.observed_s, followed.detected_s, report.time_s
         seen_s = min(next(each for each in times if each is not None), report.time_s)

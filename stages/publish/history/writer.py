@@ -185,9 +185,9 @@ class HistoryWriter:
             run.stop, run.clock = stop, self.clock.name
             if tested[index] and bearing_deg is not None:
                 self._sweeps.add(start, stop, bearing_deg, header.beam_deg)
-            scanned_deg = bearing_deg if self._periods.scanning else None
+            self.stories.scanning = self._periods.scanning
             if self.counts_windows:
-                self.stories.add_window(time_s, margins[index], header, scanned_deg)
+                self.stories.add_window(time_s, margins[index], header, bearing_deg)
             while untold and (untold[0].pulse <= pulse or pulse == pulses[-1]):
                 self.stories.add_reports([untold.popleft()], header)
             self._pool(0, [Row(start, stop, 1, axis, planes[index])])
@@ -260,7 +260,7 @@ class HistoryWriter:
             zones=status.zones,
             faults=period.conditions.faults if period and same_faults else status.faults,
             model=status.model,
-            provisional=bool(status.provisional),
+            provisional=status.any_provisional,
             areas=self._digest_of(KeptAreas(status.mask_areas, status.zone_areas)),
         )
 

@@ -4,13 +4,12 @@ import numpy as np
 
 from ...records.areas import Area
 from ...records.commands import NOUNS, SpanKind
+from ...records.status import VISITED_S
 from ...records.stream import Stream
 from .standing import area_words, chart_of
 
 # The antenna has shown all its bearings once this long has brought no new one.
 SETTLED_S = 15.0
-# A bearing that has had no window for this long has left the scan.
-FORGOTTEN_S = 600.0
 CHECK_S = 1.0
 
 
@@ -62,13 +61,13 @@ class AreasInForce:
             self.place = self.place.turned(None if bearing_deg is None else 0.0)
             self._draw()
         degree = round(bearing_deg or 0.0) % 360
-        if time_s - self._seen_s[degree] > FORGOTTEN_S:
+        if time_s - self._seen_s[degree] > VISITED_S:
             self._new_bearing_s = time_s
         self._seen_s[degree] = time_s
         if self.chart is None or time_s - self._checked_s < CHECK_S:
             return
         self._checked_s = time_s
-        crossed = self._crossing[:, time_s - self._seen_s <= FORGOTTEN_S].sum(1)
+        crossed = self._crossing[:, time_s - self._seen_s <= VISITED_S].sum(1)
         missed = [area for area, met in zip(self.chart.zones, crossed, strict=True) if not met]
         is_known = time_s - self._new_bearing_s >= SETTLED_S
         if not missed:

@@ -40,10 +40,9 @@ def span_words(span: Interval, in_metres: bool) -> str:
     return f"{ends} m" if in_metres else f"cells {ends}"
 
 
-def place_words(report: TrackReport) -> str:
-    """With the bearing, where that was measured and is not simply the beam's."""
+def place_words(report: TrackReport, scanned: bool) -> str:
     words = f"cell {report.cell}" if report.range_m is None else f"{report.range_m:,.0f} m"
-    if report.bearing_deg is None or report.bearing_sd_deg is None:
+    if report.bearing_deg is None or not scanned:
         return words
     return f"{words} on {report.bearing_deg:05.1f}°"
 
@@ -125,7 +124,7 @@ def evidence_words(story: Story, going: bool) -> str:
 def story_lines(story: Story, going: bool) -> list[tuple[float, str]]:
     """What happened to it, each with its time."""
     confirmed, observed = story.confirmed, story.observed
-    text = f"Confirmed at {place_words(confirmed)}"
+    text = f"Confirmed at {place_words(confirmed, story.scanned)}"
     if confirmed.evidence is not None and confirmed.confirmation_level is not None:
         kind = "a faint, lasting echo" if confirmed.confirmed_by == "slow" else "a clear echo"
         text += (
@@ -142,7 +141,10 @@ def story_lines(story: Story, going: bool) -> list[tuple[float, str]]:
         if each.latest.classifier in shown
     ]
     lines.append(
-        (story.stop, f"Last observed at {place_words(observed)}, {motion_words(observed)}")
+        (
+            story.stop,
+            f"Last observed at {place_words(observed, story.scanned)}, {motion_words(observed)}",
+        )
     )
     if observed.ais:
         matched = f"On AIS as {ais_words(observed)}"

@@ -211,7 +211,7 @@ class Hub:
             "troubles": overview.troubles(),
             "status": msgspec.structs.replace(status, mask_areas=(), zone_areas=()),
             "areas": {"masks": _named(status.mask_areas), "zones": _named(status.zone_areas)},
-            "ais": ais_status_words(status),
+            "ais": ais_status_words(status, overview.is_going),
             "alarms": self._standing_alarms(),
             "tracks": overview.track_rows()[:TRACK_ROWS],
             "stages": overview.stage_rows(),

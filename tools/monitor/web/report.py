@@ -153,7 +153,10 @@ class _Report:
                 str(story.track),
                 self._time(story.confirmed_at),
                 self._time(story.stop),
-                " to ".join(words.place_words(each) for each in (story.confirmed, story.observed)),
+                " to ".join(
+                    words.place_words(each, story.scanned)
+                    for each in (story.confirmed, story.observed)
+                ),
                 words.motion_words(story.observed),
                 f"{story.detected / story.windows:.0%}" if story.windows else "",
                 _class_of(story),

@@ -116,10 +116,11 @@ export function showDetector(run) {
   if (scene) about.unshift(`${timeText(run, scene.latest, true)}${scene.clock === "none" ? " from the start" : " UTC"}`);
   setText("about", about.join(" · "));
   setText("rate", !header ? "–" : going ? `${rate(status.pfa)} set; ${measuredText(status, "recent")}` : `${rate(status.pfa)} was set when the run ended`);
-  setText("ais", going ? run.ais : "–");
+  setText("ais", run.ais);
   document.body.classList.toggle("ais", Boolean(run.ais));
   setText("long-rate", going ? measuredText(status, "measured") : "–");
-  setText("threshold", !header ? "–" : `${fixed(status.threshold, 2)}${status.provisional ? " (provisional)" : ""} · scene difficulty `
+  const threshold = status.scanning ? "by bearing, below" : `${fixed(status.threshold, 2)}${status.provisional ? " (provisional)" : ""}`;
+  setText("threshold", !header ? "–" : `${threshold} · scene difficulty `
     + (status.difficulty == null ? "not yet measured" : `${fixed(status.difficulty, 2)} (0 easy, 1 hard)`));
   setText("model", !status.model_origin ? "–" : `${status.model}, from the ${status.model_origin}, ${duration(status.model_age_s)} in use`);
   const zones = going && status.range_zones?.length > 1 ? status.range_zones : [];
@@ -129,6 +130,12 @@ export function showDetector(run) {
     const interval = zone.measured_pfa_interval?.map(rate).join(" to ") ?? "–";
     setCells(row, [`${ends.join("–")} ${range.unit}`, rate(zone.measured_set_pfa), rate(zone.measured_pfa), interval], [0]);
   });
+  const sectors = $("detector").hidden ? [] : status.sectors.toSorted((a, b) => a.bearing_deg - b.bearing_deg);
+  $("sectors").hidden = !sectors.length;
+  fillTable("sectors", sectors, (row, sector) => setCells(row, [
+    `${bearingText(sector.bearing_deg, 1)}${sector.short_windows ? " short" : ""}`, `${fixed(sector.threshold, 2)}${sector.provisional ? " provisional" : ""}`,
+    rate(sector.measured_pfa), sector.measured_pfa_interval?.map(rate).join(" to ") ?? "–",
+  ], [0]));
 }
 
 // The set rate, the measured one in its interval, and each trigger (T), swap (S) and rejection (R).

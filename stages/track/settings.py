@@ -65,9 +65,14 @@ class TrackSettings(Section, frozen=True):
             raise InputError(f"a guard zone lies outside the cells 0-{stream.cells - 1}{extent}")
 
 
-def masked_cells(settings: TrackSettings, stream: Stream) -> NDArray[np.bool_]:
-    """On the stream's own bearing."""
+def masked_cells(
+    settings: TrackSettings, stream: Stream, bearings_deg: NDArray[np.float32] | None = None
+) -> NDArray[np.bool_]:
+    """(cells,) on the stream's own bearing, or else (windows, cells) on each of `bearings_deg`."""
     spans = spans_in_cells(settings.mask_m, settings.mask_cells, stream, "mask")
-    masked = covered(spans, stream.cells)
-    chart = chart_of(settings.mask_areas, (), stream)
-    return masked | chart.masked_at(stream.bearing_deg) if chart else masked
+    bearings = np.nan_to_num(stream.bearing_deg or 0.0 if bearings_deg is None else bearings_deg)
+    masked = np.tile(covered(spans, stream.cells), (*np.shape(bearings), 1))
+    if chart := chart_of(settings.mask_areas, (), stream):
+        for window, bearing_deg in np.ndenumerate(bearings):
+            masked[window] |= chart.masked_at(float(bearing_deg))
+    return masked

@@ -32,7 +32,8 @@ COPIED = {
     "events": "NULL, run, at + :s, kind, reason",
     "alarms": "NULL, run, at + :s, alarm + :n, track + :n, range_m, reason, at + :s + 9",
     "rates": "NULL, run, at + :s, pfa, measured, low, high",
-    "trails": "run, track + :n, at + :s, place",
+    "trails": "run, track + :n, at + :s, place, bearing_deg, course_deg, ground_speed_mps, ais",
+    "sweeps": "NULL, run, start + :s, stop + :s, slots",
     "tracks": "run, track + :n, start + :s, stop + :s, json_set(story, '$.track', track + :n, "
     + ", ".join(
         f"'$.{key}', json_extract(story, '$.{key}') + :s"

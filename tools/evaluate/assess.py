@@ -166,8 +166,8 @@ def assess(
     guard = guard_cells(settings.features, stream.cell_spacing_m)
     run = run._replace(pulse=run.pulse - recording.origin)
     labels, time_s = label(truth, run.pulse, stream, run.pulses, guard), run.pulse / stream.prf_hz
-    masked = masked_cells(settings.track, stream)
-    labels.clutter[:, masked], run.score[:, masked] = False, -np.inf
+    masked = masked_cells(settings.track, stream, run.bearing_deg)
+    labels.clutter[masked], run.score[masked] = False, -np.inf
     warm_up_s = 0 if settings.frozen else min(WARM_UP_S, recording.pulses / stream.prf_hz / 2)
     warm = time_s >= (warm_up_s if trial.skip_s is None else trial.skip_s)
     if not warm.any():

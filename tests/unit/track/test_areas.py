@@ -17,6 +17,7 @@ from seastare.stages.records.results import TrackReport
 from seastare.stages.records.stream import Stream
 from seastare.stages.track.areas.geojson import areas_in
 from seastare.stages.track.areas.shapes import direction, in_plane
+from seastare.stages.track.settings import masked_cells
 from seastare.stages.track.spans import Ranges
 from seastare.stages.track.zones import Guard
 from seastare.tools import api
@@ -93,6 +94,12 @@ def test_a_sector_runs_clockwise_and_may_cross_north():
     for text in ("10-400", "10-20-30", "north", "10-20@"):
         with pytest.raises(argparse.ArgumentTypeError):
             sector_option(text)
+
+
+def test_an_evaluation_leaves_out_each_windows_own_masked_cells():
+    track = load_settings(track={"mask_areas": [{"bearing_deg": [350, 20]}]}).track
+    assert masked_cells(track, STREAM).all()
+    assert masked_cells(track, STREAM, np.array([10, 90], "f4")).sum(1).tolist() == [100, 0]
 
 
 def test_a_polygon_masks_each_bearing_where_it_lies_but_not_its_hole():

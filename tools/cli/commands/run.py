@@ -4,7 +4,7 @@ from ....pipeline.errors import InputError
 from ....stages.records.commands import OrderName
 from ...launch import Pipeline, summary_text
 from ...notices import say
-from ...options import add_pipeline_options, settings_from, spans_and_areas
+from ...options import add_pipeline_options, settings_from
 from ...source_options import add_feed_options, source_from
 
 
@@ -22,10 +22,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _typed(arguments: argparse.Namespace) -> tuple[OrderName, ...]:
+    forms = "", "_cells", "_sector", "_geojson"
     given: dict[OrderName, object] = {
         "pfa": arguments.pfa,
-        "masks": any(spans_and_areas(arguments, "mask").values()),
-        "zones": any(spans_and_areas(arguments, "zone").values()),
+        "masks": any(vars(arguments)[f"mask{form}"] for form in forms),
+        "zones": any(vars(arguments)[f"zone{form}"] for form in forms),
     }
     return tuple(name for name, value in given.items() if value)
 

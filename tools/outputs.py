@@ -137,6 +137,8 @@ ANSWERS = Kind(
 BENCHMARK = Kind(
     "a benchmark",
     partial(
-        _starts_with, rb'\{\n.*("ratios_to"|"UFSER, |"hrrp simulate"|(chips|batch 1,) a second")'
+        _starts_with,
+        rb'\{\n.*("ratios_to"|"times_real_time"|"UFSER, |'
+        rb'"hrrp simulate"|(chips|batch 1,) a second")',
     ),
 )

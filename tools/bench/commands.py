@@ -70,6 +70,7 @@ def _calls() -> Iterator[tuple[str, Callable[[], object]]]:
     yield "save_model, load_model", lambda: (api.save_model(model, "m"), api.load_model("m"))
     yield "train", lambda: api.train([recording], target_cells=[5, 6, 7])
     yield "detect", lambda: api.detect(recording)
+    yield "evaluate", lambda: api.evaluate(recording)
     yield "replay", lambda: api.replay("sea.npz", "from-python")
 
 

@@ -1,5 +1,6 @@
 """The commands as whole processes: time, memory, and the delay of a live run."""
 
+import os
 import subprocess
 import sys
 import threading
@@ -35,18 +36,17 @@ def _own_bytes(process: psutil.Process) -> int:
 
 
 class Command:
-    def __init__(self, *arguments: object) -> None:
+    def __init__(self, *arguments: object, cache: Path | None = None) -> None:
         self._start = time.perf_counter()
         words = [sys.executable, "-P", "-m", "seastare.tools", *map(str, arguments)]
+        environment = os.environ | ({"SEASTARE_CACHE": str(cache)} if cache else {})
         self.process = psutil.Popen(
-            words, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+            words, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, env=environment
         )
         self.peak_bytes = 0
 
     def finish(self) -> float:
-        """Wait for it, and return its seconds. Memory is summed over all its processes, with shared
-        pages counted once.
-        """
+        """Wait for it, and return its seconds. Its processes' shared pages are counted once."""
         watcher = threading.Thread(target=self._watch_memory, daemon=True)
         watcher.start()
         errors = self.process.communicate()[1]
@@ -63,7 +63,7 @@ class Command:
             time.sleep(MEMORY_POLL_S)
 
 
-def _summary(out: Path) -> Summary:
+def summary_of(out: Path) -> Summary:
     return msgspec.json.decode((out / "summary.json").read_bytes(), type=Summary)
 
 
@@ -75,7 +75,7 @@ def replay_figures(path: Path, out: Path, *options: object) -> ReplayFigures:
     command = Command("replay", path, "--out", out, "--overwrite", *options)
     seconds = command.finish()
     return ReplayFigures(
-        pipeline=_summary(out).windows_tested / seconds,
+        pipeline=summary_of(out).windows_tested / seconds,
         replay_s=seconds,
         peak_mb=command.peak_bytes / 1e6,
         replay_retrains=_retrains(out),
@@ -125,6 +125,6 @@ def live_figures(recording: Recording, folder: Path, *options: object) -> LiveFi
     return LiveFigures(
         delay_median_ms=float(median),
         delay_p99_ms=float(worst),
-        live_dropped=_summary(out).pulses_dropped,
+        live_dropped=summary_of(out).pulses_dropped,
         live_retrains=_retrains(out),
     )

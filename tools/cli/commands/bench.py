@@ -50,6 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SCRIPT",
         help="take ratios to a script that prints windows/s",
     )
+    add("--radars", action="store_true", help="time other kinds of radar and a first start instead")
     add("--tables", action="store_true", help="time `separability` and `select` instead")
     add("--commands", action="store_true", help="time every other command and Python call instead")
     add("--hrrp", action="store_true", help="time the range-profile classifier instead")
@@ -120,6 +121,12 @@ def _listed(title: str, figures: dict[str, float]) -> tuple[object, str]:
 
 def _measure(arguments: argparse.Namespace) -> tuple[object, str]:
     """The figures for JSON, and as text."""
+    if arguments.radars:
+        from ...bench.radars import radar_figures, radars_text
+
+        with tempfile.TemporaryDirectory() as folder:
+            radars = radar_figures(Path(folder))
+        return {name: each._asdict() for name, each in radars.items()}, radars_text(radars)
     if arguments.tables:
         from ...bench.tables import table_figures
 

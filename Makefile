@@ -46,9 +46,10 @@ bench: .venv/has-base
 
 model: .venv/has-base
 	rm -f configs/models/detector-*.json
-	for ghz in 1.3 3 5.6 9.39 22; do \
-		$(BIN)/seastare train --simulated --rf-ghz $$ghz --out configs/models || exit; \
-	done
+	for ghz in 1.3 3 5.6 9.39 22; do for seconds in 0.512 0.256; do \
+		$(BIN)/seastare train --simulated --rf-ghz $$ghz --window-s $$seconds \
+			--out configs/models || exit; \
+	done; done
 	$(BIN)/python -m seastare.stages.model.channels
 
 hrrp-model: .venv/has-train

@@ -19,7 +19,7 @@ LINE_NAMES = (
     "level",
     "share",
     "sweep",
-    "ridge",
+    "evidence",
     "power",
     "doppler",
     "offset",
@@ -32,6 +32,7 @@ CHIRP_NAMES = (
     *SEA_NAMES,
     *(f"{line}_{name}" for line in ("slow", "fast") for name in LINE_NAMES),
 )
+_VERSION_1_CHIRP_NAMES = tuple(name.replace("evidence", "ridge") for name in CHIRP_NAMES)
 # Version 2 adds these: whether a line lasts the window, and what a Doppler filter bank sees.
 LASTING_NAMES = (
     "ends",
@@ -41,11 +42,16 @@ LASTING_NAMES = (
     "downwind",
     "contrast",
     "around_level",
+    "clarity",
+    "tilt",
+    "bow",
 )
 PEAK_NAMES = ("contrast", "downwind", "around_level", "over_high_side", "over_low_side", "gain")
 BANK_NAMES = (
     *(f"{line}_{name}" for line in ("slow", "fast") for name in LASTING_NAMES),
     *(f"{peak}_{name}" for peak in ("clear", "peak") for name in PEAK_NAMES),
+    "slow_halves",
+    "slow_better_half",
 )
 
 WINDOW_S = 0.512
@@ -89,8 +95,9 @@ class FeatureSettings(Section, frozen=True):
 
     @property
     def built_in_names(self) -> tuple[str, ...]:
-        lines = CHIRP_NAMES if self.chirps else ()
-        return PAPER_NAMES + lines + (BANK_NAMES if self.has_bank else ())
+        if self.has_bank:
+            return PAPER_NAMES + CHIRP_NAMES + BANK_NAMES
+        return PAPER_NAMES + (_VERSION_1_CHIRP_NAMES if self.chirps else ())
 
     def at_prf(self, prf_hz: float) -> Self:
         """These settings, with the window's length in pulses worked out."""

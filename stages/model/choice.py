@@ -44,6 +44,9 @@ class ModelSettings(WindowSettings, frozen=True):
         They take its window too, if they leave that unset.
         """
         features: FeatureSettings = replace(self.features, version=model.features.version)
-        if not features.window and features.window_s == WINDOW_S and not model.coverage.whole_band:
+        is_unset = not features.window and features.window_s == WINDOW_S
+        if is_unset and model.coverage.whole_band:
+            features = replace(features, window_s=model.features.window / model.prf_hz)
+        elif is_unset:
             features = replace(features, window=model.features.window)
         return replace(self, features=features)

@@ -6,7 +6,7 @@ import msgspec
 
 from ...pipeline.config import Positive
 from ..features.bands import band_of, carrier_ghz
-from ..features.settings import FeatureSettings
+from ..features.settings import WINDOW_S, FeatureSettings
 from ..records.stream import Prf, Stream
 
 # Windows and carriers this close are the same to the trees.
@@ -17,9 +17,15 @@ def same_seconds(one_s: float, other_s: float) -> bool:
     return math.isclose(one_s, other_s, rel_tol=SAME_WINDOW)
 
 
+def is_short(window_s: float) -> bool:
+    """Whether a window is shorter than the usual one, as the dwell of a scanning radar may be."""
+    return window_s < WINDOW_S and not same_seconds(window_s, WINDOW_S)
+
+
 class Coverage(msgspec.Struct, frozen=True):
     """One PRF and carrier; or, with `whole_band`, every PRF and all the carriers of that band.
 
+    A whole band's model with a short window serves every short window.
     A model of version 1 features has no carrier, since they take no account of it.
     """
 
@@ -37,7 +43,8 @@ class Coverage(msgspec.Struct, frozen=True):
         differences: list[tuple[str, str, str]] = []
         if self.whole_band:
             ours_s, theirs_s = window / self.prf_hz, run_window / stream.prf_hz
-            if not same_seconds(ours_s, theirs_s):
+            both_short = is_short(ours_s) and is_short(theirs_s)
+            if not (both_short or same_seconds(ours_s, theirs_s)):
                 differences.append(("window", f"{ours_s:.3g} s", f"{theirs_s:.3g} s"))
         else:
             if window != run_window:

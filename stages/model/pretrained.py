@@ -20,7 +20,7 @@ from ..features.settings import WINDOW_S, FeatureSettings
 from ..records.stream import Stream
 from .channels.combiner import with_channels
 from .choice import ModelSettings
-from .coverage import Coverage, same_seconds
+from .coverage import Coverage, is_short, same_seconds
 from .examples import Examples, joined, make_examples, ship_examples
 from .model import Model, load_model, save_model
 from .training import Trainer
@@ -28,14 +28,22 @@ from .training import Trainer
 BUNDLED = FOLDER / "models"
 # The general model's own first control; its tail gives the threshold for any other rate. A lower
 # one spends the trees on the few simulated seas that are all but coherent, and finds less.
-# Features with a filter bank pass fewer windows at the same cost, so their rate is lower.
-GENERAL_PFA, BANK_PFA = 1e-2, 3e-3
+GENERAL_PFA = 1e-2
+# With a filter bank, any cost of a false alarm from 5 to 60 finds as many targets. So it is set,
+# and the model records the rate that it gives, or this least one.
+BANK_COST, LEAST_BANK_PFA = 18.0, 1e-5
 # A model for a whole band draws another radar after this many windows.
 WINDOWS_PER_RADAR = 512
 # This share of the patches is seen again with a ship in it.
 SHIP_SHARE = 0.35
+# The controls are set on this many windows for each that fits the trees.
+CONTROL_SHARE = 0.3
+# Simulating is about this share of the work.
+SIMULATING_SHARE = 0.6
 # A whole band's model gives its window at this PRF.
 NOMINAL_PRF_HZ = 1000.0
+# The model for short windows gives this as its own, and is trained on this share of the windows.
+SHORT_WINDOW_S, SHORT_SHARE = 0.256, 0.5
 Say = Callable[[str], object]
 Advance = Callable[[float], object]
 
@@ -43,22 +51,31 @@ Advance = Callable[[float], object]
 def _scope(
     features: FeatureSettings, prf_hz: float, rf_ghz: float
 ) -> tuple[FeatureSettings, Coverage]:
-    """What the general model for a radar is trained for: its whole band, at the usual window."""
+    """What the general model for a radar is trained for: its whole band, if the window allows.
+
+    A band has one model for the usual window, and one for all that are shorter.
+    """
     window = features.at_prf(prf_hz).window
     features, prf_hz = replace(features, window=window, window_s=WINDOW_S), float(f"{prf_hz:.4g}")
     if features.version == 1:
         return features, Coverage(prf_hz)
-    if not same_seconds(window / prf_hz, WINDOW_S):
+    short = is_short(window / prf_hz)
+    if not (short or same_seconds(window / prf_hz, WINDOW_S)):
         return features, Coverage(prf_hz, float(f"{rf_ghz:.3g}"))
-    features = replace(features, window=round(WINDOW_S * NOMINAL_PRF_HZ))
+    window_s = SHORT_WINDOW_S if short else WINDOW_S
+    features = replace(features, window=round(window_s * NOMINAL_PRF_HZ))
     return features, Coverage(NOMINAL_PRF_HZ, band_of(rf_ghz).usual_ghz, whole_band=True)
+
+
+def _serves_short(features: FeatureSettings, coverage: Coverage) -> bool:
+    return coverage.whole_band and is_short(features.window / coverage.prf_hz)
 
 
 def _extractors(
     features: FeatureSettings, coverage: Coverage, windows: int, rng: np.random.Generator
 ) -> Iterator[tuple[Extractor, int]]:
     """The radars to simulate, and how many windows of each."""
-    from .scenes import random_stream, scene_stream
+    from .scenes import random_short_window_s, random_stream, scene_stream
 
     rf_ghz = coverage.rf_ghz or ASSUMED_GHZ
     if not coverage.whole_band:
@@ -66,7 +83,8 @@ def _extractors(
         return
     for _ in range(-(-windows // WINDOWS_PER_RADAR)):
         stream = random_stream(band_of(rf_ghz), rng)
-        yield Extractor(replace(features, window=0), stream), WINDOWS_PER_RADAR
+        window_s = random_short_window_s(rng) if _serves_short(features, coverage) else WINDOW_S
+        yield Extractor(replace(features, window=0, window_s=window_s), stream), WINDOWS_PER_RADAR
 
 
 def simulated_examples(
@@ -77,13 +95,16 @@ def simulated_examples(
 
     training, rng = settings.training, np.random.default_rng(settings.training.seed)
     total = training.simulated_windows
+    if _serves_short(settings.features, coverage):
+        total = round(total * SHORT_SHARE)
+    control = round(total * CONTROL_SHARE) if training.held_out else 0
 
     def examples(windows: int, to_fit: bool) -> Iterator[Examples]:
         # What cannot always be told from a target would inflate the thresholds.
         impaired = to_fit and training.held_out
         for extractor, count in _extractors(settings.features, coverage, windows, rng):
             for patch in simulated_patches(extractor, count, rng, impaired):
-                advance(len(patch.clutter) / total / 2)
+                advance(len(patch.clutter) / (total + control) * SIMULATING_SHARE)
                 found = make_examples([patch], extractor, training.targets, rng, int(to_fit))
                 yield found
                 if to_fit and settings.features.has_bank and rng.random() < SHIP_SHARE:
@@ -92,7 +113,7 @@ def simulated_examples(
     fit = joined(list(examples(total, to_fit=True)))
     if not training.held_out:
         return fit, fit
-    return fit, joined(list(examples(round(total / 2), to_fit=False)))
+    return fit, joined(list(examples(control, to_fit=False)))
 
 
 def train_general(
@@ -104,8 +125,10 @@ def train_general(
     """Train on random seas, and set the controls on others. `advance` hears shares of the work."""
     features, coverage = _scope(settings.features, prf_hz, rf_ghz or ASSUMED_GHZ)
     fit, control = simulated_examples(replace(settings, features=features), coverage, advance)
-    pfa = BANK_PFA if features.has_bank else GENERAL_PFA
+    pfa = LEAST_BANK_PFA if features.has_bank else GENERAL_PFA
     trainer = Trainer(features, settings.training, coverage, pfa, cores())
+    if features.has_bank:
+        return trainer.train_at_cost(fit, control.clutter, "simulator", BANK_COST)
     return trainer.train(fit, control.clutter, "simulator")
 
 
@@ -150,7 +173,7 @@ def general_model(
     say(
         f"No bundled model fits these settings: {window} pulses at {prf_hz:g} Hz and"
         f" {rf_ghz or ASSUMED_GHZ:g} GHz. Training one on simulated seas, which happens once and"
-        " takes about a minute."
+        " takes a minute or two."
     )
     save_model(train_general(settings, prf_hz, rf_ghz=rf_ghz), cached)
     return load_model(cached)

@@ -23,6 +23,8 @@ BURST_SHARE, RAIN_SHARE, BIRD_SHARE = 0.6, 0.1, 0.05
 PRFS_HZ = (500.0, 20_000.0)
 # A PRF suits a carrier from this many hertz for each gigahertz: that holds 3 m/s either way.
 LEAST_HZ_PER_GHZ = 45.0
+# Most short windows are the dwells of a slow scan, and this share those of a quick one.
+SHORT_WINDOWS_S, BRIEF_WINDOWS_S, BRIEF_SHARE = (0.16, 0.45), (0.02, 0.16), 0.25
 
 
 def scene_stream(prf_hz: float, rf_ghz: float = ASSUMED_GHZ) -> Stream:
@@ -37,8 +39,14 @@ def random_stream(band: Band, rng: np.random.Generator) -> Stream:
     """Any carrier of the band, and any PRF. Low ones, which are commoner and cheaper, come more."""
     rf_ghz = rng.triangular(band.lowest_ghz, band.usual_ghz, band.highest_ghz)
     lowest_hz = min(max(PRFS_HZ[0], LEAST_HZ_PER_GHZ * rf_ghz), PRFS_HZ[1])
-    prf_hz = lowest_hz * (PRFS_HZ[1] / lowest_hz) ** (rng.random() ** 3)
+    prf_hz = lowest_hz * (PRFS_HZ[1] / lowest_hz) ** (rng.random() ** 4)
     return scene_stream(round(prf_hz, -1), rf_ghz)
+
+
+def random_short_window_s(rng: np.random.Generator) -> float:
+    if rng.random() < BRIEF_SHARE:
+        return _between(*BRIEF_WINDOWS_S, rng)
+    return rng.uniform(*SHORT_WINDOWS_S)
 
 
 def _plain_scenario(extractor: Extractor, rng: np.random.Generator) -> Scenario:

@@ -10,11 +10,11 @@ MAX_DEPTH = 8
 
 
 class TrainingSettings(Section, frozen=True):
-    trees: Annotated[int, msgspec.Meta(ge=1, le=2000)] = 200
+    trees: Annotated[int, msgspec.Meta(ge=1, le=2000)] = 300
     depth: Annotated[int, msgspec.Meta(ge=1, le=MAX_DEPTH)] = 5
-    learning_rate: Annotated[float, msgspec.Meta(gt=0, le=1)] = 0.15
-    l2: NonNegative = 10.0
-    min_child_weight: NonNegative = 5.0
+    learning_rate: Annotated[float, msgspec.Meta(gt=0, le=1)] = 0.1
+    l2: NonNegative = 50.0
+    min_child_weight: NonNegative = 20.0
     # Trees added to the simulator-trained model to fit it to a sea; 0 trains from nothing.
     local_trees: Annotated[int, msgspec.Meta(ge=0, le=500)] = 30
     # Train on only this many features, the best by UFSER; 0 keeps all.
@@ -23,7 +23,7 @@ class TrainingSettings(Section, frozen=True):
     # Measure both controls on clutter that the trees never saw.
     held_out: bool = True
     # Clutter windows behind a simulator-trained model.
-    simulated_windows: Annotated[int, msgspec.Meta(ge=2000, le=2_000_000)] = 100_000
+    simulated_windows: Annotated[int, msgspec.Meta(ge=2000, le=2_000_000)] = 160_000
     seed: Annotated[int, msgspec.Meta(ge=0)] = 0
 
 

@@ -18,11 +18,15 @@ from .tail import fit_tail
 # The first control is searched at a rate that at least this many clutter windows pass.
 SEARCH_COUNT = 20
 MAX_SEARCH_STEPS = 8
+# The highest rate that a model's file may give.
+MOST_PFA = 0.1
 # Many of the full set of features are alike, so each tree is given only this share of them.
 COLUMN_SHARE = 0.4
 # Local trees take small steps. They have little clutter to fill a leaf with, so their penalties are
 # this share of the general model's.
 LOCAL_LEARNING_RATE, LOCAL_CAUTION = 0.1, 0.05
+# Each is also given only this share of the windows, so that no one spike shapes them all.
+LOCAL_ROW_SHARE = 0.6
 
 
 @dataclass(frozen=True)
@@ -82,6 +86,26 @@ class Trainer:
             channel_trees=base.channel_trees if base else 0,
         )
 
+    def train_at_cost(
+        self, fit: Examples, control: NDArray[np.float32], origin: Origin, cost: float
+    ) -> Model:
+        """The first control the other way round: `cost` is given, and its rate is measured.
+
+        The trees are fitted once, where a search fits them several times.
+        """
+        forest = self._boost(fit, self._columns(fit, None), math.log(cost), None, 1.0)
+        scores = forest(control)
+        return Model(
+            features=self.features,
+            coverage=self.coverage,
+            forest=forest,
+            base_trees=len(forest.leaf),
+            false_alarm_cost=cost,
+            pfa=float(np.clip(np.mean(scores > 0), self.pfa, MOST_PFA)),
+            tail=fit_tail(scores),
+            origin=origin,
+        )
+
     def _columns(self, fit: Examples, start: Forest | None) -> NDArray[np.int32]:
         """The features that the trees may use. Local trees keep to those of their base."""
         keep, columns = self.training.keep_features, np.arange(fit.clutter.shape[1])
@@ -121,6 +145,8 @@ class Trainer:
         }
         if self.features.has_bank and start is None:
             parameters |= {"colsample_bytree": COLUMN_SHARE, "max_bin": 128}
+        elif self.features.has_bank:
+            parameters |= {"colsample_bytree": COLUMN_SHARE, "subsample": LOCAL_ROW_SHARE}
         data = xgboost.DMatrix(
             values[:, columns],
             is_target,

@@ -313,6 +313,17 @@ def log(value: Real) -> Real:
 
 
 @helper
+def exp(value: Real) -> Real:
+    """For values within 80 of zero, to 1e-4: the series for a 256th of it, squared eight times."""
+    part = value * (1 / 256)
+    tail = 1 / 6 + part * (1 / 24 + part * (1 / 120 + part * (1 / 720)))
+    result = 1 + part * (1 + part * (1 / 2 + part * tail))
+    for _ in range(8):
+        result *= result
+    return result
+
+
+@helper
 def phasor(turns: Real) -> Complex:
     """exp(2 pi i turns), to 3e-6: the series for a quarter of the angle, squared twice."""
     angle = (turns - floor(turns + 0.5)) * (math.pi / 2)

@@ -13,6 +13,8 @@ _WHOLE_CELL = {
     "around_doppler": "Doppler of nearby sea",
     "around_spread": "Doppler spread of nearby sea",
     "around_gain": "coherence of nearby sea",
+    "slow_halves": "slow echo's likeness to a target, half by half",
+    "slow_better_half": "slow echo's likeness to a target in its better half",
 }
 # The best coherent line near zero Doppler, and the best elsewhere, each give these.
 _LINES = {"slow": "slow echo's", "fast": "fast echo's"}
@@ -27,6 +29,10 @@ _OF_A_LINE = {
     "share": "share of the energy",
     "sweep": "acceleration",
     "ridge": "continuity in Doppler",
+    "evidence": "likeness to a target",
+    "clarity": "height over what lies beside it",
+    "tilt": "rise or fall",
+    "bow": "swelling at the window's ends",
     "power": "strength against nearby sea",
     "doppler": "Doppler",
     "offset": "Doppler apart from the sea's",

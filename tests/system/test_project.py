@@ -189,7 +189,7 @@ def test_the_python_page_runs(tmp_path):
         [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
-    assert "(14, 70)" in done.stdout
+    assert "(14, 78)" in done.stdout
 
 
 def test_the_plug_in_example_runs_on_an_ipix_file(tmp_path):

@@ -7,15 +7,10 @@ from numpy.typing import NDArray
 
 from ..kernels import columns as col
 from ..kernels import constants as c
-from ..kernels.constants import BAND, CORE, FLOOR, LAGS, PIECES, TIME_TAPS
+from ..kernels.constants import FLOOR, LAGS, TIME_TAPS
 from ..kernels.plan import Plan
+from .array_lines import Array, ArrayLines
 from .interface import WORKING_BYTES, Profile
-
-Array = Any  # of NumPy or of CuPy
-
-
-def _power(values: Array) -> Array:
-    return values.real**2 + values.imag**2
 
 
 class ArrayBackend:
@@ -30,7 +25,7 @@ class ArrayBackend:
         self._tables: Any = Plan._make(
             xp.asarray(item) if isinstance(item, np.ndarray) else item for item in plan
         )
-        self._offsets = xp.asarray(np.fft.fftfreq(BAND, 1 / BAND).round().astype(np.int64))
+        self._lines = ArrayLines(plan, self._tables, xp, fft, ndimage)
         # Smoothing in time is a matrix product, with a row for each slice.
         taps = np.arange(plan.samples) - plan.centres[:, None] + TIME_TAPS // 2
         inside = (taps >= 0) & (taps < TIME_TAPS)
@@ -80,7 +75,7 @@ class ArrayBackend:
         columns[:, col.PEAK] = peak
         self._amplitude_features(xp.abs(series), columns)
         if len(self._plan.segments):
-            self._lines(series, columns)
+            self._lines.describe(series, columns)
         samples, presum = self._plan.samples, self._plan.presum
         series = series[:, : samples * presum].reshape(len(series), samples, presum).mean(2)
         self._doppler_features(series, columns)
@@ -149,118 +144,3 @@ class ArrayBackend:
             sums = self._smoother[:, lag : plan.samples - lag] @ products
             smoothed[:, :, lag] = sums.view(xp.complex64).T
         return smoothed
-
-    def _smooth(self, values: Array, half: int) -> Array:
-        box = np.ones(2 * half + 1, np.float32) / (2 * half + 1)
-        triangle = self.xp.asarray(np.convolve(box, box))
-        return self._ndimage.correlate1d(values, triangle, axis=-1, mode="wrap")
-
-    def _level_in_time(self, bins: Array) -> Array:
-        xp = self.xp
-        samples = self._fft.ifft(bins, norm="forward")
-        total = _power(samples).sum(-1, keepdims=True) + FLOOR
-        local = self._smooth(_power(samples), c.SMOOTH_SAMPLES)
-        samples *= total / (local + total * (c.LULL_SHARE / BAND))
-        return samples * (1 / xp.sqrt(_power(samples).sum(-1, keepdims=True) + FLOOR))
-
-    def _lines(self, series: Array, columns: Array) -> None:
-        xp, plan, tables = self.xp, self._plan, self._tables
-        cuts = [series[:, start : start + len(plan.taper)] for start in plan.segments]
-        spectrum = self._fft.fft(xp.concatenate(cuts) * tables.taper, plan.segment_size)
-        level = self._smooth(xp.abs(spectrum), plan.smooth_bins) + 1e-9
-        bins = (tables.bands[:, None] + self._offsets) % plan.segment_size
-        bands = self._level_in_time((spectrum * (1 / level))[:, bins])
-        kept = [xp.log(level[:, tables.levels] / len(plan.taper)), self._filters(spectrum)]
-        columns[:, col.LEVELS :] = (
-            xp.concatenate(kept, 1).reshape(len(cuts), len(series), -1).mean(0)
-        )
-        rows = xp.arange(len(spectrum))
-        for line, first, stop in ((col.SLOW_LINE, 0, 1), (col.FAST_LINE, 1, len(plan.bands))):
-            chirps = plan.fast_chirps if first else len(plan.chirps)
-            heights, offsets = self._search(
-                bands[:, first:stop], tables.cores[first:stop], tables.dechirps[:chirps]
-            )
-            best = heights.argmax(1)
-            band, offset = first + best // chirps, offsets[rows, best]
-            raw = self._fft.ifft(xp.take_along_axis(spectrum, bins[band], 1))
-            shape = xp.concatenate([offset[:, None], tables.chirps[best % chirps]], 1)
-            found = self._describe(bands[rows, band], raw, shape)
-            found[:, col.RIDGE] = self._ridge(bands[rows, band])
-            at = tables.bands[band] + offset
-            here = level[rows, xp.floor(at).astype(xp.int64) % plan.segment_size]
-            found[:, col.LEVEL] = xp.log(here / level.min(1))
-            found[:, col.SHARE] = found[:, col.POWER] - xp.log(_power(spectrum).sum(1) + FLOOR)
-            found[:, [col.POWER, col.WEAKEST_POWER]] -= 2 * np.log(len(plan.taper))
-            found[:, col.TURNS] = (at / plan.segment_size + 0.5) % 1 - 0.5
-            found = found.reshape(len(cuts), len(series), -1)
-            columns[:, line : line + col.LINE_COLUMNS] = found.mean(0)
-            columns[:, line + col.ENDS : line + col.LINE_COLUMNS] = found[:, :, col.ENDS :].min(0)
-            strongest = found[:, :, col.GAIN].argmax(0)
-            columns[:, line + col.TURNS] = found[strongest, rows[: len(series)], col.TURNS]
-
-    def _filters(self, spectrum: Array) -> Array:
-        xp, plan, half = self.xp, self._plan, self._plan.filter_half_bins
-        tapered = spectrum - plan.hann * (xp.roll(spectrum, 1, 1) + xp.roll(spectrum, -1, 1))
-        bins = (self._tables.filters[:, None] + xp.arange(-half, half + 1)) % plan.segment_size
-        return _power(tapered)[:, bins].sum(2) / len(plan.taper) ** 2
-
-    def _search(self, bands: Array, cores: Array, dechirps: Array) -> tuple[Array, Array]:
-        """The highest power of each band with each chirp in turn, and its offset in bins."""
-        xp = self.xp
-        core = xp.arange(-CORE, CORE + 1) % BAND
-        bins = self._fft.fft(bands[:, :, None] * dechirps)[..., core]
-        halves = c.INTERBIN * _power(bins[..., :-1] - bins[..., 1:])
-        both = xp.concatenate([_power(bins[..., :-1]), halves], -1)
-        whole = xp.arange(2 * 2 * CORE) % (2 * CORE) - CORE
-        searched = (cores[:, :1] <= whole) & (whole < cores[:, 1:])
-        both = xp.where(searched[:, None], both, -1)
-        place = both.argmax(-1).reshape(len(bands), -1)
-        offsets = place % (2 * CORE) - CORE + 0.5 * (place >= 2 * CORE)
-        return both.max(-1).reshape(place.shape), offsets.astype(xp.float32)
-
-    def _ridge(self, band: Array) -> Array:
-        xp = self.xp
-        frames = xp.arange(0, BAND - c.FRAME + 1, c.FRAME // 4)[:, None] + xp.arange(c.FRAME)
-        spectra = self._fft.fft(band[:, frames] * self._tables.frame_taper, 2 * c.FRAME)
-        gains = xp.log1p(_power(spectra) * c.RIDGE_GAIN)
-        paths = gains[:, 0]
-        for frame in range(1, len(frames)):
-            beside = xp.maximum(xp.roll(paths, 1, 1), xp.roll(paths, -1, 1))
-            paths = xp.maximum(paths, beside) + gains[:, frame]
-        return paths.max(1)
-
-    def _describe(self, whitened: Array, raw: Array, shape: Array) -> Array:
-        """`shape` (lines, 3) holds each line's offset, sweep and bend."""
-        xp, templates = self.xp, self._tables.refinements
-        turn = xp.exp(-2j * np.pi * (shape @ self._tables.shapes))
-        pieces = (whitened * turn).reshape(len(raw), PIECES, -1).sum(2)
-        template = templates[_power(pieces @ templates.T).argmax(1)]
-        pieces *= template
-        raw_pieces = (raw * turn).reshape(len(raw), PIECES, -1).sum(2) * template
-        total = pieces.sum(1)
-        gain, strength = _power(total) + FLOOR, _power(raw_pieces.sum(1)) + FLOOR
-        quarters = pieces.reshape(len(raw), 4, -1).sum(2)
-        around, (near, far) = _power(self._fft.fft(raw * turn)), c.SIDE_BINS
-        above = around[:, near : far + 1].mean(1) + FLOOR
-        below = around[:, BAND - far : BAND - near + 1].mean(1) + FLOOR
-        found = xp.zeros((len(raw), col.LINE_COLUMNS), xp.float32)
-        found[:, col.GAIN] = gain
-        found[:, col.STEADINESS] = gain / ((_power(pieces).sum(1) + FLOOR) * PIECES)
-        found[:, col.WEAKEST] = (quarters * total.conj()[:, None]).real.min(1) / gain
-        found[:, col.RAW_STEADINESS] = strength / ((_power(raw_pieces).sum(1) + FLOOR) * PIECES)
-        found[:, col.OVER_HIGH] = xp.log(strength / xp.maximum(above, below))
-        found[:, col.OVER_LOW] = xp.log(strength / xp.minimum(above, below))
-        found[:, col.SWEEP] = xp.abs(shape[:, 1])
-        found[:, col.POWER] = xp.log(strength)
-        self._describe_envelope(raw_pieces, found)
-        return found
-
-    def _describe_envelope(self, pieces: Array, found: Array) -> None:
-        xp = self.xp
-        eighths = _power(pieces.reshape(len(pieces), 8, -1).sum(2)) + FLOOR
-        quarters = _power(pieces.reshape(len(pieces), 4, -1).sum(2)) + FLOOR
-        shares = _power(pieces) / (_power(pieces).sum(1, keepdims=True) + FLOOR)
-        found[:, col.ENDS] = xp.log(xp.minimum(eighths[:, 0], eighths[:, -1]) / eighths.max(1))
-        found[:, col.DEPTH] = xp.log(eighths.min(1) / eighths.max(1))
-        found[:, col.DURATION] = xp.minimum(1 / (((shares**2).sum(1) + FLOOR) * PIECES), 1)
-        found[:, col.WEAKEST_POWER] = xp.log(16 * quarters.min(1))

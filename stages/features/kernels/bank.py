@@ -23,6 +23,7 @@ _LINES_AT, _PER_LINE = len(PAPER_NAMES) + len(SEA_NAMES), len(LINE_NAMES)
 _POWER, _CONTRAST = LINE_NAMES.index("power"), LASTING_NAMES.index("contrast")
 _LASTING_AT, _PER_LASTING = len(PAPER_NAMES) + len(CHIRP_NAMES), len(LASTING_NAMES)
 _PEAKS_AT, _PER_PEAK = _LASTING_AT + 2 * _PER_LASTING, len(PEAK_NAMES)
+_HALVES_AT = _PEAKS_AT + 2 * _PER_PEAK
 
 
 class _Filters(NamedTuple):
@@ -30,6 +31,7 @@ class _Filters(NamedTuple):
 
     own: Columns
     around: Columns
+    contrast: Columns
     noise: float
     downwind: float
 
@@ -53,13 +55,39 @@ def _average(others: Rows, starts: NDArray, gains: NDArray, around: Rows, spare:
 
 
 @helper
-def _peak(own: Rows, around: Rows, noise: float, highest: float, spare: Rows) -> int:
+def _fill_contrast(own: Rows, around: Rows, noise: float, contrast: Rows) -> None:
+    """Up to twice the noise, the references' mean is only a rough measure of that noise."""
+    for row in range(len(around)):
+        level = maximum(get(around, row) - noise, spread(noise))
+        put(contrast, row, (get(own, row) + FLOOR) / level)
+
+
+@helper
+def _fill_lone(wrapping: Columns, lone: Columns) -> None:
+    """Each filter's contrast over that of the filters on its louder side, where they are raised.
+
+    So a line keeps its contrast, and the edge of the cell's own clutter, or a burst, does not.
+    `wrapping` is the contrast with room at each end, which is filled here from the other end.
+    """
+    count, (near, far) = len(lone), c.BESIDE_FILTERS
+    for step in range(LANES):
+        wrapping[step] = wrapping[count + step]
+        wrapping[count + LANES + step] = wrapping[LANES + step]
+    here = wrapping[LANES:]
+    near_below, far_below = wrapping[LANES - near :], wrapping[LANES - far :]
+    near_above, far_above = wrapping[LANES + near :], wrapping[LANES + far :]
+    for at in range(count):
+        beside = max(near_below[at] + far_below[at], near_above[at] + far_above[at])
+        raised = beside * np.float32(0.5) - np.float32(c.CLEAR_LEVEL - 1)
+        lone[at] = here[at] / max(raised, np.float32(1))
+
+
+@helper
+def _peak(contrasts: Rows, around: Rows, highest: float, spare: Rows) -> int:
     """The filter of the greatest contrast, of those where the references are under `highest`."""
     best, best_row = spread(-1), spread(0)
     for row in range(len(around)):
-        level = get(around, row)
-        contrast = get(own, row) / maximum(level, spread(noise))
-        contrast = if_greater(level, highest, spread(-1), contrast)
+        contrast = if_greater(get(around, row), highest, spread(-1), get(contrasts, row))
         best_row, best = if_greater(contrast, best, row, best_row), maximum(contrast, best)
     put(spare, 0, best)
     put(spare, 1, best_row)
@@ -68,11 +96,6 @@ def _peak(own: Rows, around: Rows, noise: float, highest: float, spare: Rows) ->
         if spare[0, lane] > spare[0, winner]:
             winner = lane
     return int(spare[1, winner]) * LANES + winner
-
-
-@helper
-def _log_contrast(filters: _Filters, at: int) -> float:
-    return np.log((filters.own[at] + FLOOR) / max(filters.around[at], filters.noise))
 
 
 @helper
@@ -92,12 +115,19 @@ def _lasting_features(profile: Columns, filters: _Filters, out: Columns) -> None
         out[first + 2] = profile[line + col.DURATION]
         out[first + 3] = out[earlier + _POWER] + shortfall
         out[first + 4] = turns * filters.downwind
-        out[first + 5] = _log_contrast(filters, at)
+        out[first + 5] = np.log(filters.contrast[at] + FLOOR)
         out[first + 6] = np.log(filters.around[at] / filters.noise)
+        out[first + 7] = profile[line + col.CLARITY]
+        out[first + 8] = profile[line + col.TILT]
+        out[first + 9] = profile[line + col.BOW]
+    out[_HALVES_AT] = profile[col.HALVES]
+    out[_HALVES_AT + 1] = profile[col.BETTER_HALF]
 
 
 @helper
-def _peak_features(profile: Columns, filters: _Filters, at: int, out: Columns) -> None:
+def _peak_features(
+    profile: Columns, filters: _Filters, at: int, contrast: float, out: Columns
+) -> None:
     count, (near, far) = len(filters.own), c.SIDE_FILTERS
     above, below, gain = FLOOR, FLOOR, 0.0
     for step in range(near, far + 1):
@@ -106,7 +136,7 @@ def _peak_features(profile: Columns, filters: _Filters, at: int, out: Columns) -
     for line in (col.SLOW_LINE, col.FAST_LINE):
         if abs(wrapped(profile[line + col.TURNS] - at / count)) * count < near:
             gain = max(gain, profile[line + col.GAIN])
-    out[0] = _log_contrast(filters, at)
+    out[0] = np.log(contrast + FLOOR)
     out[1] = wrapped(at / count) * filters.downwind
     out[2] = np.log(filters.around[at] / filters.noise)
     height = (filters.own[at] + FLOOR) * (far + 1 - near)
@@ -131,7 +161,7 @@ def _prefer_peak(
     """Where the sea itself is a line, the most coherent line need not be the target's."""
     faster = profile[col.FAST_LINE + col.GAIN] > profile[col.SLOW_LINE + col.GAIN]
     line_contrast = out[_LASTING_AT + (_PER_LASTING if faster else 0) + _CONTRAST]
-    if _log_contrast(filters, at) > line_contrast + c.SURE_CONTRAST:
+    if np.log(filters.contrast[at] + FLOOR) > line_contrast + c.SURE_CONTRAST:
         echo[1] = wrapped(at / len(filters.own)) * prf_hz
         echo[2] = np.log(filters.own[at] + FLOOR) + 2 * np.log(profile[col.PEAK])
 
@@ -154,18 +184,22 @@ def add_bank_features(
     starts = (references * others.shape[1] + first) // LANES
     around = np.empty(scales.filters, np.float32)
     around_rows, spare = around.reshape(-1, LANES), np.empty((2, LANES), np.float32)
+    wrapping = np.empty(scales.filters + 2 * LANES, np.float32)
+    contrast, lone = wrapping[LANES:-LANES], np.empty(scales.filters, np.float32)
+    contrast_rows, lone_rows = contrast.reshape(-1, LANES), lone.reshape(-1, LANES)
     for index, cell in enumerate(tested):
         count = reference_count(references[index])
         if not count:
             continue
         profile, out = columns[cell], values[index]
         noise = _average(other_rows, starts[index, :count], gains[index], around_rows, spare)
-        filters = _Filters(profile[first:], around, noise, _downwind(around, scales))
+        filters = _Filters(profile[first:], around, contrast, noise, _downwind(around, scales))
+        _fill_contrast(filters.own.reshape(-1, LANES), around_rows, noise, contrast_rows)
+        _fill_lone(wrapping, lone)
         _lasting_features(profile, filters, out)
-        own_rows = filters.own.reshape(-1, LANES)
-        clear = _peak(own_rows, around_rows, noise, c.CLEAR_LEVEL * noise, spare)
-        highest = _peak(own_rows, around_rows, noise, np.inf, spare)
-        _peak_features(profile, filters, clear, out[_PEAKS_AT:])
-        _peak_features(profile, filters, highest, out[_PEAKS_AT + _PER_PEAK :])
+        clear = _peak(lone_rows, around_rows, c.CLEAR_LEVEL * noise, spare)
+        highest = _peak(contrast_rows, around_rows, np.inf, spare)
+        _peak_features(profile, filters, clear, lone[clear], out[_PEAKS_AT:])
+        _peak_features(profile, filters, highest, contrast[highest], out[_PEAKS_AT + _PER_PEAK :])
         if scales.filter_half_bins == 0:
             _prefer_peak(profile, filters, highest, prf_hz, out, echo[index])

@@ -20,7 +20,7 @@ TIME_TAPS, LAGS, KAISER_BETA = 31, 32, 5.0
 # The time goes as the root of the wavelength, but longer gains nothing within one window.
 COHERENT_S, COHERENT_WAVELENGTH_M = 0.512, 0.032
 # The greatest acceleration searched for: a boat's, and that of a floater tossed by short waves.
-FAST_MPS2, SLOW_MPS2 = 1.02, 1.76
+FAST_MPS2, SLOW_MPS2 = 0.77, 1.76
 # The spectrum is searched in bands of BAND bins, each answering for CORE bins either side of its
 # middle. The rest is room for a chirp's sweep.
 BAND, CORE = 64, 24
@@ -29,13 +29,24 @@ FLOATER_MPS = 0.9
 SWEEP_STEP_BINS, MAX_SWEEPS = 4.0, 7
 # Near zero Doppler the search also tries these bends, in turns of a cubic phase.
 BENDS = (-1.2, 1.2)
-# The ridge is followed through frames of this many samples of a band, each a quarter of it apart.
+# A wave bends a line most where it sweeps it least, so bends are tried up to this share of the
+# greatest sweep.
+BENT_SWEEP_SHARE = 0.6
+# Each half of a segment is searched too, for a floater that is hidden or jerked part of the time.
+# Its sweeps are this far apart.
+HALF_SWEEP_STEP_BINS = 12.0
+# The prior odds of a line fall as (1 + (x / scale)^2)^-order. These are the scale and order for a
+# floater's speed and a boat's, in m/s, and for an acceleration, in m/s^2; then a bend's log odds.
+SLOW_PRIOR, FAST_PRIOR, SWEEP_PRIOR, BEND_PRIOR = (0.37, 2.0), (3.0, 1.0), (0.5, 1.5), -1.5
+# Version 1 follows a ridge through frames of this many samples of a band, a quarter of it apart.
 FRAME = 16
 # Its power is compressed as log(1 + RIDGE_GAIN x), which is linear up to twice the mean.
 RIDGE_GAIN = 5.0
 # The clutter spectrum is a triangular average, twice through a box of this half width. With fewer
 # bins than the least, a line would be taken for its own clutter.
-SMOOTH_MPS, LEAST_SMOOTH_BINS = 0.22, 3
+SMOOTH_MPS, LEAST_SMOOTH_BINS = 0.37, 4
+# No bin counts for more than this many times the geometric mean around it.
+MOST_OVER_LEVEL = 16.0
 # The same for the clutter's power in time, in samples of a band.
 SMOOTH_SAMPLES = 4
 # No moment's power counts as less than this share of the mean, or lulls would get all the weight.
@@ -44,6 +55,8 @@ LULL_SHARE = 0.5
 INTERBIN = 0.55
 # A line is refined on this many sums of neighbouring samples.
 PIECES = 16
+# A parabola is taken to leave at least this share of their energy unfitted.
+LEAST_UNFITTED = 1e-3
 # Bins either side of a line from which the clutter beside it is taken.
 SIDE_BINS = (3, 10)
 # A line this few bins from a reference's line is a spur common to both.
@@ -57,6 +70,8 @@ ROUNDING = 0.51
 FILTER_HALF_MPS = 0.06
 # A filter is clear of clutter where the references have under this many times the noise's power.
 CLEAR_LEVEL = 3.0
+# A clear filter is set against the filters this far either side, too, where those pass that level.
+BESIDE_FILTERS = (3, 4)
 # The way that the sea drifts is read from the references' filters up to this speed.
 DRIFT_MPS = 2.0
 # Filters either side of a peak from which the clutter beside it is taken.

@@ -17,6 +17,7 @@ _UNTAPERED_HALF_BINS = 2
 
 
 class Plan(NamedTuple):
+    version: int
     window: int
     columns: int  # of a profile
     hurst_lags: NDArray[np.int64]
@@ -43,9 +44,14 @@ class Plan(NamedTuple):
     bands: NDArray[np.int64]  # middle bins; the first is searched for the slow line
     cores: NDArray[np.int64]  # (bands, 2): the first offset searched in each, and one past the last
     chirps: NDArray[np.float32]  # (n, 2): sweep in bins over a segment, and bend
+    bin_priors: NDArray[np.float32]  # (bands, 2 CORE): a line's log odds, from offset -CORE up
+    chirp_priors: NDArray[np.float32]
     fast_chirps: int  # how many of them are tried away from zero Doppler
     shapes: NDArray[np.float32]  # (3, BAND): phase in turns for one unit of offset, sweep and bend
     dechirps: NDArray[np.complex64]  # (n, BAND)
+    half_dechirps: NDArray[np.complex64]  # (2, m, BAND): zero outside each half; m may be 0
+    half_priors: NDArray[np.float32]
+    envelopes: NDArray[np.float32]  # (3, PIECES): level, tilted and bowed, and orthonormal
     frame_taper: NDArray[np.float32]
     refinements: NDArray[np.complex64]  # (templates, PIECES)
 
@@ -76,7 +82,55 @@ def _chirps(scales: Scales, segment_s: float) -> tuple[NDArray[np.float64], int]
     )
     sweeps = sorted(np.arange(-slow, slow + 1) * c.SWEEP_STEP_BINS, key=abs)
     bends = (0, *c.BENDS) if slow > 2 else (0,)
-    return np.array([(sweep, bend) for bend in bends for sweep in sweeps]), 2 * fast + 1
+    most_bent = max(sweeps) * (c.BENT_SWEEP_SHARE if scales.bins_per_mps else 1)
+    chirps = [
+        (sweep, bend) for bend in bends for sweep in sweeps if not bend or abs(sweep) <= most_bent
+    ]
+    return np.array(chirps), 2 * fast + 1
+
+
+def _log_odds(bins: NDArray, bins_per_unit: float, prior: tuple[float, float]) -> NDArray:
+    """Of a speed or an acceleration. Version 1 has no such unit, and favours no line."""
+    scale, order = prior
+    if not bins_per_unit:
+        return np.zeros(bins.shape)
+    return -order * np.log1p((bins / bins_per_unit / scale) ** 2)
+
+
+def _bin_priors(bands: NDArray[np.int64], scales: Scales) -> NDArray[np.float32]:
+    size = scales.segment_size
+    bins = (bands[:, None] + np.arange(-CORE, CORE) + size // 2) % size - size // 2
+    slow = _log_odds(bins[:1], scales.bins_per_mps, c.SLOW_PRIOR)
+    fast = _log_odds(bins[1:], scales.bins_per_mps, c.FAST_PRIOR)
+    return np.concatenate([slow, fast], dtype=np.float32)
+
+
+def _chirp_priors(chirps: NDArray, scales: Scales, segment_s: float) -> NDArray[np.float32]:
+    odds = _log_odds(chirps[:, 0], scales.bins_per_mps * segment_s, c.SWEEP_PRIOR)
+    if scales.bins_per_mps:
+        odds[chirps[:, 1] != 0] += c.BEND_PRIOR
+    return odds.astype(np.float32)
+
+
+def _half_chirps(chirps: NDArray[np.float64], scales: Scales) -> NDArray[np.float64]:
+    most = int(chirps[:, 0].max() / c.HALF_SWEEP_STEP_BINS)
+    sweeps = np.arange(-most, most + 1) * c.HALF_SWEEP_STEP_BINS if scales.bins_per_mps else []
+    return np.column_stack([sweeps, np.zeros_like(sweeps)])
+
+
+def _dechirps(chirps: NDArray[np.float64]) -> NDArray[np.complex64]:
+    return np.exp(-2j * np.pi * chirps @ _shapes(BAND)[1:]).astype(np.complex64)
+
+
+def _halves() -> NDArray[np.float32]:
+    """(2, 1, BAND): each keeps one half of a band, at the energy of the whole."""
+    return np.repeat(np.eye(2, dtype=np.float32) * 2**0.5, BAND // 2, 1)[:, None]
+
+
+def _envelopes() -> NDArray[np.float32]:
+    time = _shapes(PIECES)[0]
+    shapes = np.stack([np.ones(PIECES), time, time**2 - np.mean(time**2)])
+    return (shapes / np.linalg.norm(shapes, axis=1, keepdims=True)).astype(np.float32)
 
 
 def _refinements() -> NDArray[np.complex64]:
@@ -106,8 +160,11 @@ def make_plan(settings: FeatureSettings, scales: Scales, prf_hz: float) -> Plan:
     lags = window // np.array([32, 16, 8, 4])
     log_lags = np.log(lags) - np.log(lags).mean()
     bands, cores = _bands(segment_size, scales.slow_bins)
-    chirps, fast_chirps = _chirps(scales, segment_size / prf_hz)
+    segment_s = segment_size / prf_hz
+    chirps, fast_chirps = _chirps(scales, segment_s)
+    half_chirps = _half_chirps(chirps, scales)
     return Plan(
+        version=settings.version,
         window=window,
         columns=col.LEVELS + scales.levels + scales.filters,
         hurst_lags=lags,
@@ -134,9 +191,14 @@ def make_plan(settings: FeatureSettings, scales: Scales, prf_hz: float) -> Plan:
         bands=bands,
         cores=cores,
         chirps=chirps.astype("f4"),
+        bin_priors=_bin_priors(bands, scales),
+        chirp_priors=_chirp_priors(chirps, scales, segment_s),
         fast_chirps=fast_chirps,
         shapes=_shapes(BAND).astype("f4"),
-        dechirps=np.exp(-2j * np.pi * chirps @ _shapes(BAND)[1:]).astype("c8"),
+        dechirps=_dechirps(chirps),
+        half_dechirps=_dechirps(half_chirps) * _halves(),
+        half_priors=_chirp_priors(half_chirps, scales, segment_s),
+        envelopes=_envelopes(),
         frame_taper=np.hanning(c.FRAME + 2)[1:-1].astype("f4"),
         refinements=_refinements(),
     )

@@ -30,6 +30,7 @@ class Scales(NamedTuple):
     filters: int
     filter_half_bins: int
     speed_per_turn: float  # the features' unit of Doppler, for one turn a pulse
+    bins_per_mps: float  # of a segment, at the band's usual carrier; 0 for version 1
 
 
 def scales_for(settings: FeatureSettings, stream: Stream) -> Scales:
@@ -74,6 +75,7 @@ def _physical(settings: FeatureSettings, prf_hz: float, rf_ghz: float) -> Scales
         filters=_whole_rows(size / max(half_bins, 1)) if settings.has_bank else 0,
         filter_half_bins=half_bins,
         speed_per_turn=prf_hz / hz_per_mps(rf_ghz),
+        bins_per_mps=bins_per_mps,
     )
 
 
@@ -97,4 +99,5 @@ def _in_pulses(settings: FeatureSettings, prf_hz: float) -> Scales:
         filters=0,
         filter_half_bins=0,
         speed_per_turn=prf_hz,
+        bins_per_mps=0.0,
     )

@@ -20,6 +20,7 @@ class Scratch(NamedTuple):
     level: Rows
     spectrum: Rows
     band: Rows
+    turns: Rows
     pieces: Rows
     slices: Rows
     profile: Rows
@@ -37,7 +38,8 @@ def make_scratch(plan: Plan) -> Scratch:
         level=rows(longest),
         spectrum=rows(longest, 2),
         band=rows(BAND, 2),
-        pieces=rows(2 * PIECES, 2),
+        turns=rows(BAND, 2),
+        pieces=rows(3 * PIECES, 2),
         slices=rows(plan.frequencies * LANES),
         profile=rows(plan.columns),
     )

@@ -1,7 +1,7 @@
 """A segment's spectrum: whitened by the cell's own clutter, and summed into Doppler filters."""
 
 from ...numerics.jit import helper
-from ...numerics.lanes import Real, Rows, get, log, minimum, power, put, spread, sqrt
+from ...numerics.lanes import Real, Rows, absolute, exp, get, log, minimum, power, put, spread, sqrt
 from . import columns as col
 from . import constants as c
 from .constants import BAND, FLOOR
@@ -35,6 +35,40 @@ def _box(values: Rows, out: Rows, size: int, half: int) -> None:
 
 
 @helper
+def _running_box(values: Rows, out: Rows, size: int, half: int) -> None:
+    """The same, sooner, for values that are all of one order."""
+    total = spread(0)
+    for row in range(-half, half + 1):
+        total += get(values, around(row, size))
+    for row in range(size):
+        put(out, row, total * (1 / (2 * half + 1)))
+        total += get(values, around(row + half + 1, size)) - get(values, around(row - half, size))
+
+
+@helper
+def _geometric_level(plan: Plan, work: Scratch) -> None:
+    """Fill `level` with the geometric mean of `magnitude`, times the mean of what that leaves.
+
+    The first follows the sea's steep skirts, and a line hardly raises it. The second takes out its
+    bias at the sea's peak.
+    """
+    size, half = plan.segment_size, plan.smooth_bins
+    for row in range(size):
+        put(work.level, row, log(get(work.magnitude, row) + 1e-9))
+    _running_box(work.level, work.smoothed, size, half)
+    _running_box(work.smoothed, work.level, size, half)
+    for row in range(size):
+        mean = exp(get(work.level, row))
+        put(work.level, row, mean)
+        over = get(work.magnitude, row) / mean
+        put(work.magnitude, row, minimum(over, spread(c.MOST_OVER_LEVEL)))
+    _running_box(work.magnitude, work.smoothed, size, half)
+    _running_box(work.smoothed, work.magnitude, size, half)
+    for row in range(size):
+        put(work.level, row, get(work.level, row) * absolute(get(work.magnitude, row)))
+
+
+@helper
 def whiten(start: int, plan: Plan, work: Scratch) -> tuple[Real, Real]:
     """Fill `spectrum` with the segment's spectrum over its own smooth `level`.
 
@@ -53,8 +87,11 @@ def whiten(start: int, plan: Plan, work: Scratch) -> tuple[Real, Real]:
     for row in range(size):
         energy += power(get(spectrum, row))
         put(work.magnitude, row, sqrt(power(get(spectrum, row))))
-    _box(work.magnitude, work.smoothed, size, plan.smooth_bins)
-    _box(work.smoothed, work.level, size, plan.smooth_bins)
+    if plan.version > 1:
+        _geometric_level(plan, work)
+    else:
+        _box(work.magnitude, work.smoothed, size, plan.smooth_bins)
+        _box(work.smoothed, work.level, size, plan.smooth_bins)
     for row in range(size):
         level = get(work.level, row) + 1e-9
         noise = minimum(noise, level)
@@ -68,6 +105,7 @@ def level_in_time(plan: Plan, work: Scratch) -> None:
     """From a band's bins, reversed in `fft_data`, to its samples in `band`, of unit energy.
 
     Each is weighted by the inverse of the power around it, so that a spike counts for little.
+    Leaves the samples as they were before that in `fft_data`.
     """
     fft(work.fft_data, work.fft_spare, BAND, plan.twiddles)
     samples = work.fft_data

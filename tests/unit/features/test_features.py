@@ -145,6 +145,25 @@ def test_a_burst_is_told_from_a_line_that_lasts(prf_hz):
     assert column(found, "fast_duration")[3] > 0.9 > 0.7 > column(found, "fast_duration")[12]
 
 
+def test_a_bursts_peak_bows_a_line_and_its_edge_tilts_it():
+    time_s = np.arange(512) / 1000
+    samples, tone = noise(512, 20), 3 * np.exp(2j * np.pi * 110 * time_s)
+    samples[:, 3] += tone
+    for cell, peak_s in ((9, 0.256), (15, 0.55)):
+        samples[:, cell] += tone * 0.5 ** ((time_s - peak_s) / 0.17) ** 2
+    found = extract(samples)
+    tilt, bow = column(found, "fast_tilt"), column(found, "fast_bow")
+    assert bow[9] < bow[3] - 0.2
+    assert tilt[15] > 0.5 > 0.1 > max(tilt[3], tilt[9])
+
+
+def test_a_floater_that_is_hidden_for_half_the_window_shows_in_the_other():
+    samples = noise(512, 20)
+    samples[256:, 7] += 0.5 * np.exp(2j * np.pi * 0.01 * np.arange(256))
+    better = column(extract(samples), "slow_better_half")
+    assert better[7] > np.delete(better, 7).max() + 4
+
+
 @pytest.mark.parametrize("count", [128, 130, 243, 343, 615, 1000, 1470])
 def test_the_transform_of_any_length_is_numpys(count):
     size = fast_size(count)

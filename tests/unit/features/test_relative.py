@@ -66,16 +66,22 @@ def expected_bank_features(own, around, mps_per_turn):
     scale = around[:, p.PEAK, None] / own[p.PEAK]
     mean = np.mean(around[:, p.LEVELS + 64 :] * scale**2, 0)
     noise = 1 / np.mean(1 / mean)
-    contrast = filters / np.maximum(mean, noise)
+    contrast = filters / np.maximum(mean - noise, noise)
+    beside = [(np.roll(contrast, 3 * way) + np.roll(contrast, 4 * way)) / 2 for way in (1, -1)]
+    lone = contrast / np.maximum(np.max(beside, 0) - 2, 1)
     speeds = np.fft.fftfreq(256) * mps_per_turn
     downwind = mps_per_turn * np.sign(np.sum(mean * np.sign(speeds) * (np.abs(speeds) <= 2)))
     loudness = np.mean(scale[:, 0] * around[:, p.AMPLITUDE])
     lines = {"slow": p.SLOW_LINE, "fast": p.FAST_LINE}
-    found = {}
+    found = {"slow_halves": own[p.HALVES], "slow_better_half": own[p.BETTER_HALF]}
     for name, line in lines.items():
         at = int(np.floor(own[line + p.TURNS] * 256 + 0.51))
         found |= {
             f"{name}_doppler": abs(own[line + p.TURNS]) * mps_per_turn,
+            f"{name}_evidence": own[line + p.EVIDENCE],
+            f"{name}_clarity": own[line + p.CLARITY],
+            f"{name}_tilt": own[line + p.TILT],
+            f"{name}_bow": own[line + p.BOW],
             f"{name}_ends": own[line + p.ENDS],
             f"{name}_depth": own[line + p.DEPTH],
             f"{name}_duration": own[line + p.DURATION],
@@ -84,14 +90,14 @@ def expected_bank_features(own, around, mps_per_turn):
             f"{name}_contrast": np.log(contrast[at]),
             f"{name}_around_level": np.log(mean[at] / noise),
         }
-    for name, allowed in (("clear", mean <= 3 * noise), ("peak", mean > 0)):
-        at = np.argmax(contrast * allowed)
+    for name, heights in (("clear", lone * (mean <= 3 * noise)), ("peak", contrast)):
+        at = np.argmax(heights)
         turns = np.fft.fftfreq(256)[at]
         sides = [np.roll(filters, -at)[way * np.arange(4, 10)].mean() for way in (1, -1)]
         apart = {line: (own[line + p.TURNS] - turns + 0.5) % 1 - 0.5 for line in lines.values()}
         gains = [own[line + p.GAIN] for line in apart if abs(apart[line]) < 4 / 256]
         found |= {
-            f"{name}_contrast": np.log(contrast[at]),
+            f"{name}_contrast": np.log(heights[at]),
             f"{name}_downwind": turns * downwind,
             f"{name}_around_level": np.log(mean[at] / noise),
             f"{name}_over_high_side": np.log(filters[at] / max(sides)),

@@ -38,12 +38,22 @@ def test_the_forest_scores_as_xgboost_does(depth):
 
 def test_the_bundled_models_cover_every_prf_from_l_to_k_band():
     radars = [(prf, rf) for prf in np.geomspace(500, 20_000, 9) for rf in np.geomspace(1, 26, 20)]
-    needed = {general_name(SETTINGS, prf_hz, rf_ghz) for prf_hz, rf_ghz in radars}
+    lengths = [SETTINGS, *(api.load_settings(features={"window_s": s}) for s in (0.01, 0.3, 0.45))]
+    needed = {general_name(settings, *radar) for settings in lengths for radar in radars}
     assert {path.name for path in BUNDLED.glob("detector-*")} == needed
-    for prf_hz, rf_ghz in radars[::11]:
-        stream, said = api.Stream(14, prf_hz, rf_ghz), []
-        model = starting_model(SETTINGS, stream, said.append)
-        assert not said and not model.mismatches(SETTINGS.features, stream)
+    for index, (prf_hz, rf_ghz) in enumerate(radars[::11]):
+        settings, stream, said = lengths[index % 4], api.Stream(14, prf_hz, rf_ghz), []
+        model = starting_model(settings, stream, said.append)
+        assert not said and not model.mismatches(settings.features, stream)
+
+
+def test_the_model_for_short_windows_brings_its_own_and_serves_no_long_one():
+    stream, short = api.Stream(14, 2000), api.load_settings(features={"window": 128})
+    path = BUNDLED / general_name(short, stream.prf_hz)
+    assert api.load_settings(model=str(path)).for_stream(stream).features.window == 512
+    assert api.load_model(path).mismatches(SETTINGS.features, stream) == [
+        "window is 0.256 s in the model and 0.512 s in this run"
+    ]
 
 
 def test_a_carrier_that_is_assumed_is_named():
@@ -164,7 +174,7 @@ def test_the_train_command(harbour, tmp_path):
 
 
 def test_another_window_train_a_model_once(tmp_path, quick_config, monkeypatch):
-    settings = api.load_settings(quick_config, features={"window": 300}, training={"seed": 7})
+    settings = api.load_settings(quick_config, features={"window": 500}, training={"seed": 7})
     recording = simulated(12, 16, targets=[floater(5, 10)], prf_hz=750)
     monkeypatch.setenv("SEASTARE_CACHE", str(tmp_path))
     said = []

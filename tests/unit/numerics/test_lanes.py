@@ -105,6 +105,17 @@ def test_the_series_for_logarithms_and_phasors(rng):
     np.testing.assert_allclose(as_complex(phasors), expected, atol=3e-6)
 
 
+def test_the_series_for_exponentials(rng):
+    @numba.njit
+    def apply(values, out):
+        for row in range(len(values)):
+            put(out, row, lanes.exp(get(values, row)))
+
+    values, out = real_rows(rng.uniform(-80, 80, (COUNT, LANES))), rows(COUNT)
+    apply(values, out)
+    np.testing.assert_allclose(out, np.exp(values.astype(float)), rtol=1e-4)
+
+
 def test_gather_takes_each_lane_from_its_own_row_and_wraps(rng):
     @numba.njit
     def apply(values, places, out):

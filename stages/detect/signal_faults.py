@@ -130,6 +130,8 @@ class SignalFaults:
         while self._notes and self._notes[0].pulse < stop:
             note = self._last_note = self._notes.popleft()
             self._from_front_end |= note.faults
+            if self.revisit_s:  # in a known scan, echoes flash past as the antenna slews
+                self._from_front_end.pop("antenna_turning", None)
             if note.adjusted:
                 self._adjusted_pulse = note.pulse
         if self._last_note and stop - self._last_note.pulse > NOTE_S * self._prf_hz:

@@ -134,6 +134,8 @@ def detect(
         lines_of(run.events),
         run.model,
         run.cell_threshold,
+        run.pulses,
+        run.bearing_deg,
     )
 
 

@@ -58,6 +58,7 @@ class Detections(NamedTuple):
     """What a replay would write. A detection is a `score` over its `cell_threshold`.
 
     Both are (windows, cells). `threshold` (windows,) would give the same rate in all cells at once.
+    Each window is `pulses` long, and its `bearing_deg` is NaN if that is unknown.
     """
 
     pulse: NDArray[np.int64]
@@ -68,6 +69,8 @@ class Detections(NamedTuple):
     events: list[Line]
     model: Model
     cell_threshold: NDArray[np.float32]
+    pulses: NDArray[np.int64]
+    bearing_deg: NDArray[np.float32]
 
 
 class Comparison(list[DetectorRow]):

@@ -125,7 +125,7 @@ def _check_scan(
     if shortest < settings.features.window and (trial.rivals or trial.scrs_db):
         raise InputError(
             f"{trial.source.location}: its dwells shorten some windows to {shortest} pulses, and"
-            f" --compare and --scr need windows of one length. Give --window {shortest}"
+            f" --compare and --sweep-scr need one length. Give --window {shortest}"
         )
 
 

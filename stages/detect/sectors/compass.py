@@ -69,6 +69,7 @@ class Compass:
         sector = self._find(aim, bool(window.swept_deg))
         if sector is None and window.swept_deg:
             aim = aim._replace(bearing_deg=self._slot(aim) * self.width_deg)
+        self.current.control.calibration.rest()
         self.current = sector or self._open(aim)
         self._update(self.current)
         return self.current

@@ -114,6 +114,10 @@ class Calibration:
         self._totals = None
         self._offsets = np.maximum(self._offsets, 0)
 
+    def rest(self) -> None:
+        """Free the largest tables while the beam is elsewhere. The next `fit` makes them again."""
+        self._tails = None
+
     def observe(self, scores: Floats) -> None:
         self._latest_scores.append(scores)
 

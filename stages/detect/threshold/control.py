@@ -18,7 +18,7 @@ from .calibration import Calibration, CalibrationState
 from .change_detection import WATCHED_COUNT, WATCHED_RATE, Change, ChangeDetection
 from .clutter_record import Admitted, ClutterRecord, Entry, Floats, Loan, Mask
 from .crowding import Crowding
-from .measured_rate import MeasuredRate
+from .measured_rate import MEASURED_S, MeasuredRate
 from .regions import Regions
 from .screening import ClutterScreen
 from .strong_echoes import StrongEchoes
@@ -26,6 +26,8 @@ from .timing import Timing
 
 # The record reaches back until this many false alarms are expected in it, and at least this long.
 MEMORY_ALARMS, MEMORY_S = 300.0, 60.0
+# A bearing with a small share of the memory measures its rate over at least this part of the span.
+LEAST_SPAN = 0.1
 # Where the model flatters this clutter, evidence is zero this far above the cells' median score.
 HIT_OVER_MEDIAN = 1.5
 
@@ -71,7 +73,7 @@ class FalseAlarmControl:
         self._loan: Loan | None = None
         self.screen = ClutterScreen(self.record, regions, guard, timing)
         self.calibration = Calibration(model, regions, timing, pool=max(guard // 2, 1))
-        self.measured = MeasuredRate(regions, timing)
+        self.measured = MeasuredRate(regions, timing, MEASURED_S * max(share**0.5, LEAST_SPAN))
         self.strong = StrongEchoes(regions.cells, timing, guard)
         self.crowding = Crowding(timing, guard)
         self._changes = self._new_change_detection()

@@ -29,13 +29,13 @@ class Measured(NamedTuple):
 
 
 class MeasuredRate:
-    """Over the last `MEASURED_S` of the steps that have left quarantine."""
+    """Over the last `span_s` of the steps that have left quarantine."""
 
-    def __init__(self, regions: Regions, timing: Timing) -> None:
+    def __init__(self, regions: Regions, timing: Timing, span_s: float = MEASURED_S) -> None:
         self._regions = regions
         self._timing = timing
         self._waiting_pfas: deque[float] = deque()
-        self._counts = np.zeros((timing.steps(MEASURED_S), 3, regions.zones))
+        self._counts = np.zeros((timing.steps(span_s), 3, regions.zones))
         self._sums = np.zeros((3, regions.zones))
         self._steps = 0
 

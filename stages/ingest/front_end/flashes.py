@@ -63,7 +63,7 @@ class Flashes:
         if self._time_s - self._seen_s > STANDS_S:
             return {}
         flashing = f"echoes flash past every {self._period_s:.1f} s"
-        return {"antenna_turning": f"{flashing}, so the antenna seems to turn; it must stare"}
+        return {"antenna_turning": f"{flashing}, so the antenna seems to turn too fast"}
 
     def _add(self, time_s: float, cell: int) -> None:
         while self._flashes and self._flashes[0][0] < time_s - FLASHES * PERIODS_S[1]:

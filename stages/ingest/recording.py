@@ -14,7 +14,7 @@ from ..features.layout import Layout
 from ..features.windows import Windows
 from ..records.stream import Block, Facts, Pol, Samples, Stream, degrees_apart
 from ..records.window import Turn, Window
-from .antenna.held import turns_of
+from .antenna.held import steadied, turns_of
 from .antenna.planner import WindowPlanner, too_fast_words
 from .channels import (
     ChannelChoice,
@@ -39,7 +39,8 @@ Read = Callable[[int, int, int], Iterator[Block]]
 
 def bearing_changes(bearing_deg: NDArray[np.float64]) -> tuple[HeaderChange, ...]:
     """From a reading for each pulse."""
-    return tuple(HeaderChange(pulse, {"bearing_deg": now}) for pulse, now in turns_of(bearing_deg))
+    turns = turns_of(steadied(bearing_deg))
+    return tuple(HeaderChange(pulse, {"bearing_deg": now_deg}) for pulse, now_deg in turns)
 
 
 @dataclass(frozen=True)

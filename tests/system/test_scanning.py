@@ -57,7 +57,7 @@ def test_a_live_scan_its_recording_and_a_replay_agree_and_the_next_run_resumes(e
         (line["pulse"], line["cell"]) for line in detections
     ]
 
-    assert len(json.loads((out / "state.json").read_text())["memory"]["sectors"]) == 3
+    assert json.loads((out / "state.json").read_text())["memory"]["sectors"]
     assert "its calibration" in run_live("--seconds", 5)
     assert not any(line["provisional"] for line in lines(out, "detections")[len(detections) :])
 

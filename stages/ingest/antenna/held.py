@@ -13,6 +13,8 @@ from ...records.window import Turn
 SETTLING_PULSES = 32
 # An array of readings is searched in pieces, the first of this length.
 FIRST_PIECE = 128
+# A file's readings lose their noise, and any glitch of up to half this many pulses.
+MEDIAN_PULSES = 15
 
 
 class HeldBearing:
@@ -34,9 +36,17 @@ class HeldBearing:
         self.bearing_deg = reading_deg
 
 
+def steadied(readings_deg: NDArray[np.float64]) -> NDArray[np.float64]:
+    """A running median of a reading for each pulse. Steps and sweeps pass it unchanged."""
+    from scipy.ndimage import median_filter
+
+    unwrapped_deg = np.unwrap(readings_deg, period=360)
+    return median_filter(unwrapped_deg, MEDIAN_PULSES, mode="nearest")
+
+
 def turns_of(readings_deg: NDArray[np.float64]) -> Iterator[Turn]:
     """Where a reading for each pulse is news."""
-    readings_deg = readings_deg % 360
+    readings_deg = (readings_deg % 360).round(4) % 360
     held = HeldBearing(float(readings_deg[0]))
     start, length = 1, FIRST_PIECE
     while start < len(readings_deg):

@@ -30,9 +30,9 @@ def follow(bearing_deg: NDArray[np.float64], source: Source, prf_hz: float) -> P
     if not np.isfinite(bearing_deg).any():
         return Pointing()
     chosen = chosen_pulses(source, len(bearing_deg), prf_hz)
-    part = held_over_gaps(bearing_deg)[chosen.start : chosen.stop].round(4)
+    part = held_over_gaps(bearing_deg)[chosen.start : chosen.stop]
     changes = bearing_changes(part)
-    first_deg = float(part[0] % 360)
+    first_deg = round(float(part[0] % 360), 4) % 360
     if not changes:
         return Pointing(first_deg)
     span_deg = min(np.ptp(np.unwrap(part, period=360)), 360)

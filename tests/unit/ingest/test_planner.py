@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from seastare.stages.features.layout import Layout
 from seastare.stages.features.windows import Windows
-from seastare.stages.ingest.antenna.held import HeldBearing, turns_of
+from seastare.stages.ingest.antenna.held import HeldBearing, steadied, turns_of
 from seastare.stages.ingest.antenna.planner import WindowPlanner
 from seastare.stages.records.stream import Block, Stream, turn_deg
 from seastare.stages.simulator.scan.antenna import Antenna
@@ -70,6 +70,14 @@ def test_a_sweep_has_windows_a_beam_wide_that_overlap_by_half(sector, message):
     assert {window.pulses for window in windows} == {368}
     assert set(np.diff([window.pulse for window in windows])) == {184}
     assert windows[-1].stop > 19_000 and np.abs(errors_deg(windows, true_deg)).max() < 0.15
+
+
+def test_a_files_noise_and_glitches_cost_a_dwell_nothing():
+    rng, true_deg = np.random.default_rng(0), pointing(bearings_deg=(0, 20), dwell_s=0.5)
+    readings_deg = (true_deg + rng.normal(0, 0.1, len(true_deg))) % 360
+    readings_deg[rng.integers(len(true_deg), size=20)] = 100
+    windows, _ = planned(steadied(readings_deg))
+    assert [window.pulses for window in windows] == [496] * 39
 
 
 def test_a_stare_whose_encoder_jitters_has_the_windows_of_a_steady_one():

@@ -169,8 +169,8 @@ def faint(sea: str) -> Scanned:
     """Five targets at each of seven SCRs: two floaters, and three boats at 2 m/s on any course."""
     targets = []
     for index in range(35):
-        place = {"cell": 20 + 6 * index, "bearing_deg": 116 + 7 * index % 19}
-        target = Target("floater", scr_db=-16 + 4 * (index % 7), **place)
+        scr_db = -16 + 4 * (index % 7)
+        target = Target("floater", 20 + 6 * index, scr_db, bearing_deg=116 + 7 * index % 19)
         if index % 5 >= 2:
             target = replace(target, kind="boat", course_deg=137 * index % 360, ground_speed_mps=2)
         targets.append(target)

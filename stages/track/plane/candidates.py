@@ -113,7 +113,7 @@ class Candidates:
                 self._forget_rivals(chain)
                 return chain, Confirmation("scan", round(score, 2), round(level, 2))
             self._keep(chain)
-        first = math.log(closing_density.py_func(plot.closing_mps) / self._clutter.share(1.0))
+        first = math.log(closing_density(plot.closing_mps) / self._clutter.share(1.0))
         self._keep(Chain((Link(sighting, mark, first),), None, Motion.begun(plot), first - clutter))
         return None
 

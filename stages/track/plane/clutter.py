@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -68,11 +68,11 @@ class _Zone:
     """A ring of the latest marks."""
 
     def __init__(self) -> None:
-        self.rows = np.zeros(KEPT, _ROW)
+        self.rows: NDArray[Any] = np.zeros(KEPT, _ROW)
         self.count = 0
 
     @property
-    def filled(self) -> NDArray:
+    def filled(self) -> NDArray[Any]:
         return self.rows[: self.count]
 
 

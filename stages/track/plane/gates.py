@@ -2,7 +2,7 @@
 
 import cmath
 import math
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,6 +38,7 @@ _ROW = np.dtype(
         ("blind_mps", np.float64),
         ("is_new", np.bool_),
         ("manoeuvring", np.float64),
+        ("sense", np.float64),
         ("extent_m", np.float64),
         ("log_power", np.float64),
         # The beam's bearing at the latest plot, whether it is there now, and how often it has
@@ -115,7 +116,7 @@ def _is_in_reach(
         return False
     # A target that has crossed the beam has also moved out along it, as a tangent does.
     slack_m += plot.range_m * math.radians(apart_deg) ** 2 / 2 + 3 * MANOEUVRE_MPS * seconds
-    return abs(folded(plot.range_m - abs(place), row.blind_mps * seconds)) < slack_m
+    return row.is_new or abs(folded(plot.range_m - abs(place), row.blind_mps * seconds)) < slack_m
 
 
 @helper
@@ -131,7 +132,7 @@ def _is_alongside(
     if not is_brighter and echo.began_s - row.time_s >= CHANCE_S:
         return False
     drift_m = plot.closing_sd_mps * abs(plot.time_s - row.time_s)
-    closing_mps = -(velocity * place.conjugate()).real / max(abs(place), 1e-6)
+    closing_mps = -row.sense * (velocity * place.conjugate()).real / max(abs(place), 1e-6)
     apart_mps = abs(folded(plot.closing_mps - closing_mps, max(plot.blind_mps, row.blind_mps)))
     return (
         abs(plot.range_m - abs(place)) < _hulls_m(row, plot, echo) + drift_m
@@ -158,7 +159,9 @@ def _match(
         place = complex(state[1], state[0]) + seconds * velocity
         log_density = -np.inf
         if _is_in_reach(row, place, plot, echo, beam_deg, fastest_mps):
-            prior = Prior(seconds, row.blind_mps, row.is_new, row.manoeuvring, fastest_mps)
+            prior = Prior(
+                seconds, row.blind_mps, row.is_new, row.manoeuvring, row.sense, fastest_mps
+            )
             fitted = fit(state, covariances[slot], prior, plot)
             if fitted.chi_square < GATE:
                 log_density = fitted.log_density
@@ -174,7 +177,7 @@ class Gates(Generic[T]):
     def __init__(self, beam_deg: float, max_speed_mps: float) -> None:
         self._beam_deg = float(beam_deg)
         self._max_speed_mps = max_speed_mps
-        self._rows = np.zeros(1, _ROW)
+        self._rows: NDArray[Any] = np.zeros(1, _ROW)
         self._states = np.zeros((1, 4))
         self._covariances = np.zeros((1, 4, 4))
         self._slots: dict[T, int] = {}
@@ -197,8 +200,10 @@ class Gates(Generic[T]):
             self._slots[owner] = self._free.pop()
             self._owners[self._slots[owner]] = owner
         slot, time_s = self._slots[owner], motion.time_s
-        seen = True, time_s, motion.blind_mps, motion.plots == 1, motion.manoeuvring, extent_m
-        self._rows[slot] = (*seen, peak.log_power, peak.bearing_deg, True, 0, time_s, 0, time_s)
+        moving = time_s, motion.blind_mps, motion.plots == 1, motion.manoeuvring, motion.sense
+        seen = extent_m, peak.log_power, peak.bearing_deg
+        since = True, 0, time_s, 0, time_s
+        self._rows[slot] = (True, *moving, *seen, *since)
         self._states[slot] = motion.state
         self._covariances[slot] = motion.covariance
 
@@ -221,7 +226,7 @@ class Gates(Generic[T]):
     def match(self, plot: PlanePlot, echo: Outline) -> list[Match[T]]:
         tables = self._rows, self._states, self._covariances
         found = _match(*tables, plot, echo, self._beam_deg, self._max_speed_mps)
-        return [Match(self._owners[slot], *rest) for slot, *rest in found]
+        return [Match(self._owners[slot], density, alongside) for slot, density, alongside in found]
 
     def misses(self, owner: T, now_s: float) -> int:
         """The chances that have given no plot, since the owner's latest."""

@@ -27,6 +27,8 @@ MANOEUVRE_MPS = 3.0
 USUAL_CROSSING_MPS, FAST_CROSSING_MPS, FAST_SHARE = 3.5, 10.0, 0.1
 # Closing speeds are spread as a Cauchy distribution of this half width, which ranks the aliases.
 USUAL_CLOSING_MPS = 4.0
+# The odds that a radar's I and Q are swapped, so that its Doppler has the wrong sign.
+SWAPPED_ODDS = 0.02
 # A steep wave tosses a small craft about. So this share of Dopplers is out by this many times more.
 TOSSED_SHARE, TOSS = 0.2, 2.5
 # A plot further than this from the prediction, in squared standard deviations, is another target's.
@@ -56,6 +58,7 @@ class Prior(NamedTuple):
     blind_mps: float
     is_new: bool
     manoeuvring: float
+    sense: float
     max_speed_mps: float
 
 
@@ -65,6 +68,7 @@ class Fit(NamedTuple):
     log_density: float
     chi_square: float
     manoeuvring: float
+    sense: float
     state: Array
     covariance: Array
 
@@ -80,7 +84,7 @@ def _mean_acceleration_mps2(manoeuvring: float) -> float:
     return math.sqrt(STEADY_MPS2**2 + _manoeuvre_chance(manoeuvring) * MANOEUVRE_MPS2**2)
 
 
-@helper
+@kernel
 def closing_density(closing_mps: float) -> float:
     """The share of targets, for each metre a second, that close at this speed."""
     return 1 / (math.pi * USUAL_CLOSING_MPS * (1 + (closing_mps / USUAL_CLOSING_MPS) ** 2))
@@ -150,7 +154,7 @@ def _log_normal(error: float, variance: float) -> float:
 
 
 @kernel
-def _update(state: Array, covariance: Array, plot: PlanePlot) -> tuple[float, float]:
+def _update(state: Array, covariance: Array, plot: PlanePlot, sense: float) -> tuple[float, float]:
     """Take the plot's three measurements in turn. Returns their log density and chi-square."""
     bearing = math.radians(plot.bearing_deg)
     east, north = math.sin(bearing), math.cos(bearing)
@@ -158,7 +162,7 @@ def _update(state: Array, covariance: Array, plot: PlanePlot) -> tuple[float, fl
     measurements = (
         (POSITION, north, -east, 0.0, across_sd_m, 0.0),
         (POSITION, east, north, plot.range_m, plot.range_sd_m, 0.0),
-        (VELOCITY, east, north, -plot.closing_mps, plot.closing_sd_mps, plot.blind_mps),
+        (VELOCITY, east, north, -sense * plot.closing_mps, plot.closing_sd_mps, plot.blind_mps),
     )
     log_density, chi_square = 0.0, 0.0
     for first, by_east, by_north, value, deviation, period in measurements:
@@ -182,11 +186,13 @@ def _update(state: Array, covariance: Array, plot: PlanePlot) -> tuple[float, fl
 
 
 @kernel
-def _follow(state: Array, covariance: Array, prior: Prior, plot: PlanePlot, log_odds: float) -> Fit:
+def _follow(
+    state: Array, covariance: Array, prior: Prior, plot: PlanePlot, sense: float, log_odds: float
+) -> Fit:
     """Update the motion as steady and as manoeuvring, and merge the two by their likelihoods."""
     steady, steady_covariance = state.copy(), covariance.copy()
     _predict(steady, steady_covariance, prior.seconds, STEADY_MPS2)
-    log_steady, steady_chi_square = _update(steady, steady_covariance, plot)
+    log_steady, steady_chi_square = _update(steady, steady_covariance, plot, sense)
 
     turned, turned_covariance = state.copy(), covariance.copy()
     if prior.is_new:
@@ -199,7 +205,7 @@ def _follow(state: Array, covariance: Array, prior: Prior, plot: PlanePlot, log_
             FAST_CROSSING_MPS**2,
         )
     _predict(turned, turned_covariance, prior.seconds, MANOEUVRE_MPS2)
-    log_turned, turned_chi_square = _update(turned, turned_covariance, plot)
+    log_turned, turned_chi_square = _update(turned, turned_covariance, plot, sense)
 
     share = FAST_SHARE if prior.is_new else _manoeuvre_chance(prior.manoeuvring)
     log_turned += math.log(share)
@@ -213,30 +219,32 @@ def _follow(state: Array, covariance: Array, prior: Prior, plot: PlanePlot, log_
     for row in range(4):
         steady[row] += share * (turned[row] - steady[row])
     chi_square = min(steady_chi_square, turned_chi_square)
-    return Fit(log_odds + log_density, chi_square, share, steady, steady_covariance)
+    return Fit(log_odds + log_density, chi_square, share, sense, steady, steady_covariance)
 
 
 @kernel
 def fit(state: Array, covariance: Array, prior: Prior, plot: PlanePlot) -> Fit:
-    """Update a motion with a plot, at the likeliest alias of its closing speed."""
+    """Update a motion with a plot, at the likeliest radial speed that its Doppler can stand for."""
     range_m = max(math.hypot(state[0], state[1]), 1e-6)
     east, north = state[0] / range_m, state[1] / range_m
     opening_mps = east * state[2] + north * state[3]
     aliases = int(2 * prior.max_speed_mps / prior.blind_mps) if prior.blind_mps else 0
-    best = Fit(-np.inf, np.inf, 0.0, state, covariance)
+    best = Fit(-np.inf, np.inf, 0.0, prior.sense, state, covariance)
     most = -np.inf
-    for alias in range(-aliases, aliases + 1):
-        shift_mps = alias * prior.blind_mps
-        if alias and abs(opening_mps + shift_mps) > prior.max_speed_mps:
-            continue
-        shifted = state.copy()
-        shifted[2] += shift_mps * east
-        shifted[3] += shift_mps * north
-        odds = closing_density(opening_mps + shift_mps) / closing_density(opening_mps)
-        fitted = _follow(shifted, covariance, prior, plot, math.log(odds))
-        if fitted.log_density > most:
-            best = fitted
-            most = fitted.log_density
+    for flip in range(1, -2 if prior.is_new else 0, -2):
+        for alias in range(-aliases, aliases + 1):
+            tried_mps = flip * opening_mps + alias * prior.blind_mps
+            if alias and abs(tried_mps) > prior.max_speed_mps:
+                continue
+            tried = state.copy()
+            tried[2] += (tried_mps - opening_mps) * east
+            tried[3] += (tried_mps - opening_mps) * north
+            odds = closing_density(tried_mps) / closing_density(opening_mps)
+            log_odds = math.log(odds * (SWAPPED_ODDS if flip < 0 else 1.0))
+            fitted = _follow(tried, covariance, prior, plot, flip * prior.sense, log_odds)
+            if fitted.log_density > most:
+                best = fitted
+                most = fitted.log_density
     return best
 
 

@@ -33,6 +33,7 @@ class Motion(msgspec.Struct, frozen=True):
     """The estimate at `time_s`, from `plots` plots. `blind_mps` is as a plot's.
 
     `manoeuvring` is the chance that the target was turning, or changing speed, before the latest.
+    `sense` is -1 if its range has shown that its Doppler has the wrong sign.
     """
 
     time_s: float
@@ -41,6 +42,7 @@ class Motion(msgspec.Struct, frozen=True):
     blind_mps: float
     plots: int
     manoeuvring: float = 0.0
+    sense: float = 1.0
 
     @classmethod
     def begun(cls, plot: PlanePlot) -> Self:
@@ -49,7 +51,8 @@ class Motion(msgspec.Struct, frozen=True):
 
     def fitted(self, plot: PlanePlot, max_speed_mps: float) -> Fit:
         seconds = plot.time_s - self.time_s
-        prior = Prior(seconds, self.blind_mps, self.plots == 1, self.manoeuvring, max_speed_mps)
+        is_new = self.plots == 1
+        prior = Prior(seconds, self.blind_mps, is_new, self.manoeuvring, self.sense, max_speed_mps)
         return fit(np.array(self.state), np.array(self.covariance), prior, plot)
 
     def updated(self, plot: PlanePlot, max_speed_mps: float) -> "Motion":
@@ -63,6 +66,7 @@ class Motion(msgspec.Struct, frozen=True):
             blind_mps=0.0 if aliases_part else min(self.blind_mps, plot.blind_mps),
             plots=self.plots + 1,
             manoeuvring=fitted.manoeuvring,
+            sense=fitted.sense,
         )
 
     def polar(self, time_s: float) -> Polar:

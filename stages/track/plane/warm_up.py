@@ -5,7 +5,7 @@ import numpy as np
 from .beams import Reading
 from .clutter import ClutterMap, Mark
 from .gates import Gates, Outline
-from .kalman import PlanePlot
+from .kalman import PlanePlot, closing_density
 from .motion import Motion
 
 
@@ -13,6 +13,7 @@ def warm_up_scan() -> None:
     """Or a live run would stall, and drop pulses, when its antenna first turned."""
     plot = PlanePlot(0.0, 1000.0, 5.0, 0.0, 0.5, 0.0, 0.5, 0.0)
     motion = Motion.begun(plot).updated(plot, 25.0)
+    closing_density(0.0)
     motion.polar(0.0)
     motion.velocity(0.0)
     gates = Gates[str](1.0, 25.0)

@@ -126,7 +126,8 @@ def story_lines(story: Story, going: bool) -> list[tuple[float, str]]:
     confirmed, observed = story.confirmed, story.observed
     text = f"Confirmed at {place_words(confirmed, story.scanned)}"
     if confirmed.evidence is not None and confirmed.confirmation_level is not None:
-        kind = "a faint, lasting echo" if confirmed.confirmed_by == "slow" else "a clear echo"
+        kinds = {"slow": "a faint, lasting echo", "scan": "an echo seen at several visits"}
+        kind = kinds.get(confirmed.confirmed_by or "", "a clear echo")
         text += (
             f", on {kind}: its evidence summed to {confirmed.evidence:.1f},"
             f" and {confirmed.confirmation_level:.1f} was needed"

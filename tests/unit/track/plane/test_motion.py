@@ -32,7 +32,7 @@ def test_a_steady_update_is_the_textbook_one(seed):
     plot = plot_of(8, place + 8 * velocity, velocity, rng.normal(size=3))
     state, covariance = np.array(first.state), np.array(first.covariance)
     # With this `manoeuvring`, the chance of a manoeuvre is next to none.
-    fitted = fit(state, covariance, Prior(8.0, 0.0, False, -0.03 / 0.67 + 1e-12, 25.0), plot)
+    fitted = fit(state, covariance, Prior(8.0, 0.0, False, -0.03 / 0.67 + 1e-12, 1.0, 25.0), plot)
 
     step = np.kron([[1, 8], [0, 1]], np.eye(2))
     drift = STEADY_MPS2**2 * np.kron([[8**3 / 3, 8**2 / 2], [8**2 / 2, 8]], np.eye(2))

@@ -117,6 +117,14 @@ def test_an_aliased_boat_keeps_its_track_and_finds_its_speed():
     assert life[-1].speed_mps == pytest.approx(12, abs=1)
 
 
+@pytest.mark.parametrize("scan", [steps([100, 115, 130], 2, 60), sweeps(110, 30, 70)])
+def test_boats_are_tracked_though_i_and_q_are_swapped(scan):
+    crafts = [Craft(1700, 115, 295, 3), Craft(1100, 130, 130, 6)]
+    feed = ((w, echoes._replace(doppler_hz=-echoes.doppler_hz)) for w, echoes in seen(scan, crafts))
+    speeds_mps = [life[-1].speed_mps for life in one_each(lives_of(feed), crafts)]
+    assert speeds_mps == pytest.approx([3, -6], abs=0.7)
+
+
 def test_a_track_ends_when_its_target_goes_or_leaves_the_sector():
     crafts = [Craft(1300, 120, stop_s=40), Craft(1600, 128, 225, 8)]
     for life in one_each(lives_of(seen(sweeps(110, 30, 120), crafts)), crafts):

@@ -53,7 +53,7 @@ model: .venv/has-base
 	$(BIN)/python -m seastare.stages.model.channels
 
 hrrp-model: .venv/has-train
-	$(BIN)/seastare hrrp simulate --hulls varied --count 16000 --out build/vessels.npz --overwrite
+	$(BIN)/seastare hrrp simulate --hulls varied --count 12000 --out build/vessels.npz --overwrite
 	$(BIN)/seastare hrrp train build/vessels.npz --config vessels \
 		--out configs/models/hrrp.zip --overwrite
 

@@ -9,7 +9,7 @@ from ..records.results import Classification, TrackReport
 from ..records.stream import Stream
 from .archive import UNKNOWN
 from .camera import Chip
-from .fused.evidence import Opinion
+from .fused.evidence import ISAR_WEIGHT, SENSOR_WEIGHT, Opinion
 from .fusion import Fusion, Histories
 from .settings import MAX_SPACING_M, SAVED_LOOKS, ClassifySettings, unfit_for_images
 from .ship.images import Origin, save_chip, thumbnail
@@ -110,4 +110,5 @@ class ChipClassifier:
             utc=chip.utc,
             doubt=None if familiar else "unfamiliar",
         )
-        return Opinion(line, model.card.classes, probability, familiar)
+        weight = ISAR_WEIGHT if chip.kind == "isar" else SENSOR_WEIGHT
+        return Opinion(line, model.card.classes, probability, familiar, weight=weight)

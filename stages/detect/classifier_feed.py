@@ -15,7 +15,7 @@ from ..records.window import Window
 # A dwell is megabytes, so fewer messages may wait when they can hold those.
 DEPTH, DEPTH_WITH_DWELLS = 256, 32
 DWELLS_PER_WINDOW = 4
-# The profile of a track that the beam is not on.
+# The profile of a track that the beam has not been on since its last report.
 NO_LOOK = np.full(CUT_CELLS, np.nan, np.float32)
 
 
@@ -26,6 +26,36 @@ def _is_elsewhere(track: TrackReport, window: Window, header: Stream) -> bool:
     return degrees_apart(track.bearing_deg, window.bearing_deg) > header.beam_deg / 2
 
 
+class Passes:
+    """Each track's profile from when the beam was last on it, until its next report takes that.
+
+    A report comes once a second, when a scanning beam is seldom on the track.
+    """
+
+    def __init__(self) -> None:
+        self._reports: dict[int, TrackReport] = {}
+        self._held: dict[int, tuple[NDArray[np.float32], int]] = {}
+
+    def looks(
+        self,
+        window: Window,
+        header: Stream,
+        tracks: list[TrackReport],
+        profile: NDArray[np.float32],
+    ) -> list[NDArray[np.float32]]:
+        """Call for every window. Returns a row for each confirmed one of its `tracks`."""
+        for track in tracks:
+            self._reports[track.track] = track
+            if track.state == "ended":
+                del self._reports[track.track]
+                self._held.pop(track.track, None)
+        for track in self._reports.values():
+            if profile.size and not _is_elsewhere(track, window, header):
+                self._held[track.track] = profile, track.cell
+        held = [self._held.pop(each.track, None) for each in tracks if each.state == "confirmed"]
+        return [profile_around(*each) if each else NO_LOOK for each in held]
+
+
 class ClassifierFeed:
     """A replay loses no look. A live run drops those that the classifier has no room for."""
 
@@ -34,6 +64,7 @@ class ClassifierFeed:
         self._link = stage.outbox("classify", DEPTH_WITH_DWELLS if with_dwells else DEPTH)
         self._history = PulseHistory(0)
         self._imaged_until: dict[int, int] = {}
+        self._passes = Passes()
         self._begun = False
         self.dropped = 0
 
@@ -54,18 +85,14 @@ class ClassifierFeed:
     ) -> None:
         """The first message goes even if empty, so that a misfit model is found at once."""
         tracks = [track for track in tracks if track.state != "tentative"]
+        looks = self._passes.looks(window, header, tracks, profile)
         if self._begun and not tracks:
             return
         self._begun = True
         elsewhere = {track.track for track in tracks if _is_elsewhere(track, window, header)}
         arrays = self._dwells(window, [each for each in tracks if each.track not in elsewhere])
-        if confirmed := [track for track in tracks if track.state == "confirmed"]:
-            arrays["profiles"] = np.array(
-                [
-                    NO_LOOK if each.track in elsewhere else profile_around(profile, each.cell)
-                    for each in confirmed
-                ]
-            )
+        if looks:
+            arrays["profiles"] = np.array(looks)
         self._pass(Message.of(Looks(header, tracks), window.pulse, arrays))
 
     def end(self) -> None:

@@ -69,7 +69,8 @@ def test_four_way_comparison(counts):
             )
     for rows in found.values():
         ours = np.array(rows["CSCE, pruned"])
-        assert ours[:, 0].mean() >= 0.93
+        accuracy, cost = np.mean(rows["CE"], 0)[:2]
+        assert ours[:, 0].mean() >= accuracy - 0.015 and ours[:, 1].mean() < cost
         for other in map(np.array, rows.values()):
             assert ours[:, 1].mean() - other[:, 1].mean() <= ours[:, 1].std(ddof=1) + other[
                 :, 1

@@ -76,8 +76,8 @@ def seven(tmp_path):
     return tmp_path
 
 
-def by_command(folder, out):
-    seastare("ship", "train", folder, "--out", out / "m.zip", timeout=3600)
+def by_command(folder, out, seed=0):
+    seastare("ship", "train", folder, "--out", out / "m.zip", "--seed", seed, timeout=3600)
     report = seastare("ship", "evaluate", out / "m.zip", folder, "--json", "--out", out / "m.png")
     show(folder.name, found := json.loads(report.stdout))
     print(f"\n{found['by_openness']}\n{found['confusion']}\n{found['separability']}")
@@ -95,8 +95,6 @@ def test_rivals_and_ablations(config):
     given = data("ships"), data("ships"), config
     ours = Trial(config, *given)
     plain = Trial(f"{config}, no centre loss", *given, centre_loss=0).found["by_score"]
-    ours.varied(memory=False)
-    ours.varied(distance_scaling=False)
     if config == "quick":
         Trial("quick, no transformer", *given, transformer=False)
     assert_int8_costs_little(ours)
@@ -108,11 +106,18 @@ def test_rivals_and_ablations(config):
 def test_ten_sar_classes(tmp_path):
     found = by_command(data("mstar"), tmp_path)
     assert found["accuracy"] >= 0.99 and (np.diff([*found["separability"].values()]) < 0).all()
+    accepted = [1 - row[-1] / sum(row) for row in found["confusion"].values()]
+    assert found["known_accepted"] >= 0.9 and min(accepted) >= 0.7
+
+
+def test_measured_sar_ships(tmp_path):
+    found = [by_command(data("sar-ships"), tmp_path / str(seed), seed) for seed in range(3)]
+    assert np.mean([each["accuracy"] for each in found]) >= 0.8
 
 
 def test_three_unknown_sar_classes(seven):
     trial = Trial("sar", seven, data("mstar"), "sar")
-    assert trial.found["unknown_classes"] == list(HELD_OUT) and trial.found["auroc"] >= 0.96
+    assert trial.found["unknown_classes"] == list(HELD_OUT) and trial.found["auroc"] >= 0.98
     assert_int8_costs_little(trial)
 
 

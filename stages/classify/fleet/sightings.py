@@ -22,6 +22,9 @@ SIDELOBE_DB, SIDELOBE_CELLS = (-55, -22), 24
 # Of the gamma texture, from a spiky sea to plain noise.
 SEA_SHAPE = (0.5, 50.0)
 TEXTURE_CELLS = (1.0, 12.0)
+# Swell and breaking crests are as long as a hull, and a profile cannot filter them out by Doppler.
+WAVE_CELLS, MOST_WAVE_DB = (2.0, 16.0), 8.0
+CRESTS_PER_PROFILE, CREST_CELLS, CREST_DB = 0.7, (0.7, 10.0), (4.0, 18.0)
 # The most independent samples of the sea that a profile averages, and the time that they span.
 PROFILE_SAMPLES, PROFILE_S = 12, 0.064
 FADING_DB = 2.0
@@ -63,7 +66,8 @@ class Sighting:
 
     def profile(self) -> NDArray[np.float32]:
         echo = self._echo(np.linspace(0, PROFILE_S, self._samples))
-        return range_profile(echo + self._texture() * self._noise(*echo.shape))
+        sea = self._texture() * self._waves() * self._noise(*echo.shape)
+        return range_profile(echo + sea)
 
     def chip(self) -> NDArray[np.uint8]:
         """From pulses that are already in the image's band around the vessel's Doppler."""
@@ -89,6 +93,17 @@ class Sighting:
         power = self._rng.gamma(self._sea_shape, 1 / self._sea_shape, CELLS)
         power = power[(np.arange(CELLS) / self._texture_cells).astype(int)]
         return np.sqrt(ndimage.uniform_filter1d(power, 3) + 0.02).astype(np.float32)
+
+    def _waves(self) -> NDArray[np.float32]:
+        """A factor on the sea's amplitude in each cell."""
+        rng = self._rng
+        swell = ndimage.gaussian_filter1d(rng.standard_normal(CELLS), _spread(WAVE_CELLS, rng))
+        power = 10 ** (max(rng.uniform(-2, MOST_WAVE_DB), 0) * swell / swell.std() / 10)
+        power /= power.mean()
+        for place in rng.uniform(0, CELLS, rng.poisson(CRESTS_PER_PROFILE)):
+            apart = (np.arange(CELLS) - place) / _spread(CREST_CELLS, rng)
+            power += 10 ** (rng.uniform(*CREST_DB) / 10) * np.exp(-(apart**2))
+        return np.sqrt(power + 0.03).astype(np.float32)
 
     def _echo(self, time_s: NDArray[np.float64]) -> Samples:
         """(pulses, CELLS), around the place where a track would sit."""

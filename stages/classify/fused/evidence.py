@@ -11,8 +11,9 @@ from ...records.results import Classification, Doubt, TrackReport
 from ..archive import UNKNOWN
 from .motion import motion_of
 
-# A profile and an image show the same hull, so their log-probabilities count this much each.
-SHARED_WEIGHT = 0.7
+# What each one's log-probabilities count for when profiles and images are pooled. An ISAR image
+# comes from the same cells as the profiles, and knows nothing of the course, so it adds little.
+SENSOR_WEIGHT, ISAR_WEIGHT = 0.9, 0.25
 # No class is named unless it is more probable than all the others together.
 LEAST_CONFIDENCE = 0.5
 # The assumed chance that a match is right and that the vessel states its own type.
@@ -42,6 +43,7 @@ class Opinion(NamedTuple):
     probability: NDArray[Any]
     familiar: bool
     costs: tuple[tuple[float, ...], ...] | None = None
+    weight: float = SENSOR_WEIGHT
 
 
 class Weighed(NamedTuple):
@@ -75,8 +77,9 @@ def _pooled(lead: Opinion, other: Opinion) -> NDArray[Any]:
     shared = np.array([name in theirs for name in names])
     pooled = lead.probability.copy()
     if shared.sum() > 1:
-        product = pooled[shared] * [theirs[name] for name in names if name in theirs]
-        pooled[shared] = pooled[shared].sum() * softmax(SHARED_WEIGHT * np.log(product + 1e-30))
+        both = np.array([pooled[shared], [theirs[name] for name in names if name in theirs]])
+        logits = np.array([lead.weight, other.weight]) @ np.log(both + 1e-30)
+        pooled[shared] = pooled[shared].sum() * softmax(logits)
     return pooled
 
 

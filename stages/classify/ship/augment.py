@@ -27,9 +27,9 @@ class Shift(NamedTuple):
     speckle: float
 
 
-# A background 20 dB under the peak moves by 3 dB each way, as it does with the wind or the
+# A background 20 dB under the peak moves by 1.5 dB each way, as it does with the wind or the
 # incidence. The rest is a few degrees of viewing angle.
-SHIFTS = (Shift(1.15, 1.03, 2.0, 0.1), Shift(0.85, 0.97, -2.0, 0.1))
+SHIFTS = (Shift(1.075, 1.03, 2.0, 0.1), Shift(0.925, 0.97, -2.0, 0.1))
 SPECKLE_PIXELS = 2
 
 

@@ -8,16 +8,22 @@ import pytest
 from commands import command, refused
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 from scipy.io import savemat
 from seastare.pipeline.errors import InputError
+from seastare.stages.classify.hrrp.aspects import ANY_ASPECT, ASPECTS_DEG, belief_from, belief_near
 from seastare.stages.classify.hrrp.colony import search
 from seastare.stages.classify.hrrp.costs import class_weights, read_costs
 from seastare.stages.classify.hrrp.dataset import read_profiles, split
-from seastare.stages.classify.hrrp.model import load_classifier
+from seastare.stages.classify.hrrp.model import Classifier, load_classifier
 from seastare.stages.classify.hrrp.profiles import prepare
 from seastare.stages.classify.hrrp.scoring import evaluate
 from seastare.stages.classify.hrrp.settings import HrrpSettings, SearchSettings, load_hrrp_settings
-from seastare.stages.classify.hrrp.simulated import simulated_profiles
+from seastare.stages.classify.hrrp.simulated import (
+    MAX_ASPECT_DEG,
+    fleet_profiles,
+    simulated_profiles,
+)
 from seastare.stages.publish.files.results import read_lines
 from seastare.stages.records.results import Classification, TrackReport
 from seastare.tools import api
@@ -77,17 +83,25 @@ def test_length_alone_does_not_tell_the_classes_apart(vessels):
     by_length = cross_val_score(
         DecisionTreeClassifier(max_depth=4), length[:, None], vessels.labels
     ).mean()
-    found = evaluate(load_classifier("simulator"), vessels, [-10])
-    assert by_length < 0.85 and found.accuracy > 0.9 > found.snr_sweep[0].least_cost.accuracy
-
-
-def test_probabilities_are_calibrated_and_the_decision_weighs_costs(vessels):
     model = load_classifier("simulator")
-    answers, classes = model(vessels.values), np.array(model.card.classes)
-    right = classes[answers.probability.argmax(1)] == vessels.labels
-    assert answers.probability.max(1).mean() == pytest.approx(right.mean(), abs=0.03)
+    chosen = model.answered(model(vessels.values, belief_from(ASPECTS_DEG < MAX_ASPECT_DEG)))
+    right = np.array([*model.card.classes, "unknown"])[chosen] == vessels.labels
+    in_noise = evaluate(model, vessels, [-10]).snr_sweep[0].least_cost.accuracy
+    assert right.mean() > 0.85 > max(by_length, in_noise)
+
+
+def test_probabilities_are_calibrated_and_the_decision_weighs_costs():
+    model, fleet = load_classifier("simulator"), fleet_profiles([200] * 5, "varied", 77)
+    classes = np.array(model.card.classes)
+    accuracies = []
+    for belief in (ANY_ASPECT, belief_near(fleet.aspect_deg)):
+        probability = model(fleet.values, belief).probability
+        accuracies.append(np.mean(classes[probability.argmax(1)] == fleet.labels))
+        assert probability.max(1).mean() == pytest.approx(accuracies[-1], abs=0.03)
+    assert accuracies[1] > accuracies[0] + 0.03
+    card = replace(model.card, costs=read_costs("maritime", model.card.classes).tolist())
     doubtful = 0.8 * (classes == "buoy") + 0.2 * (classes == "small boat")
-    assert classes[model.decide(doubtful)] == "small boat"
+    assert classes[Classifier(card, model.onnx, model.arrays).decide(doubtful)] == "small boat"
 
 
 def test_a_profile_like_nothing_in_training_is_unknown(vessels):
@@ -208,7 +222,7 @@ def test_the_bundled_model_agrees_with_its_torch_form(torch, vessels):
     from seastare.stages.classify.hrrp.network import Network
 
     model, inputs = load_classifier("simulator"), prepare(vessels.values)
-    network = load_weights(Network(model.card.channels, 5, "relu"), model.arrays)
+    network = load_weights(Network(model.card.channels, model.card.outputs, "relu"), model.arrays)
     np.testing.assert_allclose(
         model.network(inputs)[0], logits_of(network, torch.from_numpy(inputs)), atol=1e-3
     )
@@ -238,6 +252,18 @@ def test_training_resumes_to_the_same_model(torch, tmp_path, monkeypatch):
     resumed = Training(*given, shares.append).train()
     assert shares[5] == pytest.approx(3 * shares[1])
     assert resumed.onnx == Training(*given).train().onnx
+
+
+def test_a_model_by_aspect_trains_and_prunes_only_with_aspects(torch):
+    from seastare.stages.classify.hrrp.training import Training
+
+    fleet, costs = fleet_profiles([12] * 5, "varied"), 1 - np.eye(5)
+    search = {"sources": 2, "cycles": 1}
+    settings = load_hrrp_settings("vessels", channels=(8, 8, 8, 8), epochs=1, search=search)
+    model = Training(fleet, costs, settings).prune(Training(fleet, costs, settings).train())
+    assert model.card.outputs == 30 and model(fleet.values).probability.shape == (60, 5)
+    with pytest.raises(InputError, match="needs an array `aspect_deg`"):
+        Training(fleet._replace(aspect_deg=None), costs, settings)
 
 
 def test_train_prune_evaluate_and_predict(torch, tmp_path):

@@ -44,29 +44,33 @@ class Trainer:
         origin: Origin,
         base: Model | None = None,
         repeats: float = 1.0,
+        searched: NDArray[np.float32] | None = None,
     ) -> Model:
         """Fit trees to `fit`, after those of `base`, and set both controls on `control` clutter.
 
         The cost of a miss stays 1. That of a false alarm is searched until a share `pfa` of the
         clutter scores above 0. `repeats` is how often overlap repeats each pulse of clutter.
+        The cost is searched on `searched` clutter if that is given, but never the threshold.
         """
         if not self.training.held_out:
             control = fit.clutter
-        rate = min(max(self.pfa, SEARCH_COUNT / len(control)), 0.25)
-        tolerance = max(0.1 * rate, 1.96 * math.sqrt(rate * repeats / len(control)))
+        if searched is None:
+            searched = control
+        rate = min(max(self.pfa, SEARCH_COUNT / len(searched)), 0.25)
+        tolerance = max(0.1 * rate, 1.96 * math.sqrt(rate * repeats / len(searched)))
         if not self.training.held_out:
-            tolerance = max(0.1 * rate, 1 / len(control))
+            tolerance = max(0.1 * rate, 1 / len(searched))
         start = None
         log_cost = -0.5 * math.log(rate)
         if base is not None:
             start = base.forest.first(base.base_trees)
             start = start._replace(bias=start.bias - base.neutral)
-            log_cost = float(np.quantile(start(control), 1 - rate))
+            log_cost = float(np.quantile(start(searched), 1 - rate))
         columns = self._columns(fit, start)
         tried: list[tuple[float, float, Forest]] = []
         for _ in range(MAX_SEARCH_STEPS):
             forest = self._boost(fit, columns, log_cost, start, repeats)
-            scores = forest(control)
+            scores = forest(searched)
             tried.append((abs(float(np.mean(scores > 0)) - rate), log_cost, forest))
             if tried[-1][0] <= tolerance:
                 break

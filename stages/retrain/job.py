@@ -23,7 +23,7 @@ Floats = NDArray[np.float32]
 Mask = NDArray[np.bool_]
 
 # Scarce clutter gets several targets a window, until there are about this many.
-TARGETS, MAX_DRAWS = 4000, 32
+TARGETS, MAX_DRAWS = 4000, 8
 # A candidate is rejected if its false alarms on the check are surely this many times too many.
 RATE_TOLERANCE = 2.0
 # It is fitted to this many ships among their range sidelobes, and checked on as many others.

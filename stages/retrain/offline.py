@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ...pipeline.errors import InputError
 from ...pipeline.machine import cores
 from ..detect.threshold.persistence import SUSPECT_SHARE, widened
+from ..features.bands import carrier_ghz
 from ..features.extractor import Extractor
 from ..features.layout import guard_cells
 from ..ingest.recording import Recording
@@ -20,6 +21,7 @@ from ..model.examples import Patch, clutter_columns, joined
 from ..model.model import Model
 from ..model.pretrained import general_model_for, say_if_carrier_is_assumed
 from ..model.training import Trainer
+from .copies import copies_for, with_copies
 from .job import draws_for
 
 Mask = NDArray[np.bool_]
@@ -28,6 +30,9 @@ MAX_WINDOWS = 300_000
 MIN_WINDOWS = 40
 # The paper overlaps its training windows by three quarters.
 OVERLAP = 4
+# Where a short recording is copied, this many times the usual trees are added, since with the
+# copies they go on learning.
+COPIED_TREES = 4
 
 
 class _Study:
@@ -103,18 +108,27 @@ def train_model(
     builds_on = training.local_trees or stream.channels
     base = general_model_for(settings, stream, say) if builds_on else None
     rng, split = np.random.default_rng(training.seed), 0.5 if training.held_out else 1.0
-    fits, controls, repeats = [], [], 1.0
+    copies = 1
+    if base is not None and training.held_out and settings.features.has_bank:
+        samples = sum(each.pulses * each.stream.cells for each in recordings)
+        copies = copies_for(split * samples / window)
+    radar = prf_hz, carrier_ghz(stream)
+    fits, controls, copied_controls, repeats = [], [], [], 1.0
     for recording in recordings:
         recording.require_window(settings.features.window)
         _require_full_windows(recording, window)
         study = _Study(recording, settings, MAX_WINDOWS / len(recordings), base)
         _leave_out_targets(study, settings, target_cells, base, say)
         windows = split * recording.pulses / settings.features.window * study.clutter.sum()
-        draws = draws_for(windows) if training.held_out else 1
+        draws = draws_for(windows * copies) if training.held_out else 1
         kind, maker = training.targets, study.maker
-        fits.append(maker.make(study.patches(0, split, advance), kind, rng, draws))
+        early = with_copies(study.patches(0, split, advance), copies, *radar, rng)
+        fits.append(maker.make(early, kind, rng, draws))
         late = study.patches(split, 1, advance) if training.held_out else ()
         controls.append(maker.make(late, kind, rng, draws=0).clutter)
+        if copies > 1:
+            late = with_copies(study.patches(split, 1, lambda pulses: None), copies, *radar, rng)
+            copied_controls.append(maker.make(late, kind, rng, draws=0).clutter)
         repeats = max(repeats, study.repeats * training.held_out)
     fit, control = joined(fits), np.concatenate(controls)
     if (fewest := len(control) if training.held_out else len(fit.clutter)) < MIN_WINDOWS:
@@ -122,8 +136,12 @@ def train_model(
             f"too little clutter to train on: {fewest} windows could set the threshold,"
             f" and {MIN_WINDOWS} are needed"
         )
+    searched = None
+    if copies > 1:
+        training = replace(training, local_trees=COPIED_TREES * training.local_trees)
+        searched = np.concatenate(copied_controls)
     trainer = Trainer(settings.features, training, coverage, settings.pfa, cores())
-    return trainer.train(fit, control, "recordings", base, repeats)
+    return trainer.train(fit, control, "recordings", base, repeats, searched)
 
 
 def _require_full_windows(recording: Recording, window: int) -> None:

@@ -94,7 +94,8 @@ class FeatureWorker:
             check = check_channels if self._has_channels else check_signal
             checks = check(signal, self._own, self._probes)
             if spoilt is not None:
-                checks.flags[spoilt.reshape(len(spoilt), -1).any(1)[self._own]] = NOT_FINITE
+                own = spoilt[self._own]
+                checks.flags[own.any(1) if self._has_channels else own] = NOT_FINITE
             if self._keeps_profiles:
                 self.range_profiles.append(range_profile(first_channel(samples)[:, self._own]))
             patch = None

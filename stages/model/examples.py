@@ -130,7 +130,7 @@ def make_examples(
 
 def ship_echoes(
     patch: Patch, extractor: Extractor, rng: np.random.Generator
-) -> tuple[NDArray[np.int64], NDArray[np.complex128]]:
+) -> tuple[NDArray[np.int64], NDArray[np.complexfloating]]:
     """The columns of one strong ship in a patch that has clutter, and its echo in every column."""
     (window, columns), group = patch.samples.shape, extractor.layout.group
     clutter = np.flatnonzero(patch.clutter)

@@ -53,7 +53,7 @@ def _turned(field: Field, gain: Complexes | complex) -> Field:
     """`field` (pulses, 2, cells) times a complex gain, which may be one for each cell."""
     real, imaginary = np.float32(np.real(gain)), np.float32(np.imag(gain))
     i, q = field[:, 0], field[:, 1]
-    return np.stack([real * i - imaginary * q, real * q + imaginary * i], 1)
+    return np.stack([real * i - imaginary * q, real * q + imaginary * i], 1, dtype=np.float32)
 
 
 def _with_breaking(sea: Sea, scatterers: Scatterers, gain: float) -> tuple[Sea, Scatterers]:
@@ -75,10 +75,10 @@ class PolarisedClutter:
     """
 
     def __init__(self, scenario: Scenario, step_pulses: int, rng: np.random.Generator) -> None:
-        self._channels = scenario.radar.channels or ()
+        self._channels: tuple[Pol, ...] = scenario.radar.channels or ()
         self._polarimetry = polarimetry = scenario.polarimetry
         self._rng, bursts = rng.spawn(2)
-        self._speckles = {
+        self._speckles: dict[Pol, Clutter] = {
             channel: Clutter(scenario, step_pulses, *rng.spawn(2)) for channel in self._channels
         }
         self._bursts = Bursts(scenario.radar, bursts)
@@ -114,7 +114,7 @@ class PolarisedClutter:
         self._bursts.leave()
 
     def _add_bursts(self, fields: dict[Pol, Field], pulse: int, sea: Sea) -> None:
-        bursts = np.zeros_like(fields[self._channels[0]])
+        bursts = np.zeros_like(next(iter(fields.values())))
         self._bursts.add_to(bursts, pulse, sea)
         lit = np.flatnonzero(bursts.any((0, 1)))
         for channel, field in fields.items():

@@ -82,7 +82,7 @@ def from_array(samples: NDArray[Any], prf_hz: float | None = None, **options: An
     `bearing_deg` may have a value for each pulse.
     """
     variables = {"array": in_memory(np.asarray(samples))}
-    if np.ndim(options.get("bearing_deg")):
+    if np.ndim(options.get("bearing_deg", 0)):
         variables["bearing_deg"] = in_memory(np.asarray(options.pop("bearing_deg")))
     source = source_for("the array", {"prf_hz": prf_hz} | options)
     contents = contents_of("array", variables, source, by_convention=True)

@@ -57,7 +57,7 @@ class ChannelExtractor:
 
     def __call__(self, window: Samples, first: int = 0, stop: int | None = None) -> Features:
         layout, columns = self.layout, window.shape[2]
-        stop = columns if stop is None else stop
+        stop = int(columns if stop is None else stop)
         found = [self.single(channel, first, stop) for channel in window]
         if layout.group:
             return self._with_polarimetry(found, window, layout.tested(columns))

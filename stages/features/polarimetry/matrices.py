@@ -78,7 +78,7 @@ class _Work(NamedTuple):
 
 
 @helper
-def _element(packed: Packed, i: int, j: int) -> complex:
+def _element(packed: Packed | Floats, i: int, j: int) -> complex:
     if i == j:
         return complex(packed[SIDE * i + i], 0)
     if i < j:

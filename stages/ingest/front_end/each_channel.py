@@ -47,7 +47,7 @@ class FrontEnds:
     def __init__(self, enabled: bool = True) -> None:
         self._enabled = enabled
         self._alone = FrontEnd(enabled)
-        self._each = {pol: FrontEnd(enabled) for pol in POLS}
+        self._each: dict[Pol, FrontEnd] = {pol: FrontEnd(enabled) for pol in POLS}
         self._shadowed: dict[Pol, list[int]] = {}
         self._header: Stream | None = None
 
@@ -72,7 +72,7 @@ class FrontEnds:
         """A fault that several channels have is told in the words of the first."""
         faults: dict[str, str] = {}
         for name in dict.fromkeys(name for note in notes.values() for name in note.faults):
-            pols = [pol for pol, note in notes.items() if name in note.faults]
+            pols: list[Pol] = [pol for pol, note in notes.items() if name in note.faults]
             faults[name] = f"{notes[pols[0]].faults[name]} ({', '.join(pols)})"
         self._shadowed |= {pol: note.shadowed for pol, note in notes.items()}
         clipped = [note.clipped for note in notes.values() if note.clipped is not None]

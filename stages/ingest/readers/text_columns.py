@@ -145,7 +145,8 @@ def layout_of(sheet: Sheet, source: Source) -> Layout:
                 named.append(column._replace(role="iq"))
             elif is_inside or any(map(str.isdigit, column.name)):
                 raise InputError(f"{sheet.path}: {column.name!r} is neither I nor Q. {HOW}")
-        if offered := tuple(pol for pol in POLS if any(pol in column.words for column in named)):
+        offered = tuple(pol for pol in POLS if any(pol in column.words for column in named))
+        if offered:
             pol = named_channels(source, offered)[0]
             named = [column for column in named if pol in column.words]
         cells = _by_cell(sheet, named)

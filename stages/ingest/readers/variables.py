@@ -80,10 +80,12 @@ def _by_pol(found: dict[str, Variable]) -> dict[Pol, list[str]]:
 
 def _pols_apart(found: dict[str, Variable]) -> tuple[Pol, ...]:
     """Those that each have one set of samples, if there are several and all are of one shape."""
-    by_pol = {pol: names for pol, names in _by_pol(found).items() if names}
+    by_pol: dict[Pol, list[str]] = {pol: names for pol, names in _by_pol(found).items() if names}
     names = [name for each in by_pol.values() for name in each]
     is_plain = len(names) == len(set(names)) == len(by_pol) > 1
-    return tuple(by_pol) if is_plain and len({found[name].shape for name in names}) == 1 else ()
+    if not is_plain or len({found[name].shape for name in names}) > 1:
+        return ()
+    return tuple(pol for pol in POLS if pol in by_pol)
 
 
 def _axis_pols(

@@ -27,7 +27,7 @@ class CombinerFile(msgspec.Struct):
 
 def _deepened(forest: Forest, depth: int) -> Forest:
     """The same scores, from trees whose lowest splits choose between equal leaves."""
-    added = ((0, 0), (0, 2**depth - 2**forest.depth))
+    added = np.array([[0, 0], [0, 2**depth - 2**forest.depth]])
     leaf = forest.leaf.repeat(2 ** (depth - forest.depth), 1)
     return Forest(np.pad(forest.feature, added), np.pad(forest.split, added), leaf, forest.bias)
 

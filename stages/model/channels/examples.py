@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from functools import partial
-from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -38,7 +37,7 @@ EVEN_SPREAD_DB, UNEVEN_SPREAD_DB = 2.0, 8.0
 def _covariance(window: Samples) -> Complexes:
     """Between the channels of a window (channels, pulses, cells)."""
     flat = np.nan_to_num(window[:, :: max(window.shape[1] // 64, 1)], posinf=0, neginf=0)
-    flat = flat.reshape(len(window), -1).astype(complex)
+    flat = flat.reshape(len(window), -1).astype(np.complex128)
     return flat @ flat.conj().T / flat.shape[1]
 
 
@@ -100,7 +99,8 @@ class ChannelExamples:
     """
 
     def __init__(self, single: Extractor, channels: tuple[Pol, ...], model: Model) -> None:
-        self._single, self._channels = single, channels
+        self._single = single
+        self._channels: tuple[Pol, ...] = channels
         self._extractor = ChannelExtractor(single, channels)
         self._leading = partial(model.leading, window_s=single.settings.window / single.prf_hz)
         self._nothing = np.empty((0, len(single.settings.names) + len(CHANNEL_NAMES)), np.float32)
@@ -134,7 +134,8 @@ class ChannelExamples:
         if not sea.in_use.any():
             return self._nothing
         hull, echo = ship_echoes(sea.first, self._single, rng)
-        mixed = sea.clean.window + echo.astype(np.complex64) * self._gains(sea, 1, rng).T[:, None]
+        mixed = sea.clean.window.copy()
+        mixed += echo * self._gains(sea, 1, rng).T[:, None]
         with_ship = self._extractor.clean(mixed)
         found = self._leading(self._extractor.compare(mixed, hull, with_ship, patch.barred))
         return found.values[found.live]
@@ -157,7 +158,9 @@ class ChannelExamples:
         """
         covariance = _covariance(sea.clean.window[sea.in_use])
         level = np.sqrt(covariance.diagonal().real) + SMALLEST_PEAK
-        channels = tuple(compress(self._channels, sea.in_use))
+        channels: tuple[Pol, ...] = tuple(
+            self._channels[at] for at in np.flatnonzero(sea.in_use).tolist()
+        )
         drawn = draw_scattering(channels, covariance / np.outer(level, level), count, rng)
         gains = np.zeros((count, len(sea.in_use)), np.complex64)
         gains[:, sea.in_use] = drawn / np.abs(drawn).max(1, keepdims=True) * level / level[0]

@@ -52,10 +52,9 @@ HH, HV, VH, VV = range(SIDE)
 # A channel is a copy if under this share of its power differs from an earlier channel's.
 COPY_SHARE = 1e-5
 # A channel has only noise if its spectrum follows that of the clearest channel by under this many
-# standard deviations, or by under the least share,
-HEARD_DEVIATIONS, LEAST_HEARD = 3.5, 0.02
-# provided that following it by this share would have shown.
-SURELY_HEARD = 0.2
+# standard deviations, or by under the least share; if following it by the sure share would have
+# shown; and if the variance of its own spectrum is under so many times that of noise.
+HEARD_DEVIATIONS, LEAST_HEARD, SURELY_HEARD, FLAT_VARIANCE = 3.5, 0.02, 0.2, 1.5
 # The standard deviation of a band's power in noise, over its mean. The taper joins its bins.
 BAND_DEVIATION = (1.25 / BAND_BINS) ** 0.5
 # Whitening lifts no direction by more than this power ratio.
@@ -87,8 +86,10 @@ def _element(packed: Packed | Floats, i: int, j: int) -> complex:
 
 
 @helper
-def _grade_channels(own: Floats, whole: Packed, shapes: Packed, grades: Indices) -> None:
-    """From the cell's `own` matrix, and the sums of its references' `whole` and `shapes`."""
+def _grade_channels(
+    own: Floats, whole: Packed, shapes: Packed, bands: int, grades: Indices
+) -> None:
+    """From the cell's `own` matrix, and its references' `whole` and `shapes` over `bands` bands."""
     clearest = -1
     for i in range(len(grades)):
         at = (SIDE + 1) * i
@@ -101,10 +102,12 @@ def _grade_channels(own: Floats, whole: Packed, shapes: Packed, grades: Indices)
             clearest = i
     if clearest < 0:
         return
-    sea = shapes[(SIDE + 1) * clearest] + TINY
-    needed = max(HEARD_DEVIATIONS * BAND_DEVIATION / np.sqrt(sea), LEAST_HEARD)
-    for i in range(len(grades)):
-        if grades[i] and needed < SURELY_HEARD and shapes[SIDE * clearest + i] < needed * sea:
+    noise, variance = bands * BAND_DEVIATION**2, shapes[(SIDE + 1) * clearest]
+    sea = variance - noise
+    needed = max(HEARD_DEVIATIONS * BAND_DEVIATION * np.sqrt(variance), LEAST_HEARD * sea)
+    for i in range(len(grades) if needed < SURELY_HEARD * sea else 0):
+        is_flat = shapes[(SIDE + 1) * i] < FLAT_VARIANCE * noise
+        if grades[i] and is_flat and shapes[SIDE * clearest + i] < needed:
             grades[i] = NOISE_ONLY
 
 
@@ -297,7 +300,8 @@ def polarimetric_features(
             for at in range(LANES):
                 work.whole[at] += clutter.bands[other, WHOLE, at]
                 work.shapes[at] += clutter.bands[other, SHAPES, at]
-        _grade_channels(own.bands[cell, WHOLE], work.whole, work.shapes, grades)
+        bands = len(near) * (own.bands.shape[1] - 2)
+        _grade_channels(own.bands[cell, WHOLE], work.whole, work.shapes, bands, grades)
         n = 0
         for channel in range(count):
             out[index, channel, CHANNELS] = grades[channel] - NOISE_ONLY

@@ -47,6 +47,7 @@ def channel_constants() -> Constants:
             matrices.HEARD_DEVIATIONS,
             matrices.LEAST_HEARD,
             matrices.SURELY_HEARD,
+            matrices.FLAT_VARIANCE,
         ),
         "channel_lift": matrices.MOST_LIFT,
         "channel_ranking": (NOISE_ONLY_PENALTY, SAME_LINE_BINS, LEAST_COUNTED),

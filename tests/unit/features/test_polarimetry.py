@@ -70,3 +70,10 @@ def test_a_channel_that_adds_nothing_is_known(sea, window, spoilt, grade):
     found = described(sea, window)
     assert (found["channels"] == [3, 3, grade, 3]).all(1).mean() > 0.9
     assert all(np.isfinite(values).all() for values in found.values())
+
+
+def test_no_channel_is_doubted_beyond_the_sea_or_beside_a_strong_echo(sea, window):
+    beyond = np.stack([noise(512, 40, seed) for seed in range(4)])
+    assert (described(sea, beyond)["channels"] == 4).all()
+    window[0, :, CELL] += 1000 * TONE
+    assert (described(sea, window)["channels"] == 4).all()

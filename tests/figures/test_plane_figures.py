@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 from seastare.stages.ingest.readers.simulated import simulated_recording
 from seastare.stages.simulator.scan.antenna import Antenna
-from seastare.stages.simulator.scenario import Scenario, load_scenario
+from seastare.stages.simulator.scenario import Radar, Scenario, load_scenario
 from seastare.stages.track.settings import TrackSettings
 from seastare.tools import api
 from seastare.tools.in_process import run_detector
@@ -25,7 +25,9 @@ def test_a_scan_of_an_empty_sea_keeps_to_the_set_rate_of_false_tracks(per_hour):
     for sea in ("bursty", "spiky", "rough"):
         for antenna in ANTENNAS:
             seas, seed = load_scenario(sea).sea, 500 + len(counts)
-            scenario = Scenario(sea=seas, seconds=SECONDS, seed=seed, antenna=antenna)
+            scenario = Scenario(
+                sea=seas, radar=Radar(cells=64), seconds=SECONDS, seed=seed, antenna=antenna
+            )
             run = run_detector(simulated_recording(scenario), settings)
             counts.append(len({each.track for each in run.tracks if each.state == "confirmed"}))
     hours = len(counts) * SECONDS / 3600

@@ -1,20 +1,19 @@
+from types import SimpleNamespace
+
 import numpy as np
-from seastare.stages.detect.classifier_feed import Passes
+from seastare.stages.classify.profile_tracks import ProfileClassifier
+from seastare.stages.detect.classifier_feed import ClassifierFeed
 from seastare.stages.records.stream import Stream
 from seastare.stages.records.window import Window
 from support import report
 
 
-def test_a_scanning_beam_gives_one_look_for_each_pass():
-    passes, header, track = Passes(), Stream(8, 1000.0), report(1, bearing_deg=90.0)
-
-    def looks(bearing_deg, *tracks):
-        profile = np.full(8, bearing_deg, "f4")
-        found = passes.looks(Window(0, 64, bearing_deg), header, list(tracks), profile)
-        return [row[0] for row in found]
-
-    assert looks(90.0, track) == [90]
-    assert np.isnan(looks(200.0, track)).all()
-    assert looks(90.25) == looks(100.0) == []
-    assert looks(200.0, track) == [90.25]
-    assert np.isnan(looks(300.0, track)).all()
+def test_a_track_on_another_bearing_gives_no_look(tmp_path):
+    sent, stream = [], Stream(64, 1000, cell_spacing_m=1.0)
+    stage = SimpleNamespace(live=False, outbox=lambda *_: SimpleNamespace(send=sent.append))
+    tracks = [report(1, bearing_deg=359.8), report(2, bearing_deg=20.0)]
+    ClassifierFeed(stage, False).send(Window(0, 512, 0.2), stream, tracks, np.ones(64, "f4"))
+    classifier = ProfileClassifier(None, stream, tmp_path / "run")
+    classifier.take(tracks, sent[0].arrays["profiles"])
+    looks = {track: len(each.saved) for track, each in classifier.histories.by_track.items()}
+    assert looks == {1: 1, 2: 0}

@@ -69,6 +69,7 @@ def test_a_sweep_is_the_same_from_a_scenario_a_file_and_an_array(tmp_path):
     array = api.from_array(saved.pop("samples"), **saved)
     first, *others = map(api.detect, (recording, api.open_recording(tmp_path / "a.npz"), array))
     assert set(first.pulses) == {368} and len(first.detections) > 3
+    assert [each["event"] for each in first.events] == ["model_swapped"]
     assert all(other.detections == first.detections for other in others)
 
 

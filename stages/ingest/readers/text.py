@@ -20,6 +20,7 @@ from ...tables.delimited import SEPARATORS, Sheet, listing
 from ...tables.header import Row
 from ..recording import Contents, bearing_changes
 from ..source import Source
+from .pointing import held_over_gaps
 from .text_columns import CLOCK, HOW, Column, Layout, layout_of, role_of
 
 UNITS = {"ms": 1e-3, "us": 1e-6, "\u03bcs": 1e-6, "ns": 1e-9, "rad": 180 / np.pi, "km": 1e3}
@@ -250,8 +251,9 @@ def read(path: Path, source: Source) -> Contents:
     pulse, facts = _timing(sheet, rows)
     changes = ()
     if pointing := [values for column, values in rows.values.items() if column.role == "bearing"]:
-        facts["bearing_deg"] = float(pointing[0][0] % 360)
-        changes = tuple(c._replace(pulse=int(pulse[c.pulse])) for c in bearing_changes(pointing[0]))
+        bearing_deg = held_over_gaps(pointing[0])
+        facts["bearing_deg"] = float(bearing_deg[0] % 360)
+        changes = tuple(c._replace(pulse=int(pulse[c.pulse])) for c in bearing_changes(bearing_deg))
     run_ends = np.r_[np.flatnonzero(np.diff(pulse) > 1) + 1, len(pulse)]
 
     def blocks(start: int, stop: int, size: int) -> Iterator[Block]:

@@ -1,11 +1,12 @@
 """The header that each pulse of a recording has."""
 
 from bisect import bisect_right
+from collections.abc import Iterable
 from itertools import pairwise
 from operator import itemgetter
 from typing import NamedTuple
 
-from ..records.stream import Facts, Stream
+from ..records.stream import Facts, Stream, degrees_apart
 from ..records.window import Turn
 
 _PULSE = itemgetter(0)
@@ -16,6 +17,20 @@ class HeaderChange(NamedTuple):
 
     pulse: int
     facts: Facts
+
+
+def leaves_beam(
+    first_deg: float | None, changes: Iterable[HeaderChange], pulses: range, stream: Stream
+) -> bool:
+    """Whether a file's own bearing, which starts at `first_deg`, turns during those `pulses`."""
+    for pulse, facts in changes:
+        if pulse >= pulses.stop or (now_deg := facts.get("bearing_deg")) is None:
+            continue
+        if pulse <= pulses.start or first_deg is None:
+            first_deg = now_deg
+        elif degrees_apart(first_deg, now_deg) > stream.beam_deg / 2:
+            return True
+    return False
 
 
 class Headers:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ...pipeline.errors import InputError
 from ..features.layout import Layout
 from ..features.windows import Windows
-from ..records.stream import Block, Facts, Pol, Samples, Stream, degrees_apart
+from ..records.stream import Block, Facts, Pol, Samples, Stream
 from ..records.window import Turn, Window
 from .antenna.held import steadied, turns_of
 from .antenna.planner import WindowPlanner, too_fast_words
@@ -25,7 +25,7 @@ from .channels import (
 )
 from .front_end.compression import Compression
 from .front_end.each_channel import FrontEnds, rows_to_cells
-from .headers import HeaderChange, Headers
+from .headers import HeaderChange, Headers, leaves_beam
 from .source import Source
 from .truth import Presence
 
@@ -208,8 +208,12 @@ class Recording:
         """Those of the chosen pulses."""
         chosen, said = self._chosen, self._whole
         headers = Headers(self.origin, self._renumbered(said))
-        if "bearing_deg" in self.source.overrides:
-            self._require_one_bearing()
+        first_deg, changes = self.contents.facts.get("bearing_deg"), self.contents.changes
+        if "bearing_deg" in self.source.overrides and leaves_beam(first_deg, changes, chosen, said):
+            raise InputError(
+                f"{self.source.location}: the antenna turns, so one --bearing-deg cannot be"
+                " right. Leave it out, or pick out one dwell with --start and --stop"
+            )
         for pulse, facts in self.contents.changes:
             if pulse >= chosen.stop:
                 break
@@ -222,20 +226,6 @@ class Recording:
                 said = self.source.stream(said.as_dict() | facts)
                 headers.change(pulse, self._renumbered(said))
         return headers
-
-    def _require_one_bearing(self) -> None:
-        """One bearing in place of a turning antenna's would mix all that it looked at."""
-        first_deg = self.contents.facts.get("bearing_deg")
-        for pulse, facts in self.contents.changes:
-            if pulse >= self._chosen.stop or (now_deg := facts.get("bearing_deg")) is None:
-                continue
-            if pulse <= self._chosen.start or first_deg is None:
-                first_deg = now_deg
-            elif degrees_apart(first_deg, now_deg) > self._whole.beam_deg / 2:
-                raise InputError(
-                    f"{self.source.location}: the antenna turns, so one --bearing-deg cannot be"
-                    " right. Leave it out, or pick out one dwell with --start and --stop"
-                )
 
     def _renumbered(self, said: Stream) -> Stream:
         """That of its cells, with its clock set for pulses that count from `origin`."""

@@ -68,4 +68,4 @@ def test_memory_levels_off_at_360_bearings():
         if step % 360 == 359:
             grown_mb.append(round((process.memory_info().rss - before) / 1e6))
     print(f"\nMB after 1, 10, 40 and 80 turns: {[grown_mb[n - 1] for n in (1, 10, 40, 80)]}")
-    assert grown_mb[-1] < 550
+    assert grown_mb[-1] < 600

@@ -210,6 +210,7 @@ def test_a_spinning_antenna_is_refused_or_is_a_fault_if_it_has_stared(sea, endpo
     feed = Feed(endpoint)
     with started("run", endpoint, "--out", tmp_path / "spun") as run:
         spin(feed)
+        feed.end()
         assert "assumed, without --beamwidth-deg" in finished(run, 2)
     feed.socket.close(0)
 
@@ -226,7 +227,7 @@ def test_a_stepped_file_gives_the_same_in_any_blocks_and_in_python(sea, tmp_path
     run = api.detect(api.open_recording(tmp_path / "steps.npz"))
     for name in ("detections", "tracks", "events"):
         assert json.loads(json.dumps(getattr(run, name))) == lines(tmp_path, name)
-    assert [event["pulse"] for event in events(tmp_path, "geometry_changed")] == [7100]
+    assert {0, 7100} <= set(run.pulse) and not events(tmp_path, "geometry_changed")
     assert [track[0]["bearing_deg"] for track in confirmed(run.tracks).values()] == [10, 40]
     late = api.open_recording(tmp_path / "steps.npz", start_s=8)
     assert late.stream.bearing_deg == 40

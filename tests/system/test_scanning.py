@@ -59,7 +59,7 @@ def test_a_live_scan_its_recording_and_a_replay_agree_and_the_next_run_resumes(e
 
     assert json.loads((out / "state.json").read_text())["memory"]["sectors"]
     assert "its calibration" in run_live("--seconds", 5)
-    assert not any(line["provisional"] for line in lines(out, "detections")[len(detections) :])
+    assert {line["provisional"] for line in lines(out, "detections")} == {False}
 
 
 def test_a_sweep_is_the_same_from_a_scenario_a_file_and_an_array(tmp_path):

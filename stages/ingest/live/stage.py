@@ -38,6 +38,7 @@ class LiveStage(IngestStage):
         self._columns = 0
         self._closed = False
         self._has_tested = False
+        self._too_fast = 0
         self._lost_since: float | None = None
         self._first_complaint = ""
         self._heard_s = self._told_s = self._acceptable_s = time.monotonic()
@@ -75,8 +76,8 @@ class LiveStage(IngestStage):
             block, header, tally, received_s = self._queue.take()
             plan = self.forward(block, header, received_s, self._news(tally))
             self._has_tested |= bool(plan.windows)
-            if plan.too_fast and not self._has_tested:
-                raise InputError(f"{self.task.source.location}: {too_fast_words(header)}")
+            self._too_fast += len(plan.too_fast)
+        self._refuse_a_spin()
         if self._queue:
             return RETRY_S
         if self._closed:
@@ -85,6 +86,14 @@ class LiveStage(IngestStage):
         elif time.monotonic() - self._told_s > HEALTH_S and self._state() != self._last_told:
             self._tell_news()
         return REPEAT_S
+
+    def _refuse_a_spin(self) -> None:
+        """The first complaint may be of a long slew to the first dwell, unless the feed ends."""
+        is_over = self._closed and not self._queue and not self.parent.stopping
+        if self._too_fast >= (1 if is_over else 2) and not self._has_tested:
+            assert self._sequencer.stream is not None
+            words = too_fast_words(self._sequencer.stream)
+            raise InputError(f"{self.task.source.location}: {words}")
 
     def _watch_feed(self) -> None:
         sequencer, now, idle_s = self._sequencer, time.monotonic(), self.task.source.idle_s

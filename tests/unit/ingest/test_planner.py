@@ -6,10 +6,13 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from seastare.pipeline.wire import Message
 from seastare.stages.features.layout import Layout
 from seastare.stages.features.windows import Windows
 from seastare.stages.ingest.antenna.held import HeldBearing, steadied, turns_of
 from seastare.stages.ingest.antenna.planner import WindowPlanner
+from seastare.stages.ingest.live.sequencer import Sequencer
+from seastare.stages.ingest.source import Source
 from seastare.stages.records.stream import Block, Stream, turn_deg
 from seastare.stages.simulator.scan.antenna import Antenna
 
@@ -114,6 +117,17 @@ def test_any_path_gives_the_same_windows_in_any_blocks_and_none_is_much_over_a_b
     assert all(window.pulses >= 128 for window in windows)
     # A reading is passed over until it is a quarter of a degree from the last, at either end.
     assert max(spans_deg(windows, true_deg), default=0) <= BEAM_DEG + 0.5
+
+
+def test_a_feed_that_turns_is_rejected_under_one_bearing_of_the_users():
+    sequencer = Sequencer(Source("feed", live=True, overrides={"bearing_deg": 7}))
+
+    def accept(pulse, bearing_deg):
+        body = {"header": {"prf_hz": 1000, "bearing_deg": bearing_deg}}
+        return sequencer.accept(Message("pulses", pulse, body, {"samples": np.ones((9, 8), "c8")}))
+
+    assert accept(0, 90)[0].header.bearing_deg == accept(9, 90.3)[0].header.bearing_deg == 7
+    assert not accept(18, 100) and "--bearing-deg is wrong" in sequencer.complaint
 
 
 def test_bearings_that_were_held_once_are_held_no_differently_again():

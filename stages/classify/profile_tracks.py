@@ -19,8 +19,6 @@ from .fusion import Fusion, Histories
 from .hrrp.model import Card, Classifier
 from .settings import MAX_SPACING_M, SAVED_LOOKS, SPACING_TOLERANCE
 
-# After this many looks the older ones fade, since a vessel that turns shows more of itself.
-REMEMBERED_LOOKS = 60
 SAVED_CELLS = 256
 
 
@@ -52,7 +50,7 @@ def _middle(profiles: NDArray[np.float32], cells: int) -> NDArray[np.float32]:
 
 class _History:
     def __init__(self, independent_looks: float) -> None:
-        self.fusion = Fusion(independent_looks, REMEMBERED_LOOKS)
+        self.fusion = Fusion(independent_looks)
         self.saved: deque[tuple[float, NDArray[np.float32]]] = deque(maxlen=SAVED_LOOKS)
 
 

@@ -67,7 +67,7 @@ class Sighting:
     def profile(self) -> NDArray[np.float32]:
         echo = self._echo(np.linspace(0, PROFILE_S, self._samples))
         sea = self._texture() * self._waves() * self._noise(*echo.shape)
-        return range_profile(echo + sea)
+        return range_profile((echo + sea).astype(np.complex64))
 
     def chip(self) -> NDArray[np.uint8]:
         """From pulses that are already in the image's band around the vessel's Doppler."""
@@ -115,4 +115,4 @@ class Sighting:
         centre = rng.normal(centre, CENTRING_CELLS)
         echo = vessel.echo(self.aspect_deg, time_s, centre, np.arange(CELLS, dtype=float), radar)
         level = np.float32(10 ** (rng.normal(self._scr_db, FADING_DB) / 20))
-        return level * np.asarray(fft.ifft(np.asarray(fft.fft(echo)) * self._response))
+        return np.asarray(fft.ifft(level * np.asarray(fft.fft(echo)) * self._response))

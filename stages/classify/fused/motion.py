@@ -11,7 +11,7 @@ from ...records.stream import Stream
 from ..hrrp.aspects import ANY_ASPECT, ASPECTS_DEG, belief_from, belief_near
 
 # Equally likely speeds of a vessel under way, of any class: log-normal about 4.5 m/s.
-SPEEDS_MPS = 4.5 * np.exp(0.65 * ndtri((np.arange(48) + 0.5) / 48))
+SPEEDS_MPS: NDArray[np.float64] = 4.5 * np.exp(0.65 * ndtri((np.arange(48) + 0.5) / 48))
 # This share of vessels lie at anchor or drift, and this share of buoys seem to move.
 AT_REST_SHARE, ADRIFT_SHARE = 0.12, 0.01
 # Waves and tide move a measured speed by about this much.

@@ -145,6 +145,11 @@ def _layout(amplitudes: Image, background: float, hull: _Hull) -> list[float]:
     ]
 
 
+def _energy(values: Image, scale: float, order: Any) -> Image:
+    """The square of a Gaussian derivative, of that `order` down and across."""
+    return ndimage.gaussian_filter(values, scale, order) ** 2
+
+
 def _log_mean(values: Image) -> float:
     return float(np.log(values.mean() + TINY))
 
@@ -154,7 +159,7 @@ def _texture(values: Image) -> list[float]:
     found = []
     for scale in FINE_SCALES:
         for order in (*EDGES, (1, 1), (0, 0)):
-            energy = ndimage.gaussian_filter(values, scale, order) ** 2
+            energy = _energy(values, scale, order)
             found += [_log_mean(energy), _log_mean(energy**2) / 2 - _log_mean(energy)]
     return found
 
@@ -164,10 +169,10 @@ def _pattern(values: Image) -> list[float]:
     found = []
     for scale in FINE_SCALES[:2]:
         for order in EDGES:
-            energy = ndimage.gaussian_filter(values, scale, order) ** 2
+            energy = _energy(values, scale, order)
             whole = _log_mean(energy**2)
             found += [
-                _log_mean(ndimage.gaussian_filter(energy, coarse, bend) ** 2) - whole
+                _log_mean(_energy(energy, coarse, bend)) - whole
                 for coarse in COARSE_SCALES
                 for bend in ((0, 0), (0, 2), (2, 0))
             ]

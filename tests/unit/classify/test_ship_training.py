@@ -129,6 +129,23 @@ def test_train_evaluate_and_predict_with_a_backbone_from_a_folder(tmp_path):
         load_backbone(str(tmp_path / "dino"), 8, 3)
 
 
+def test_radar_chips_that_differ_only_in_level_are_told_apart(tmp_path):
+    rng = np.random.default_rng(0)
+    for part, count in (("train", 20), ("test", 5)):
+        for name, gain in (("faint", 1), ("bright", 3)):
+            (folder := tmp_path / "set" / part / name).mkdir(parents=True)
+            for index in range(count):
+                chip = rng.rayleigh(10 * gain, (24, 24)).astype("f4")
+                chip[11:14, 6:18] *= 20
+                Image.fromarray(chip).save(folder / f"{index:02}.tif")
+    (config := tmp_path / "c.toml").write_text(
+        'preset = "sar"\nside = 32\nwidth = 4\nepochs = 2\nmeta_epochs = 2\nint8 = false\n'
+    )
+    command("ship", "train", tmp_path / "set", "--out", tmp_path / "m", "--config", config)
+    found = command("ship", "evaluate", tmp_path / "m", tmp_path / "set", "--json").stdout
+    assert json.loads(found)["accuracy"] == 1
+
+
 @pytest.mark.figures
 @pytest.mark.timeout(3600)
 def test_the_papers_preset_trains_from_the_hubs_weights(tmp_path):

@@ -66,12 +66,6 @@ def _ridge(plan: Plan, work: Scratch) -> Real:
 
 
 @helper
-def _add_to_piece(pieces: Rows, first: int, row: int, sample: Complex) -> None:
-    piece = first + row // (BAND // PIECES)
-    put(pieces, piece, get(pieces, piece) + sample)
-
-
-@helper
 def _demodulate(
     middle: Real, offset: Real, sweep: Real, bend: Real, plan: Plan, work: Scratch
 ) -> None:
@@ -87,22 +81,23 @@ def _demodulate(
             gather(work.spectrum, _bin(middle + signed(row), plan)),
         )
     level_in_time(plan, work)
-    for row in range(len(work.pieces)):
-        put(work.pieces, row, 0j)
     for row in range(BAND):
-        shapes = plan.shapes
-        turn = phasor(0 - offset * shapes[0, row] - sweep * shapes[1, row] - bend * shapes[2, row])
-        put(work.turns, row, turn)
-        _add_to_piece(work.pieces, 0, row, get(work.band, row) * turn)
-        _add_to_piece(work.pieces, UNWEIGHTED, row, get(work.fft_data, row) * turn)
+        put(work.unweighted, row, get(work.fft_data, row))
     for row in range(BAND):
         at = _bin(middle + signed(row), plan)
         put(work.fft_data, -row & (BAND - 1), gather(work.spectrum, at) * gather(work.level, at))
     fft(work.fft_data, work.fft_spare, BAND, plan.twiddles)
+    for row in range(len(work.pieces)):
+        put(work.pieces, row, 0j)
     for row in range(BAND):
-        sample = get(work.fft_data, row) * get(work.turns, row) * (1 / BAND)
+        piece, shapes = row // (BAND // PIECES), plan.shapes
+        turn = phasor(0 - offset * shapes[0, row] - sweep * shapes[1, row] - bend * shapes[2, row])
+        sample = get(work.fft_data, row) * turn * (1 / BAND)
         put(work.fft_data, row, sample)
-        _add_to_piece(work.pieces, RAW, row, sample)
+        put(work.pieces, piece, get(work.pieces, piece) + get(work.band, row) * turn)
+        put(work.pieces, RAW + piece, get(work.pieces, RAW + piece) + sample)
+        unweighted = get(work.unweighted, row) * turn
+        put(work.pieces, UNWEIGHTED + piece, get(work.pieces, UNWEIGHTED + piece) + unweighted)
     fft(work.fft_data, work.fft_spare, BAND, plan.twiddles)
 
 

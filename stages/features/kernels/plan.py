@@ -115,7 +115,7 @@ def _chirp_priors(chirps: NDArray, scales: Scales, segment_s: float) -> NDArray[
 def _half_chirps(chirps: NDArray[np.float64], scales: Scales) -> NDArray[np.float64]:
     most = int(chirps[:, 0].max() / c.HALF_SWEEP_STEP_BINS)
     sweeps = np.arange(-most, most + 1) * c.HALF_SWEEP_STEP_BINS if scales.bins_per_mps else []
-    return np.column_stack([sweeps, np.zeros_like(sweeps)])
+    return np.column_stack([sweeps, np.zeros_like(sweeps)]).astype(np.float64)
 
 
 def _dechirps(chirps: NDArray[np.float64]) -> NDArray[np.complex64]:

@@ -20,7 +20,7 @@ class Scratch(NamedTuple):
     level: Rows
     spectrum: Rows
     band: Rows
-    turns: Rows
+    unweighted: Rows
     pieces: Rows
     slices: Rows
     profile: Rows
@@ -38,7 +38,7 @@ def make_scratch(plan: Plan) -> Scratch:
         level=rows(longest),
         spectrum=rows(longest, 2),
         band=rows(BAND, 2),
-        turns=rows(BAND, 2),
+        unweighted=rows(BAND, 2),
         pieces=rows(3 * PIECES, 2),
         slices=rows(plan.frequencies * LANES),
         profile=rows(plan.columns),

@@ -23,9 +23,8 @@ def test_hulls_left_out_of_training():
     for name in ("Profiles, images and radial speed", "Profiles, images and course"):
         right, confidence, _ = found[name]
         sure = confidence > 0.9
-        assert right[confidence > 0].mean() >= 0.85
+        assert right.mean() >= 0.85
         assert sure.mean() >= 0.5 and right[sure].mean() >= 0.9
-    assert found["Profiles, images and course"].right.mean() >= 0.85
 
 
 def test_fixed_echoes_and_moored_buoys(tmp_path):

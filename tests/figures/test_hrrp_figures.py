@@ -132,4 +132,4 @@ def test_tracks_end_with_the_right_class(tmp_path):
             name.startswith(label) for name, labels in found.items() if name for label in labels
         ]
     print(f"\n{sum(right)} of {len(right)} tracks")
-    assert np.mean(right) >= 0.85
+    assert np.mean(right) >= 0.9

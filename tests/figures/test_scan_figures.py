@@ -46,11 +46,13 @@ def test_cpu_time_beside_a_stare():
         run = api.detect(api.from_array(samples, 1000, bearing_deg=bearing_deg, **radar), settings)
         cpu_s[name] = min(time.process_time() - started_s, cpu_s.get(name, np.inf))
         windows[name] = len(run.pulse)
+    ratios = []
     for name in ANTENNAS:
         a_second = cpu_s[name] / cpu_s["stare"]
         a_window = a_second * windows["stare"] / windows[name]
         print(f"\n{name}: {a_window:.2f} a window, and {a_second:.2f} a second of sea", end="")
-        assert min(a_window, a_second) <= 1.2
+        ratios.append(a_window)
+    assert max(ratios) <= 1.2
 
 
 def test_memory_levels_off_at_360_bearings():

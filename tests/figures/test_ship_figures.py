@@ -112,7 +112,7 @@ def test_ten_sar_classes(tmp_path):
 
 def test_measured_sar_ships(tmp_path):
     found = [by_command(data("sar-ships"), tmp_path / str(seed), seed) for seed in range(3)]
-    assert np.mean([each["accuracy"] for each in found]) > 0.77  # an SVM on 26 plain measures
+    assert np.mean([each["accuracy"] for each in found]) >= 0.8
 
 
 def test_three_unknown_sar_classes(seven):
@@ -137,7 +137,7 @@ def test_simulated_chips(tmp_path):
     found = json.loads(seastare("ship", "evaluate", "simulator", tmp_path, "--json").stdout)
     for score, figures in found["by_score"].items():
         show(score, figures)
-    assert found["accuracy"] >= 0.82 and found["auroc"] >= 0.94
+    assert found["accuracy"] >= 0.9 and found["auroc"] >= 0.94
 
 
 def test_tracks_end_with_the_right_class(tmp_path):

@@ -225,7 +225,7 @@ def test_the_demo_starts_calmly_and_its_page_stays_until_ctrl_c(browser, endpoin
         Terminal("demo", "--seconds", "24", "--speed", "4") as demo,
         page_at(browser, demo.shows(r"http://[\d.:]+/")) as page,
     ):
-        expect(page.locator("#banner")).to_contain_text("Starting")
+        demo.shows("Starting")  # a browser may open too late to see it
         page.locator("#tracks tr.confirmed", has_text="ferry").first.click()
         expect(page.locator("#chip")).to_be_visible()
         demo.shows("stays at .* until Ctrl-C")

@@ -55,6 +55,7 @@ def test_a_dead_publisher_loses_no_result_and_stops_no_detection(endpoint, tmp_p
             run.detects(radar.pulse)
             run.stage("publish").kill()
         (tmp_path / "models" / ".0123456789.json.77.partial").write_text("{")  # as if in mid-save
+        (tmp_path / "..seastare-files.78.partial").touch()
         with (tmp_path / "events.jsonl").open("a") as file:
             file.write('{"pulse":5,"ev')
         radar.end()

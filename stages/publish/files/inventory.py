@@ -26,7 +26,7 @@ INVENTORY = ".seastare-files"
 _HEADING = "# The files that seastare wrote here. It removes and replaces no others."
 _NUMBERED = re.compile(r"(\w+)\.(\d{6,})(\.\w+)")
 _MODEL = re.compile(rf"{MODELS}/[0-9a-f]{{10}}\.json")
-_CLIP = re.compile(rf"{CLIPS}/[\dTZs]+-track-\d+(-alarm-\d+)?(-\d{1, 3})?\.sigmf-(meta|data)")
+_CLIP = re.compile(rf"{CLIPS}/[\dTZs]+-track-\d+(-alarm-\d+)?(-\d{{1,3}})?\.sigmf-(meta|data)")
 _PARTIAL = re.compile(r"\.(.+)\.\d+\.partial")
 # With no inventory to say, a higher number is taken for a user's date, as in tracks.202401.csv.
 _HIGHEST_UNLISTED_NUMBER = 9999
@@ -145,7 +145,13 @@ class Inventory:
             if match := _PARTIAL.fullmatch(path.name):
                 name = self._name_of(path.with_name(match[1]))
                 expected = name in self._names or (self._names and _MODEL.fullmatch(name))
-                if expected and (holds_results(path, _unnumbered(name)) or holds_nothing(path)):
+                if name == INVENTORY:
+                    is_ours = holds_nothing(path) or head_of(path).startswith(_HEADING.encode())
+                else:
+                    is_ours = expected and (
+                        holds_results(path, _unnumbered(name)) or holds_nothing(path)
+                    )
+                if is_ours:
                     path.unlink()
 
     def _name_of(self, path: Path) -> str:

@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+from commands import command, refused
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
@@ -17,7 +18,7 @@ from seastare.tools import api
 from shapes import planted, shapes
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.estimator_checks import parametrize_with_checks
-from support import data, lines, refusal, seastare, simulated, summary
+from support import data, lines, simulated, summary
 
 
 def direct_m(values, labels):
@@ -115,7 +116,7 @@ def test_the_mixture_form_sees_past_shape(k):
 )
 def test_the_papers_table(name, options, expected):
     found = json.loads(
-        seastare("separability", data(f"tables/{name}"), *options.split(), "--json").stdout
+        command("separability", data(f"tables/{name}"), *options.split(), "--json").stdout
     )
     assert found["classes"] == 2
     for key, value, tolerance in zip(
@@ -167,11 +168,11 @@ def test_columns_of_words(tmp_path):
 def test_bad_tables_get_one_message(tmp_path):
     path = tmp_path / "t.csv"
     path.write_text("x,y,kind\n" + CLEAN.replace("b", "a"))
-    assert "two classes" in refusal("separability", path, "--label", "kind")
-    assert "one of: x, y, kind" in refusal("separability", path, "--label", "type")
-    assert "really the label" in refusal("separability", path, "--label", "x", "--drop", "kind")
-    assert "--keep" in refusal("select", path, "--keep", 3, "--drop", "kind")
-    assert "No such file" in refusal("select", tmp_path / "none.csv", "--keep", 1)
+    assert "two classes" in refused("separability", path, "--label", "kind")
+    assert "one of: x, y, kind" in refused("separability", path, "--label", "type")
+    assert "really the label" in refused("separability", path, "--label", "x", "--drop", "kind")
+    assert "--keep" in refused("select", path, "--keep", 3, "--drop", "kind")
+    assert "No such file" in refused("select", tmp_path / "none.csv", "--keep", 1)
     with pytest.raises(InputError, match="NaN"):
         measure_m([[1], [np.nan], [2]], [0, 1, 1])
 
@@ -195,10 +196,10 @@ def test_select_leaves_out_a_numeric_label(tmp_path):
     values = rng.normal(size=(200, 3)) + labels[:, None] * [0, 3, 0]
     path = tmp_path / "t.csv"
     np.savetxt(path, np.c_[labels, values], delimiter=",", header="Class,a,b,c", comments="")
-    found = seastare("select", path, "--keep", 3, "--json")
+    found = command("select", path, "--keep", 3, "--json")
     assert "column Class is left out" in found.stderr
     assert sorted(json.loads(found.stdout)["selected"]) == [1, 2, 3]
-    assert found.stdout == seastare("select", path, "--keep", 3, "--json", "--drop", 0).stdout
+    assert found.stdout == command("select", path, "--keep", 3, "--json", "--drop", 0).stdout
 
 
 def test_select_gives_the_files_own_column_indices(tmp_path):
@@ -206,18 +207,18 @@ def test_select_gives_the_files_own_column_indices(tmp_path):
     np.savetxt(tmp_path / "t.csv", np.column_stack([np.arange(400), values]), delimiter=";")
     select = "select", tmp_path / "t.csv", "--drop", 0, "--json"
     assert sorted(
-        json.loads(seastare(*select, "--keep", 3, "--plot", tmp_path / "a.png").stdout)["selected"]
+        json.loads(command(*select, "--keep", 3, "--plot", tmp_path / "a.png").stdout)["selected"]
     ) == [1, 2, 3]
     np.savetxt(tmp_path / "t.csv", values[:10])  # more columns than rows
-    assert len(json.loads(seastare(*select, "--keep", 20).stdout)["selected"]) == 20
+    assert len(json.loads(command(*select, "--keep", 20).stdout)["selected"]) == 20
     assert (tmp_path / "a.png").stat().st_size
 
 
 def test_the_commands_take_features(harbour, tmp_path):
-    seastare("features", harbour, "--stop", 10, "--out", tmp_path / "f.npz")
+    command("features", harbour, "--stop", 10, "--out", tmp_path / "f.npz")
     target, clutter = (
         json.loads(
-            seastare(
+            command(
                 "separability",
                 tmp_path / "f.npz",
                 "--target-cells",
@@ -233,7 +234,7 @@ def test_the_commands_take_features(harbour, tmp_path):
     )
     assert target["M"] < 0.6 < 0.9 < clutter["M"] and "N2" not in target
     assert set(
-        json.loads(seastare("select", tmp_path / "f.npz", "--keep", 5, "--json").stdout)["names"]
+        json.loads(command("select", tmp_path / "f.npz", "--keep", 5, "--json").stdout)["names"]
     ) < set(api.Settings().features.names)
 
 
@@ -289,10 +290,9 @@ def test_graded_testing_finds_where_a_model_fails():
 
 def test_evaluate_grades_seas_and_scrs(tmp_path):
     for sea in ("calm", "rough"):
-        seastare("simulate", sea, "--seconds", 24, "--out", tmp_path / f"{sea}.npz")
+        command("simulate", sea, "--seconds", 24, "--out", tmp_path / f"{sea}.npz")
     assert (
-        "fails at"
-        in seastare("evaluate", tmp_path, "--graded", 3, "--out", tmp_path / "out").stdout
+        "fails at" in command("evaluate", tmp_path, "--graded", 3, "--out", tmp_path / "out").stdout
     )
     grades = json.loads((tmp_path / "out/evaluation.json").read_text())["graded"]["seastare"]
     easy, _, hard = grades["tiers"]

@@ -1,7 +1,9 @@
 """Labelled looks at simulated vessels, formed as a run forms them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +17,7 @@ from ...simulator.vessels import DESIGNS, Vessel
 from ..fleet.sightings import CENTRING_CELLS, Sighting
 from ..settings import Hulls
 from .dataset import Profiles
-from .profiles import CELLS
+from .profiles import CELLS, Floats
 
 LOOKS_PER_VESSEL = 4
 # Towards broadside a profile shows the beam and not the length, and the classes merge.
@@ -23,6 +25,15 @@ MAX_ASPECT_DEG = 55.0
 SEAS = ("calm", "swell", "moderate", "rough", "spiky")
 SEA_SECONDS = 30.0
 LOOKS_PER_SIGHTING = 2
+# One in this many varied looks is a plain one, so that a model also knows the scenarios' vessels.
+PLAIN_EVERY = 7
+
+
+class _Look(NamedTuple):
+    profile: Floats
+    kind: str
+    vessel: str
+    aspect_deg: float
 
 
 def _clutter(table: Table) -> list[Samples]:
@@ -32,13 +43,7 @@ def _clutter(table: Table) -> list[Samples]:
     return [block.samples[:PROFILE_PULSES] / level for block in simulate(scenario)][:-1]
 
 
-def simulated_profiles(
-    counts: Sequence[int],
-    seed: int = 0,
-    cell_spacing_m: float = 1.0,
-    advance: Callable[[int], object] = lambda looks: None,
-) -> Profiles:
-    """`counts` looks at each class's plain design, a few to a vessel, away from the beam."""
+def _plain_looks(counts: Sequence[int], seed: int, cell_spacing_m: float) -> Iterator[_Look]:
     rng = np.random.default_rng(seed)
     radar = {"cells": CELLS, "cell_spacing_m": cell_spacing_m}
     scenarios = [
@@ -54,9 +59,6 @@ def simulated_profiles(
         clutter = [each for sea in pool.map(_clutter, scenarios) for each in sea]
     radar = make_scenario({"radar": radar}).radar
     time_s = np.arange(PROFILE_PULSES) / radar.prf_hz
-    values = []
-    labels = []
-    groups = []
     for (kind, design), count in zip(DESIGNS.items(), counts, strict=True):
         for first in range(0, count, LOOKS_PER_VESSEL):
             vessel = Vessel(kind, rng)
@@ -72,13 +74,46 @@ def simulated_profiles(
                 start = round(wide @ power / power.sum() + rng.normal(0, CENTRING_CELLS))
                 sea = np.roll(clutter[rng.integers(len(clutter))], rng.integers(CELLS), 1)
                 level = 10 ** ((scr_db + rng.normal(0, 2)) / 20)
-                values.append(
-                    range_profile((sea + level * echo[:, start:][:, :CELLS]).astype(np.complex64))
+                samples = (sea + level * echo[:, start:][:, :CELLS]).astype(np.complex64)
+                name = f"{kind} {first // LOOKS_PER_VESSEL}"
+                yield _Look(range_profile(samples), kind, name, aspect_deg)
+
+
+def _fleet_looks(
+    counts: Sequence[int], hulls: Hulls, seed: int, cell_spacing_m: float
+) -> Iterator[_Look]:
+    """A vessel's looks share one aspect, as a track's do."""
+    rng = np.random.default_rng(seed)
+    radar = Radar(cell_spacing_m=cell_spacing_m)
+    for kind, count in zip(DESIGNS, counts, strict=True):
+        for first in range(0, count, LOOKS_PER_SIGHTING):
+            sighting = Sighting(kind, hulls, radar, rng)
+            for _ in range(min(LOOKS_PER_SIGHTING, count - first)):
+                yield _Look(
+                    sighting.profile(), kind, f"{hulls} {kind} {first}", sighting.aspect_deg
                 )
-                labels.append(kind)
-                groups.append(f"{kind} {first // LOOKS_PER_VESSEL}")
-                advance(1)
-    return Profiles(np.array(values), np.array(labels), np.array(groups), cell_spacing_m, True)
+
+
+def _gathered(
+    looks: Iterator[_Look], cell_spacing_m: float, advance: Callable[[int], object]
+) -> Profiles:
+    rows = []
+    for look in looks:
+        rows.append(look)
+        advance(1)
+    values, labels, groups, aspect_deg = map(np.array, zip(*rows, strict=True))
+    return Profiles(values, labels, groups, cell_spacing_m, True, aspect_deg=aspect_deg)
+
+
+def simulated_profiles(
+    counts: Sequence[int],
+    seed: int = 0,
+    cell_spacing_m: float = 1.0,
+    advance: Callable[[int], object] = lambda looks: None,
+) -> Profiles:
+    """`counts` looks at each class's plain design, a few to a vessel, away from the beam."""
+    found = _gathered(_plain_looks(counts, seed, cell_spacing_m), cell_spacing_m, advance)
+    return found._replace(aspect_deg=None)
 
 
 def fleet_profiles(
@@ -88,15 +123,9 @@ def fleet_profiles(
     cell_spacing_m: float = 1.0,
     advance: Callable[[int], object] = lambda looks: None,
 ) -> Profiles:
-    """`counts` looks at each class, at all aspects. A vessel's looks share one, as a track's do."""
-    rng = np.random.default_rng(seed)
-    radar = Radar(cell_spacing_m=cell_spacing_m)
-    rows = []
-    for kind, count in zip(DESIGNS, counts, strict=True):
-        for first in range(0, count, LOOKS_PER_SIGHTING):
-            sighting = Sighting(kind, hulls, radar, rng)
-            for _ in range(min(LOOKS_PER_SIGHTING, count - first)):
-                rows.append((sighting.profile(), kind, f"{kind} {first}", sighting.aspect_deg))
-                advance(1)
-    values, labels, groups, aspect_deg = map(np.array, zip(*rows, strict=True))
-    return Profiles(values, labels, groups, cell_spacing_m, True, aspect_deg=aspect_deg)
+    """`counts` looks at each class, at all aspects."""
+    plain = [count // PLAIN_EVERY if hulls == "varied" else 0 for count in counts]
+    looks = _fleet_looks(np.subtract(counts, plain).tolist(), hulls, seed, cell_spacing_m)
+    if any(plain):
+        looks = chain(looks, _plain_looks(plain, seed, cell_spacing_m))
+    return _gathered(looks, cell_spacing_m, advance)

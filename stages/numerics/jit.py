@@ -62,7 +62,7 @@ class Locator(caching.UserWideCacheLocator):
 
 def load_compiler() -> None:
     """Do now what Numba does before any first kernel, so that forked stages share it."""
-    cpu_target.target_context.refresh()
+    cast(Any, cpu_target).target_context.refresh()
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:

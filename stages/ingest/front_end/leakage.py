@@ -66,7 +66,8 @@ class Leakage:
         from .kernels import notch
 
         cleaned = samples.copy()
-        notch(cleaned, self._radians_a_hz * self._notch_hz[: self.cells], self._state)
+        corners = np.asarray(self._radians_a_hz * self._notch_hz[: self.cells], np.float64)
+        notch(cleaned, corners, self._state)
         return cleaned
 
     def learn(self) -> None:

@@ -29,8 +29,11 @@ class Link:
     def send(self, message: Message) -> None:
         """Wait for room: this is the back-pressure."""
         while not self.offer(message):
-            self._links.waiting()
+            self.waiting()
             self.socket.poll(PATIENCE_MS, zmq.POLLOUT)
+
+    def waiting(self) -> None:
+        self._links.waiting()
 
     def offer(self, message: Message) -> bool:
         """Send only if there is room now."""

@@ -7,12 +7,14 @@ The source repeats each until it is answered, so a stage that was restarted miss
 """
 
 import os
+import threading
 import time
 from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
 
 import zmq
 
+from .lending.loans import Borrower
 from .links import DEPTH, Link, Links
 from .wire import Body, MalformedError, Message
 
@@ -72,6 +74,7 @@ class Stage:
         self.pulses = 0
         self.malformed = 0
         self._busy = False
+        self._thread = threading.current_thread()
         self._pulses_per_s = 0.0
         self._load = 0.0
         self._delay_s: float | None = None
@@ -79,6 +82,7 @@ class Stage:
         self._poller = zmq.Poller()
         self._readers: dict[Any, Callable[[], object]] = {}
         self._handlers: dict[str, tuple[type[Body], Callable[[Any, Message], object]]] = {}
+        self._borrower = Borrower()
         self._health = self.outbox(LAST_STAGE)
         self._health.socket.linger = 0
         self.links.waiting = self.report_health
@@ -111,7 +115,8 @@ class Stage:
     def expect_long_work(self) -> None:
         """Until the next report of health, silence is no sign of a hang."""
         self.parent.tell("busy")
-        if not self._busy:
+        # A socket is for one thread alone.
+        if not self._busy and threading.current_thread() is self._thread:
             self._busy = True
             self._health.offer(Message.of(self._own_load()))
 
@@ -175,6 +180,7 @@ class Stage:
         try:
             if (message := inbox.receive()) is None:
                 return
+            self._borrower.take(message)
             if message.topic not in self._handlers:
                 raise MalformedError(f"nothing here takes the topic {message.topic}")
             kind, handler = self._handlers[message.topic]

@@ -14,6 +14,7 @@ MAX_FRAME_BYTES = 256 << 20
 # Pulse indices stay exact as floating-point times, and never overflow when added.
 MAX_PULSE = 1 << 53
 _Count = Annotated[int, msgspec.Meta(ge=0, le=MAX_FRAME_BYTES)]
+DataType = Literal["<c8", "<f4", "<i8", "|u1", "|b1"]
 
 
 class MalformedError(Exception):
@@ -62,7 +63,7 @@ class Message:
 
 class _Array(msgspec.Struct):
     name: str
-    dtype: Literal["<c8", "<f4", "<i8", "|u1", "|b1"]
+    dtype: DataType
     shape: Annotated[tuple[_Count, ...], msgspec.Meta(max_length=4)]
 
 

@@ -6,6 +6,7 @@ from ...pipeline.stage import Wiring
 from ..records.messages import News, Tally
 from .formats import open_source
 from .live.feed import Pace, paced_block_pulses
+from .read_ahead import read_ahead, spare_threads
 from .stage import REPEAT_S, IngestStage, IngestTask
 
 
@@ -18,7 +19,8 @@ class ReplayStage(IngestStage):
         self._recording = open_source(task.source)
         prf_hz, speed = self._recording.stream.prf_hz, task.source.speed
         paced = paced_block_pulses(prf_hz, speed) if speed else 0
-        self._blocks = self._recording.blocks(task.block_pulses or paced)
+        blocks = self._recording.blocks(task.block_pulses or paced)
+        self._blocks = read_ahead(blocks, self.shared, spare_threads())
         self._pace = Pace(prf_hz, speed)
         self._next = next(self._blocks, None)
         self._tally = Tally()
@@ -26,14 +28,15 @@ class ReplayStage(IngestStage):
     def tick(self) -> float:
         if self.ended or not (self.ready or self.parent.stopping):
             return self.repeat_marker()
-        if (block := self._next) is None or self.parent.stopping:
+        if self._next is None or self.parent.stopping:
             self.end(News(tally=self._tally, serial=self.serial))
             return REPEAT_S
+        block, shared = self._next
         if (wait_s := self._pace.wait_s(block)) > 0:
             return wait_s
         self._tally = Tally(first=self._recording.origin, stop=block.stop)
         news = News(tally=self._tally, serial=self.serial)
         header, turns = self._recording.header_at(block.pulse), self._recording.turns_in(block)
-        self.forward(block, header, time.time(), news, turns)
+        self.forward(block, header, time.time(), news, turns, shared)
         self._next = next(self._blocks, None)
         return 0

@@ -2,10 +2,14 @@
 
 import time
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from msgspec.structs import asdict
 
+from ...pipeline.lending.loans import Lender
+from ...pipeline.lending.pool import Pool
+from ...pipeline.links import Link
 from ...pipeline.stage import Stage, Wiring
 from ...pipeline.wire import Message
 from ..features.layout import FEW_CELLS, Shard, make_layout, shards
@@ -47,7 +51,11 @@ class IngestStage(Stage):
         super().__init__(wiring)
         first_compile.tell(self.say, self.expect_long_work)
         self.task = task
-        self.workers = [self.outbox(worker) for worker in task.workers]
+        self._pool: Pool | None = None
+        if all(self.endpoints[worker].startswith("ipc://") for worker in task.workers):
+            with suppress(OSError):
+                self._pool = Pool()
+        self.workers = [self._link_to(*each) for each in enumerate(task.workers)]
         self._recorder = self.outbox("publish", 16) if task.records else None
         self._console = self.outbox("publish", 64)
         self._console.socket.linger = 0
@@ -88,6 +96,10 @@ class IngestStage(Stage):
             return False
         return all(link.has_room for link in self.workers[: len(self._shards) or None])
 
+    def shared(self, block: Block) -> Block:
+        """In memory that the workers can read, where there is such."""
+        return Block(block.pulse, self._pool.holding(block.samples)) if self._pool else block
+
     def forward(
         self,
         block: Block,
@@ -95,8 +107,13 @@ class IngestStage(Stage):
         received_s: float,
         news: News,
         turns: Sequence[Turn] = (),
+        shared: Block | None = None,
     ) -> Plan:
-        """A recording gets the pulses as they came, and its replay cleans them again."""
+        """A recording gets the pulses as they came, and its replay cleans them again.
+
+        `shared` is the block's copy for the workers, if that has been made. Clips keep the block
+        itself, since they hold far more than the workers do.
+        """
         if header is not self._header and (self._header is None or self._header.moves_to(header)):
             self._cut_shards(header)
         if self._planner is None:
@@ -104,7 +121,8 @@ class IngestStage(Stage):
             windowing, origin = self.task.windowing.for_stream(header), news.tally.first
             self._planner = WindowPlanner(windowing.features.window, windowing.hop_pulses, origin)
         plan = self._planner.plan(range(block.pulse, block.stop), header, turns)
-        cleaned, notes = self._front_end.clean(block, header)
+        cleaned, notes = self._front_end.clean(shared or block, header)
+        cleaned = self.shared(cleaned)
         count = len(self._shards)
         for worker, shard in zip(self.workers, self._shards, strict=False):
             body = Pulses(
@@ -136,6 +154,10 @@ class IngestStage(Stage):
             for worker in self.workers:
                 worker.send(self._marker)
         self.repeat_marker()
+
+    def _link_to(self, index: int, worker: str) -> Link | Lender:
+        link = self.outbox(worker)
+        return Lender(link, self._pool, index) if self._pool else link
 
     def _on_ready(self, ready: Ready, message: Message) -> None:
         if ready.asked == self.started and not self.ready and not self.ended:

@@ -1,5 +1,6 @@
 """NumPy's .npy and .npz: complex samples, pulses by cells, taken as already corrected."""
 
+import mmap
 import struct
 import zipfile
 from functools import cache
@@ -29,9 +30,13 @@ def mapped(
     if size < needed:
         raise InputError(f"{path} is truncated: it has {size} bytes and its header needs {needed}")
     order = "F" if fortran else "C"
-    return Variable(
-        shape, dtype.kind, lambda index: np.memmap(path, dtype, "r", offset, shape, order)[index]
-    )
+
+    def get(index: tuple[slice, ...]) -> Any:
+        with path.open("rb") as file:
+            memory = mmap.mmap(file.fileno(), needed, access=mmap.ACCESS_READ)
+        return np.ndarray(shape, dtype, memory, offset, order=order)[index]
+
+    return Variable(shape, dtype.kind, get)
 
 
 def _stored(path: Path, file: IO[bytes]) -> Variable:

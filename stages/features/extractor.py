@@ -6,11 +6,12 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from ..numerics.lanes import LANES
 from ..records.stream import Samples, Stream
 from .backends.compiled import CompiledBackend
 from .backends.interface import Backend, Profile
 from .bands import carrier_ghz
-from .kernels.bank import add_bank_features
+from .kernels.bank import add_bank_features, bank_scratch
 from .kernels.columns import LEVELS, PEAK
 from .kernels.constants import MIN_REFERENCES
 from .kernels.plan import Plan, make_plan
@@ -77,6 +78,7 @@ class Extractor:
         self.scales = scales_for(settings, msgspec.structs.replace(stream, prf_hz=self.prf_hz))
         self.layout = make_layout(settings, stream.cells, stream.cell_spacing_m)
         self._backend = make_backend(make_plan(settings, self.scales, self.prf_hz), device)
+        self._bank_scratch = bank_scratch(self.scales)
         self._plugins = PluggedFeatures(settings.plugins, self.prf_hz, self.rf_ghz)
 
     def __call__(self, window: Samples, first: int = 0, stop: int | None = None) -> Features:
@@ -140,12 +142,14 @@ class Extractor:
         if settings.has_bank:
             add_bank_features(
                 own.columns,
+                own.columns.reshape(len(own.columns), -1, LANES),
                 tested,
-                others.columns,
+                others.columns.reshape(-1, LANES),
                 references,
                 gains,
                 self.scales,
                 self.prf_hz,
+                self._bank_scratch,
                 values,
                 echo,
             )

@@ -3,6 +3,9 @@
 LLVM maps them to whatever vector registers the machine has. Unlike auto-vectorised loops they have
 no scalar remainder, so a cell's result does not depend on the lane that it lands in.
 
+The same code compiles for a GPU, where each lane is a thread and holds a vector of one. There,
+the sixteen threads all run a kernel's scalar code, and meet only at `share_lanes`.
+
 An array of real lanes has shape (rows, LANES), and one of complex lanes (rows, 2, LANES).
 Nothing here checks bounds.
 """
@@ -27,9 +30,6 @@ Complex = Any
 Rows = NDArray[np.float32]
 
 _INT = ir.IntType(32)
-_FLOATS = ir.VectorType(ir.FloatType(), LANES)
-_INTS = ir.VectorType(_INT, LANES)
-_PAIR = ir.LiteralStructType([_FLOATS, _FLOATS])
 _FUSE = ("contract",)
 
 
@@ -41,17 +41,48 @@ def rows(*shape: int) -> Rows:
     return space[skip : skip + size].reshape(*shape, LANES)
 
 
-class _LanesType(types.Type):
+class LanesType(types.Type):
     pass
 
 
-_REAL, _COMPLEX = _LanesType("RealLanes"), _LanesType("ComplexLanes")
+_REAL, _COMPLEX = LanesType("RealLanes"), LanesType("ComplexLanes")
 
 
-@extending.register_model(_LanesType)
+def held_as(kind: LanesType, width: int) -> Any:
+    """The LLVM type of a thread's `width` lanes."""
+    floats = ir.VectorType(ir.FloatType(), width)
+    return floats if kind == _REAL else ir.LiteralStructType([floats, floats])
+
+
+@extending.register_model(LanesType)
 class _LanesModel(extending.models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: _LanesType) -> None:
-        super().__init__(manager, kind, _FLOATS if kind == _REAL else _PAIR)
+    def __init__(self, manager: Any, kind: LanesType) -> None:
+        super().__init__(manager, kind, held_as(kind, LANES))
+
+
+def _width(builder: Any) -> int:
+    """The number of lanes that one thread holds."""
+    return 1 if builder.module.triple.startswith("nvptx") else LANES
+
+
+def _floats(builder: Any) -> Any:
+    return held_as(_REAL, _width(builder))
+
+
+def _ints(builder: Any) -> Any:
+    return ir.VectorType(_INT, _width(builder))
+
+
+def _llvm(builder: Any, name: str, result: Any, *values: Any) -> Any:
+    kind = ir.FunctionType(result, [value.type for value in values])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
+
+
+def _own_lane(builder: Any) -> Any:
+    """The first lane that this thread holds."""
+    if _width(builder) == LANES:
+        return _INT(0)
+    return builder.and_(_llvm(builder, "llvm.nvvm.read.ptx.sreg.tid.x", _INT), _INT(LANES - 1))
 
 
 def _intrinsic(typer: Callable[..., Any]) -> Callable[..., Any]:
@@ -63,7 +94,8 @@ def _indices(values: Any) -> Any:
     return ir.Constant(ir.VectorType(_INT, len(values)), values)
 
 
-def _splat(builder: Any, value: Any, count: int = LANES) -> Any:
+def _splat(builder: Any, value: Any) -> Any:
+    count = _width(builder)
     blank = ir.Constant(ir.VectorType(value.type, count), None)
     first = builder.insert_element(blank, value, _INT(0))
     return builder.shuffle_vector(first, blank, _indices([0] * count))
@@ -127,7 +159,7 @@ def _register(
         return _lanewise(_widest(left, right), (left, right), emit)
 
     def choose(left: Any, right: Any) -> Any:
-        lanes = isinstance(left, _LanesType) or isinstance(right, _LanesType)
+        lanes = isinstance(left, LanesType) or isinstance(right, LanesType)
         if lanes and accepts(_is_complex(left), _is_complex(right)):
             return lambda left, right: apply(left, right)
         return None
@@ -143,9 +175,17 @@ _register((operator.truediv,), _each("fdiv"), lambda left, right: not right)
 
 
 def _call(builder: Any, name: str, *values: Any) -> Any:
-    kind = ir.FunctionType(_FLOATS, [value.type for value in values])
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32")
-    return builder.call(function, values)
+    return _llvm(builder, f"llvm.{name}.v{_width(builder)}f32", _floats(builder), *values)
+
+
+# NVIDIA's compiler takes neither of LLVM's own instructions for the next two.
+def _negated(builder: Any, value: Any) -> Any:
+    return builder.fsub(_splat(builder, ir.FloatType()(-0.0)), value)
+
+
+def _unsigned(builder: Any, value: Any) -> Any:
+    bits = builder.and_(builder.bitcast(value, _ints(builder)), _splat(builder, _INT(2**31 - 1)))
+    return builder.bitcast(bits, value.type)
 
 
 def _unary(result: Any, emit: Callable[..., list[Any]]) -> Callable[..., Any]:
@@ -155,10 +195,10 @@ def _unary(result: Any, emit: Callable[..., list[Any]]) -> Callable[..., Any]:
 spread = _unary(None, lambda builder, parts: parts)
 real = _unary(_REAL, lambda builder, parts: parts[:1])
 imag = _unary(_REAL, lambda builder, parts: parts[1:])
-conjugate = _unary(_COMPLEX, lambda builder, parts: [parts[0], builder.fneg(parts[1])])
-times_i = _unary(_COMPLEX, lambda builder, parts: [builder.fneg(parts[1]), parts[0]])
+conjugate = _unary(_COMPLEX, lambda builder, parts: [parts[0], _negated(builder, parts[1])])
+times_i = _unary(_COMPLEX, lambda builder, parts: [_negated(builder, parts[1]), parts[0]])
 sqrt = _unary(_REAL, lambda builder, parts: [_call(builder, "sqrt", *parts)])
-absolute = _unary(_REAL, lambda builder, parts: [_call(builder, "fabs", *parts)])
+absolute = _unary(_REAL, lambda builder, parts: [_unsigned(builder, *parts)])
 floor = _unary(_REAL, lambda builder, parts: [_call(builder, "floor", *parts)])
 
 
@@ -183,17 +223,20 @@ def _split_float(_: Any, value: Any) -> Any:
     """A positive value's mantissa in [1, 2) and its exponent, as a pair."""
 
     def emit(builder: Any, parts: list[Any]) -> list[Any]:
-        bits = builder.bitcast(parts[0], _INTS)
-        exponent = builder.sub(builder.lshr(bits, _INTS([23] * LANES)), _INTS([127] * LANES))
-        mantissa = builder.sub(bits, builder.shl(exponent, _INTS([23] * LANES)))
-        return [builder.bitcast(mantissa, _FLOATS), builder.sitofp(exponent, _FLOATS)]
+        bits, floats = builder.bitcast(parts[0], _ints(builder)), _floats(builder)
+        shift, bias = _splat(builder, _INT(23)), _splat(builder, _INT(127))
+        exponent = builder.sub(builder.lshr(bits, shift), bias)
+        mantissa = builder.sub(bits, builder.shl(exponent, shift))
+        return [builder.bitcast(mantissa, floats), builder.sitofp(exponent, floats)]
 
     return _lanewise(_COMPLEX, (value,), emit)
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any, to: Any) -> Any:
+    """Of the values that this thread holds, of the LANES that follow a flat `offset`."""
     data = context.make_array(kind)(context, builder, array).data
-    return builder.bitcast(builder.gep(data, [offset]), to.as_pointer())
+    own = builder.gep(data, [_own_lane(builder)])
+    return builder.bitcast(builder.gep(own, [offset]), to.as_pointer())
 
 
 def _row(context: Any, builder: Any, kind: Any, array: Any, row: Any) -> list[Any]:
@@ -201,8 +244,8 @@ def _row(context: Any, builder: Any, kind: Any, array: Any, row: Any) -> list[An
     assert kind.layout == "C" and kind.dtype == types.float32, kind
     count = kind.ndim - 1
     offset = builder.mul(row, row.type(count * LANES))
-    first = _address(context, builder, kind, array, offset, _FLOATS)
-    return [builder.gep(first, [_INT(part)]) for part in range(count)]
+    offsets = (builder.add(offset, row.type(part * LANES)) for part in range(count))
+    return [_address(context, builder, kind, array, at, _floats(builder)) for at in offsets]
 
 
 @_intrinsic
@@ -232,12 +275,13 @@ def gather(_: Any, array: Any, row: Any) -> Any:
         count = array.ndim - 1
         view = context.make_array(array)(context, builder, values[0])
         last = builder.sub(builder.trunc(builder.extract_value(view.shape, 0), _INT), _INT(1))
-        wrapped = builder.and_(builder.fptosi(values[1], _INTS), _splat(builder, last))
-        parts = [ir.Constant(_FLOATS, None)] * count
-        for lane in range(LANES):
+        wrapped = builder.and_(builder.fptosi(values[1], _ints(builder)), _splat(builder, last))
+        own = builder.gep(view.data, [_own_lane(builder)])
+        parts = [ir.Constant(_floats(builder), None)] * count
+        for lane in range(_width(builder)):
             start = builder.mul(builder.extract_element(wrapped, _INT(lane)), _INT(count * LANES))
             for part in range(count):
-                at = builder.gep(view.data, [builder.add(start, _INT(part * LANES + lane))])
+                at = builder.gep(own, [builder.add(start, _INT(part * LANES + lane))])
                 parts[part] = builder.insert_element(parts[part], builder.load(at), _INT(lane))
         return _joined(builder, parts)
 
@@ -249,42 +293,71 @@ def read_samples(_: Any, samples: Any, offset: Any) -> Any:
     """The LANES samples that follow a flat `offset` into a C-ordered complex64 array."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        both = ir.VectorType(ir.FloatType(), 2 * LANES)
+        both = ir.VectorType(ir.FloatType(), 2 * _width(builder))
         mixed = builder.load(
             _address(context, builder, samples, values[0], values[1], both), align=4
         )
-        picks = (_indices(range(part, 2 * LANES, 2)) for part in range(2))
+        picks = (_indices(range(part, both.count, 2)) for part in range(2))
         return _joined(builder, [builder.shuffle_vector(mixed, mixed, pick) for pick in picks])
 
     assert samples.layout == "C" and samples.dtype == types.complex64, samples
     return _COMPLEX(samples, types.intp), generate
 
 
+def _interleaved(builder: Any, vectors: list[Any]) -> list[Any]:
+    """The values of the first half of `vectors` and of the second in turn, up to LANES a vector."""
+    half, width = len(vectors) // 2, vectors[0].type.count
+    order = [at // 2 + at % 2 * width for at in range(2 * width)]
+    picks = [_indices(order[at : at + LANES]) for at in range(0, len(order), LANES)]
+    pairs = zip(vectors[:half], vectors[half:], strict=True)
+    return [builder.shuffle_vector(*pair, pick) for pair in pairs for pick in picks]
+
+
 @_intrinsic
 def transpose(_: Any, source: Any, first: Any, out: Any, out_first: Any, out_step: Any) -> Any:
-    """Transpose the LANES rows from `first`, into rows of `out` that lie `out_step` apart."""
+    """Transpose the LANES rows from `first`, into rows of `out` that lie `out_step` apart.
+
+    `out` starts on a multiple of 16 bytes, as every new array does.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        def pointer(kind: Any, array: Any, start: Any, step: Any, row: int) -> Any:
-            at = builder.add(start, builder.mul(step, step.type(row)))
-            return _row(context, builder, kind, array, at)[0]
-
-        one, half = values[1].type(1), LANES // 2
-        square = [
-            builder.load(pointer(source, values[0], values[1], one, row), align=4)
-            for row in range(LANES)
-        ]
-        zips = [_indices(base + i // 2 + i % 2 * LANES for i in range(LANES)) for base in (0, half)]
-        for _ in range(half.bit_length()):
-            square = [
-                builder.shuffle_vector(square[row], square[row + half], order)
-                for row in range(half)
-                for order in zips
-            ]
-        for row, vector in enumerate(square):
-            builder.store(vector, pointer(out, values[2], values[3], values[4], row), align=4)
+        one = values[1].type(1)
+        source_rows = (builder.add(values[1], one.type(row)) for row in range(LANES))
+        pointers = (_row(context, builder, source, values[0], row)[0] for row in source_rows)
+        square = [builder.load(pointer, align=4) for pointer in pointers]
+        for _ in range(LANES.bit_length() - 1):
+            square = _interleaved(builder, square)
+        data = context.make_array(out)(context, builder, values[2]).data
+        out_rows = builder.bitcast(data, held_as(_REAL, LANES).as_pointer())
+        own = builder.zext(_own_lane(builder), one.type)
+        for lane, vector in enumerate(square):
+            steps = builder.mul(builder.add(own, one.type(lane)), values[4])
+            builder.store(vector, builder.gep(out_rows, [builder.add(values[3], steps)]), align=16)
 
     return types.none(source, types.intp, out, types.intp, types.intp), generate
+
+
+@_intrinsic
+def share_lanes(_: Any) -> Any:
+    """Goes between writing a row and reading it across its lanes, and before writing it again."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        if _width(builder) < LANES:
+            in_warp = _llvm(builder, "llvm.nvvm.read.ptx.sreg.laneid", _INT)
+            threads = builder.shl(_INT(2**LANES - 1), builder.sub(in_warp, _own_lane(builder)))
+            _llvm(builder, "llvm.nvvm.bar.warp.sync", ir.VoidType(), threads)
+
+    return types.none(), generate
+
+
+@_intrinsic
+def leads_lanes(_: Any) -> Any:
+    """True in one thread alone, for scalar code that must not run sixteen times at once."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.icmp_signed("==", _own_lane(builder), _INT(0))
+
+    return types.boolean(), generate
 
 
 @helper

@@ -8,13 +8,14 @@ from ...numerics.lanes import LANES, Rows, rows
 from ..kernels.plan import Plan
 from ..kernels.scratch import make_scratch
 from ..kernels.spectrum import profile_cells
-from ..kernels.time_frequency import ridges
+from ..kernels.time_frequency import ridge_scratch, ridges
 from .interface import WORKING_BYTES, Profile
 
 
 class CompiledBackend:
     def __init__(self, plan: Plan) -> None:
         self._plan, self._scratch = plan, make_scratch(plan)
+        self._ridge_scratch = ridge_scratch(plan)
         self._rows_per_cell = -(-len(plan.centres) // LANES) * plan.frequencies
         self._images: dict[int, Rows] = {}
         self.max_cells = WORKING_BYTES // (4 * (LANES * self._rows_per_cell + plan.columns))
@@ -37,5 +38,5 @@ class CompiledBackend:
         references: NDArray[np.int64],
         gains: NDArray[np.float32],
     ) -> NDArray[np.float32]:
-        grid = len(self._plan.centres), self._plan.frequencies, self._plan.points
-        return ridges(own.images, tested, others.images, references, gains, *grid)
+        size, work = self._plan.frequencies, self._ridge_scratch
+        return ridges(own.images, tested, others.images, references, gains, size, work)

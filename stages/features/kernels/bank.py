@@ -4,19 +4,21 @@ It needs no coherence, and knows at which speeds the sea around a cell has clutt
 faint boat that is clear of the sea, and a target at carriers where the sea itself is a line.
 """
 
+import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...numerics.jit import helper, kernel
-from ...numerics.lanes import LANES, Rows, get, if_greater, maximum, put, spread
+from ...numerics.lanes import LANES, Rows, get, if_greater, maximum, put, rows, share_lanes, spread
 from ..settings import CHIRP_NAMES, LASTING_NAMES, LINE_NAMES, PAPER_NAMES, PEAK_NAMES, SEA_NAMES
 from . import columns as col
 from . import constants as c
 from .constants import FLOOR
 from .references import reference_count
-from .relative import Columns, wrapped
+from .relative import Columns, nearest_step, wrapped
 from .scales import Scales
 
 _LINES_AT, _PER_LINE = len(PAPER_NAMES) + len(SEA_NAMES), len(LINE_NAMES)
@@ -24,6 +26,26 @@ _POWER, _CONTRAST = LINE_NAMES.index("power"), LASTING_NAMES.index("contrast")
 _LASTING_AT, _PER_LASTING = len(PAPER_NAMES) + len(CHIRP_NAMES), len(LASTING_NAMES)
 _PEAKS_AT, _PER_PEAK = _LASTING_AT + 2 * _PER_LASTING, len(PEAK_NAMES)
 _HALVES_AT = _PEAKS_AT + 2 * _PER_PEAK
+
+
+class BankScratch(NamedTuple):
+    """Working memory for one cell. Each array of rows is a view of the array of the same name."""
+
+    around: Columns
+    around_rows: Rows
+    wrapping: Columns  # the contrast, with a row's room at each end
+    wrapping_rows: Rows
+    lone: Columns
+    lone_rows: Rows
+    spare: Rows
+
+
+def bank_scratch(scales: Scales, allocate: Callable[..., Rows] = rows) -> BankScratch:
+    count = scales.filters // LANES
+    views = []
+    for each in (allocate(count), allocate(count + 2), allocate(count)):
+        views += [each.reshape(*each.shape[:-2], each.shape[-2] * LANES), each]
+    return BankScratch(*views, spare=allocate(2))
 
 
 class _Filters(NamedTuple):
@@ -37,17 +59,23 @@ class _Filters(NamedTuple):
 
 
 @helper
-def _average(others: Rows, starts: NDArray, gains: NDArray, around: Rows, spare: Rows) -> float:
-    """Fill `around` with the references' mean. Returns the noise: that mean's harmonic mean."""
+def _average(
+    others: Rows, first: int, parts: int, near: NDArray, gains: NDArray, around: Rows, spare: Rows
+) -> float:
+    """Fill `around` with the references' mean. Returns the noise: that mean's harmonic mean.
+
+    Each profile in `others` has `parts` rows, and its filters begin at row `first`.
+    """
     inverses = spread(0)
     for row in range(len(around)):
         total = spread(0)
-        for rank in range(len(starts)):
-            total += get(others, starts[rank] + row) * gains[rank]
-        mean = total * (1 / len(starts)) + FLOOR
+        for rank in range(len(near)):
+            total += get(others, near[rank] * parts + first + row) * gains[rank]
+        mean = total * (1 / len(near)) + FLOOR
         put(around, row, mean)
         inverses += 1 / mean
     put(spare, 0, inverses)
+    share_lanes()
     total = 0.0
     for lane in range(LANES):
         total += spare[0, lane]
@@ -60,6 +88,7 @@ def _fill_contrast(own: Rows, around: Rows, noise: float, contrast: Rows) -> Non
     for row in range(len(around)):
         level = maximum(get(around, row) - noise, spread(noise))
         put(contrast, row, (get(own, row) + FLOOR) / level)
+    share_lanes()
 
 
 @helper
@@ -89,8 +118,10 @@ def _peak(contrasts: Rows, around: Rows, highest: float, spare: Rows) -> int:
     for row in range(len(around)):
         contrast = if_greater(get(around, row), highest, spread(-1), get(contrasts, row))
         best_row, best = if_greater(contrast, best, row, best_row), maximum(contrast, best)
+    share_lanes()
     put(spare, 0, best)
     put(spare, 1, best_row)
+    share_lanes()
     winner = 0
     for lane in range(LANES):
         if spare[0, lane] > spare[0, winner]:
@@ -99,24 +130,19 @@ def _peak(contrasts: Rows, around: Rows, highest: float, spare: Rows) -> int:
 
 
 @helper
-def _filter_at(turns: float, count: int) -> int:
-    return int(np.floor(turns * count + c.ROUNDING)) % count
-
-
-@helper
 def _lasting_features(profile: Columns, filters: _Filters, out: Columns) -> None:
     for index, line in enumerate((col.SLOW_LINE, col.FAST_LINE)):
         first, earlier = _LASTING_AT + index * _PER_LASTING, _LINES_AT + index * _PER_LINE
         turns = profile[line + col.TURNS]
-        at = _filter_at(turns, len(filters.own))
+        at = nearest_step(turns, len(filters.own))
         shortfall = profile[line + col.WEAKEST_POWER] - profile[line + col.POWER]
         out[first] = profile[line + col.ENDS]
         out[first + 1] = profile[line + col.DEPTH]
         out[first + 2] = profile[line + col.DURATION]
         out[first + 3] = out[earlier + _POWER] + shortfall
         out[first + 4] = turns * filters.downwind
-        out[first + 5] = np.log(filters.contrast[at] + FLOOR)
-        out[first + 6] = np.log(filters.around[at] / filters.noise)
+        out[first + 5] = math.log(filters.contrast[at] + FLOOR)
+        out[first + 6] = math.log(filters.around[at] / filters.noise)
         out[first + 7] = profile[line + col.CLARITY]
         out[first + 8] = profile[line + col.TILT]
         out[first + 9] = profile[line + col.BOW]
@@ -136,12 +162,12 @@ def _peak_features(
     for line in (col.SLOW_LINE, col.FAST_LINE):
         if abs(wrapped(profile[line + col.TURNS] - at / count)) * count < near:
             gain = max(gain, profile[line + col.GAIN])
-    out[0] = np.log(contrast + FLOOR)
+    out[0] = math.log(contrast + FLOOR)
     out[1] = wrapped(at / count) * filters.downwind
-    out[2] = np.log(filters.around[at] / filters.noise)
+    out[2] = math.log(filters.around[at] / filters.noise)
     height = (filters.own[at] + FLOOR) * (far + 1 - near)
-    out[3] = np.log(height / max(above, below))
-    out[4] = np.log(height / min(above, below))
+    out[3] = math.log(height / max(above, below))
+    out[4] = math.log(height / min(above, below))
     out[5] = gain
 
 
@@ -161,45 +187,66 @@ def _prefer_peak(
     """Where the sea itself is a line, the most coherent line need not be the target's."""
     faster = profile[col.FAST_LINE + col.GAIN] > profile[col.SLOW_LINE + col.GAIN]
     line_contrast = out[_LASTING_AT + (_PER_LASTING if faster else 0) + _CONTRAST]
-    if np.log(filters.contrast[at] + FLOOR) > line_contrast + c.SURE_CONTRAST:
+    if math.log(filters.contrast[at] + FLOOR) > line_contrast + c.SURE_CONTRAST:
         echo[1] = wrapped(at / len(filters.own)) * prf_hz
-        echo[2] = np.log(filters.own[at] + FLOOR) + 2 * np.log(profile[col.PEAK])
+        echo[2] = math.log(filters.own[at] + FLOOR) + 2 * math.log(profile[col.PEAK])
+
+
+@helper
+def add_cell_bank_features(
+    profile: Columns,
+    profile_rows: Rows,
+    others: Rows,
+    references: NDArray[np.int64],
+    gains: Columns,
+    scales: Scales,
+    prf_hz: float,
+    work: BankScratch,
+    out: Columns,
+    echo: Columns,
+) -> None:
+    """For one cell. `others` holds the references' profiles, flattened to (rows, LANES)."""
+    near, first = references[: reference_count(references)], col.LEVELS + scales.levels
+    if not len(near):
+        return
+    around, spare = work.around_rows, work.spare
+    contrast, contrast_rows = work.wrapping[LANES:-LANES], work.wrapping_rows[1:-1]
+    noise = _average(others, first // LANES, len(profile_rows), near, gains, around, spare)
+    downwind = _downwind(work.around, scales)
+    filters = _Filters(profile[first:], work.around, contrast, noise, downwind)
+    _fill_contrast(profile_rows[first // LANES :], around, noise, contrast_rows)
+    _fill_lone(work.wrapping, work.lone)
+    _lasting_features(profile, filters, out)
+    clear = _peak(work.lone_rows, around, c.CLEAR_LEVEL * noise, spare)
+    highest = _peak(contrast_rows, around, np.inf, spare)
+    _peak_features(profile, filters, clear, work.lone[clear], out[_PEAKS_AT:])
+    _peak_features(profile, filters, highest, contrast[highest], out[_PEAKS_AT + _PER_PEAK :])
+    if scales.filter_half_bins == 0:
+        _prefer_peak(profile, filters, highest, prf_hz, out, echo)
+    share_lanes()
 
 
 @kernel
 def add_bank_features(
     columns: Columns,
+    column_rows: Rows,
     tested: NDArray[np.int64],
-    others: Columns,
+    others: Rows,
     references: NDArray[np.int64],
     gains: Columns,
     scales: Scales,
     prf_hz: float,
+    work: BankScratch,
     values: Columns,
     echo: Columns,
 ) -> None:
-    """After `relate`, fill the rest of `values`. A sure peak takes a line's place in `echo`."""
-    first = col.LEVELS + scales.levels
-    other_rows = others.reshape(-1, LANES)
-    starts = (references * others.shape[1] + first) // LANES
-    around = np.empty(scales.filters, np.float32)
-    around_rows, spare = around.reshape(-1, LANES), np.empty((2, LANES), np.float32)
-    wrapping = np.empty(scales.filters + 2 * LANES, np.float32)
-    contrast, lone = wrapping[LANES:-LANES], np.empty(scales.filters, np.float32)
-    contrast_rows, lone_rows = contrast.reshape(-1, LANES), lone.reshape(-1, LANES)
-    for index, cell in enumerate(tested):
-        count = reference_count(references[index])
-        if not count:
-            continue
-        profile, out = columns[cell], values[index]
-        noise = _average(other_rows, starts[index, :count], gains[index], around_rows, spare)
-        filters = _Filters(profile[first:], around, contrast, noise, _downwind(around, scales))
-        _fill_contrast(filters.own.reshape(-1, LANES), around_rows, noise, contrast_rows)
-        _fill_lone(wrapping, lone)
-        _lasting_features(profile, filters, out)
-        clear = _peak(lone_rows, around_rows, c.CLEAR_LEVEL * noise, spare)
-        highest = _peak(contrast_rows, around_rows, np.inf, spare)
-        _peak_features(profile, filters, clear, lone[clear], out[_PEAKS_AT:])
-        _peak_features(profile, filters, highest, contrast[highest], out[_PEAKS_AT + _PER_PEAK :])
-        if scales.filter_half_bins == 0:
-            _prefer_peak(profile, filters, highest, prf_hz, out, echo[index])
+    """After `relate`, fill the rest of `values`. A sure peak takes a line's place in `echo`.
+
+    `column_rows` is `columns` as (cells, rows, LANES).
+    """
+    for at in range(len(tested)):
+        own, own_rows = columns[tested[at]], column_rows[tested[at]]
+        near, out = references[at], values[at]
+        add_cell_bank_features(
+            own, own_rows, others, near, gains[at], scales, prf_hz, work, out, echo[at]
+        )

@@ -51,6 +51,34 @@ def _fill(
     return count
 
 
+@helper
+def choose_for_cell(
+    cell: int,
+    grade: NDArray[np.int8],
+    amplitude: NDArray[np.float64],
+    layout: Layout,
+    least: int,
+    censor: bool,
+    by_steps: bool,
+    probes: NDArray[np.float64],
+    out: NDArray[np.int64],
+) -> None:
+    """One row of `choose_references`. `probes` is room for PROBES amplitudes."""
+    for rank in range(len(out)):
+        out[rank] = -1
+    low, high = max(cell - layout.reach, 0), min(cell + layout.reach, len(grade) - 1)
+    if layout.group:
+        low, high = cell, cell + layout.group - 1
+    count, guard = 0, layout.guard
+    if censor:
+        ceiling = _ceiling(amplitude, low, high, probes)
+        count = _fill(out, cell, low, high, guard, least, grade, CLEAN, amplitude, ceiling)
+        if by_steps and count < least:
+            count = _fill(out, cell, low, high, guard, least, grade, CENSORED, amplitude, ceiling)
+    if count < least:
+        _fill(out, cell, low, high, guard, least, grade, CENSORED, amplitude, np.inf)
+
+
 @kernel
 def choose_references(
     tested: NDArray[np.int64],
@@ -67,24 +95,10 @@ def choose_references(
     `by_steps`, it first lets in the cells that hold lines but are not loud. Among a ship's range
     sidelobes every cell holds a line, and the hull would otherwise be its own reference.
     """
-    table = np.full((len(tested), wanted), -1)
-    probes = np.empty(PROBES)
-    for cell, out in zip(tested, table):  # noqa: B905 - Numba's zip takes no `strict`
-        low, high = max(cell - layout.reach, 0), min(cell + layout.reach, len(grade) - 1)
-        if layout.group:
-            low, high = cell, cell + layout.group - 1
-        count = 0
-        if censor:
-            ceiling = _ceiling(amplitude, low, high, probes)
-            count = _fill(
-                out, cell, low, high, layout.guard, least, grade, CLEAN, amplitude, ceiling
-            )
-            if by_steps and count < least:
-                count = _fill(
-                    out, cell, low, high, layout.guard, least, grade, CENSORED, amplitude, ceiling
-                )
-        if count < least:
-            _fill(out, cell, low, high, layout.guard, least, grade, CENSORED, amplitude, np.inf)
+    table, probes = np.empty((len(tested), wanted), np.int64), np.empty(PROBES)
+    for index in range(len(tested)):
+        cell, out = tested[index], table[index]
+        choose_for_cell(cell, grade, amplitude, layout, least, censor, by_steps, probes, out)
     return table
 
 

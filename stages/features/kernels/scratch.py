@@ -1,5 +1,6 @@
 """Working memory for one tile of cells, allocated once and reused."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from ...numerics.lanes import LANES, Rows, rows
@@ -26,20 +27,20 @@ class Scratch(NamedTuple):
     profile: Rows
 
 
-def make_scratch(plan: Plan) -> Scratch:
+def make_scratch(plan: Plan, allocate: Callable[..., Rows] = rows) -> Scratch:
     # `gather` needs a power of two of rows.
     longest = power_of_two(max(len(plan.twiddles), plan.window, plan.segment_size))
     return Scratch(
-        series=rows(plan.window + 2 * MARGIN, 2),
-        fft_data=rows(longest, 2),
-        fft_spare=rows(longest, 2),
-        magnitude=rows(longest),
-        smoothed=rows(longest),
-        level=rows(longest),
-        spectrum=rows(longest, 2),
-        band=rows(BAND, 2),
-        unweighted=rows(BAND, 2),
-        pieces=rows(3 * PIECES, 2),
-        slices=rows(plan.frequencies * LANES),
-        profile=rows(plan.columns),
+        series=allocate(plan.window + 2 * MARGIN, 2),
+        fft_data=allocate(longest, 2),
+        fft_spare=allocate(longest, 2),
+        magnitude=allocate(longest),
+        smoothed=allocate(longest),
+        level=allocate(longest),
+        spectrum=allocate(longest, 2),
+        band=allocate(BAND, 2),
+        unweighted=allocate(BAND, 2),
+        pieces=allocate(3 * PIECES, 2),
+        slices=allocate(plan.frequencies * LANES),
+        profile=allocate(plan.columns),
     )

@@ -1,7 +1,5 @@
 """Everything that depends on one cell's samples alone, a tile of cells at a time."""
 
-import numpy as np
-
 from ...numerics.jit import helper, kernel
 from ...numerics.lanes import (
     LANES,
@@ -19,6 +17,7 @@ from ...numerics.lanes import (
     put,
     read_samples,
     real,
+    share_lanes,
     spread,
     sqrt,
     transpose,
@@ -43,9 +42,11 @@ def load_tile(samples: Samples, first: int, series: Rows) -> None:
         return
     for pulse in range(pulses):
         put(series, MARGIN + pulse, 0j)
+        share_lanes()
         for lane in range(cells - first):
             series[MARGIN + pulse, 0, lane] = samples[pulse, first + lane].real
             series[MARGIN + pulse, 1, lane] = samples[pulse, first + lane].imag
+    share_lanes()
 
 
 @helper
@@ -110,7 +111,7 @@ def _doppler_features(plan: Plan, work: Scratch) -> None:
         magnitude = sqrt(strength)
         put(work.magnitude, row, magnitude)
         total, energy = total + magnitude, energy + strength
-        moment += strength * np.conj(plan.twiddles[row * turn])
+        moment += strength * plan.twiddles[row * turn].conjugate()
         peak_bin, peak = if_greater(magnitude, peak, row, peak_bin), maximum(magnitude, peak)
     entropy, surround, scale = spread(0), spread(0), 1 / total
     for row in range(plan.size):
@@ -126,19 +127,27 @@ def _doppler_features(plan: Plan, work: Scratch) -> None:
     put(work.profile, col.CENTROID_IM, imag(moment) / energy)
 
 
+@helper
+def profile_tile(
+    samples: Samples, first: int, plan: Plan, work: Scratch, out: Rows, images: Rows
+) -> None:
+    """The LANES cells from `first`."""
+    parts = plan.columns // LANES
+    for row in range(plan.columns):
+        put(work.profile, row, 0)
+    load_tile(samples, first, work.series)
+    put(work.profile, col.PEAK, normalise(work.series, plan.window))
+    _amplitude_features(plan, work)
+    describe_lines(plan, work)
+    _presum(plan, work.series)
+    _doppler_features(plan, work)
+    draw_images(plan, work, images, first)
+    for part in range(parts):
+        transpose(work.profile, part * LANES, out, first * parts + part, parts)
+
+
 @kernel
 def profile_cells(samples: Samples, plan: Plan, work: Scratch, out: Rows, images: Rows) -> None:
     """Fill `out` and `images`, both flattened to (rows, LANES), with room for whole tiles."""
-    parts = plan.columns // LANES
     for first in range(0, samples.shape[1], LANES):
-        for row in range(plan.columns):
-            put(work.profile, row, 0)
-        load_tile(samples, first, work.series)
-        put(work.profile, col.PEAK, normalise(work.series, plan.window))
-        _amplitude_features(plan, work)
-        describe_lines(plan, work)
-        _presum(plan, work.series)
-        _doppler_features(plan, work)
-        draw_images(plan, work, images, first)
-        for part in range(parts):
-            transpose(work.profile, part * LANES, out, first * parts + part, parts)
+        profile_tile(samples, first, plan, work, out, images)

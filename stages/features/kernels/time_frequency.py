@@ -4,6 +4,9 @@ An image is made with cells in the lanes and stored with time slices in the lane
 (cells, blocks of slices, frequencies, LANES), so that a cell can take its references from anywhere.
 """
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,10 +19,13 @@ from ...numerics.lanes import (
     get,
     if_greater,
     imag,
+    leads_lanes,
     maximum,
     minimum,
     put,
     real,
+    rows,
+    share_lanes,
     spread,
     sqrt,
     times_i,
@@ -30,6 +36,20 @@ from .fft import fft
 from .plan import Plan
 from .references import reference_count
 from .scratch import MARGIN, Scratch
+
+
+class RidgeScratch(NamedTuple):
+    """Working memory for one cell."""
+
+    heights: Rows
+    places: Rows
+    # (3, marked points): each one's frequency, its parent in its region, and that region's size.
+    points: NDArray[np.int32]
+
+
+def ridge_scratch(plan: Plan, allocate: Callable[..., Rows] = rows) -> RidgeScratch:
+    marked = allocate(3, len(plan.centres) * plan.points)[..., 0].astype(np.int32, order="C")
+    return RidgeScratch(allocate(plan.points), allocate(plan.points), marked)
 
 
 @helper
@@ -71,16 +91,16 @@ def draw_images(plan: Plan, work: Scratch, images: Rows, first_cell: int) -> Non
 
 
 @helper
-def _z_score(value: Real, others: Rows, row: int, starts: NDArray, gains: NDArray) -> Real:
+def _z_score(value: Real, others: Rows, row: int, step: int, near: NDArray, gains: NDArray) -> Real:
     """Sums run on differences from the first reference, which keeps float32 from cancelling."""
-    origin = get(others, starts[0] + row) * gains[0]
+    origin = get(others, near[0] * step + row) * gains[0]
     total, squares = spread(0), spread(0)
-    for other in range(1, len(starts)):
-        difference = get(others, starts[other] + row) * gains[other] - origin
+    for other in range(1, len(near)):
+        difference = get(others, near[other] * step + row) * gains[other] - origin
         total += difference
         squares += difference * difference
-    mean = total * (1 / len(starts))
-    variance = (squares - total * mean) * (1 / (len(starts) - 1))
+    mean = total * (1 / len(near))
+    variance = (squares - total * mean) * (1 / (len(near) - 1))
     return (value - origin - mean) / sqrt(maximum(variance, spread(FLOOR)))
 
 
@@ -122,6 +142,45 @@ def _regions(marks: NDArray, points: int, parent: NDArray, size: NDArray) -> tup
     return regions, largest
 
 
+@helper
+def ridge_of_cell(
+    images: Rows,
+    cell: int,
+    others: Rows,
+    references: NDArray[np.int64],
+    gains: NDArray[np.float32],
+    size: int,
+    work: RidgeScratch,
+    out: NDArray[np.float32],
+) -> None:
+    """RI, NR and MS of one cell, whose image has `size` frequencies."""
+    near = references[: reference_count(references)]
+    if len(near) < 2:
+        return
+    heights, places, marks = work.heights, work.places, work.points[0]
+    points = len(heights)
+    slices = len(marks) // points
+    blocks, intensity = (slices - 1) // LANES + 1, 0.0
+    for block in range(blocks):
+        for rank in range(points):
+            put(heights, rank, -np.inf)
+        for frequency in range(size):
+            row = block * size + frequency
+            own = get(images, cell * blocks * size + row)
+            value = _z_score(own, others, row, blocks * size, near, gains)
+            _keep_highest(value, spread(frequency), heights, places)
+        share_lanes()
+        for lane in range(min(LANES, slices - block * LANES)):
+            intensity += heights[0, lane]
+            for rank in range(points):
+                marks[(block * LANES + lane) * points + rank] = places[rank, lane]
+        share_lanes()
+    if leads_lanes():
+        out[0] = intensity
+        out[1], out[2] = _regions(marks, points, work.points[1], work.points[2])
+    share_lanes()
+
+
 @kernel
 def ridges(
     images: Rows,
@@ -129,31 +188,11 @@ def ridges(
     others: Rows,
     references: NDArray[np.int64],
     gains: NDArray[np.float32],
-    slices: int,
     size: int,
-    points: int,
+    work: RidgeScratch,
 ) -> NDArray[np.float32]:
     """RI, NR and MS (tested, 3). `references` ends in -1s where a cell has too few."""
-    blocks = (slices - 1) // LANES + 1
     out = np.zeros((len(tested), 3), np.float32)
-    heights, places = np.empty((points, LANES), np.float32), np.zeros((points, LANES), np.float32)
-    marks, parent, members = np.empty((3, slices * points), np.int32)
-    all_starts = references * (blocks * size)
-    for index, cell in enumerate(tested):
-        count = reference_count(references[index])
-        if count < 2:
-            continue
-        starts, gain, intensity = all_starts[index, :count], gains[index], 0.0
-        for block in range(blocks):
-            heights[:] = -np.inf
-            for frequency in range(size):
-                row = block * size + frequency
-                value = _z_score(get(images, cell * blocks * size + row), others, row, starts, gain)
-                _keep_highest(value, spread(frequency), heights, places)
-            for lane in range(min(LANES, slices - block * LANES)):
-                intensity += heights[0, lane]
-                for rank in range(points):
-                    marks[(block * LANES + lane) * points + rank] = places[rank, lane]
-        out[index, 0] = intensity
-        out[index, 1], out[index, 2] = _regions(marks, points, parent, members)
+    for at in range(len(tested)):
+        ridge_of_cell(images, tested[at], others, references[at], gains[at], size, work, out[at])
     return out

@@ -6,6 +6,7 @@ all that this imports. Where the package is installed plays no part.
 """
 
 import fcntl
+import gc
 import hashlib
 import logging
 import re
@@ -18,12 +19,13 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import caching, config, event
+from numba.core import caching, config, event, types
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 from numpy.typing import NDArray
 
 from ...pipeline.files import cache_folder
+from .linking import as_one_program
 
 F = TypeVar("F", bound=Callable[..., Any])
 COMPILING = "Compiling kernels for this machine. This happens once and takes some seconds."
@@ -85,9 +87,23 @@ def _one_at_a_time(lock: Path) -> Iterator[None]:
         yield
 
 
+@contextmanager
+def _quickly() -> Iterator[None]:
+    """The compiler makes millions of objects, and collecting among them as it goes is slow."""
+    was_collecting = gc.isenabled()
+    with global_compiler_lock, as_one_program():
+        gc.disable()
+        try:
+            yield
+        finally:
+            if was_collecting:
+                gc.enable()
+
+
 def kernel(function: F) -> F:
     """Compile `function` when it is first called, and keep the result if the cache is writable."""
-    dispatcher: Any = numba.njit(nogil=True, error_model="numpy")(function)
+    dispatcher: Any = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    dispatcher.compile = _quickly()(dispatcher.compile)
     if Locator.from_function(function, function.__code__.co_filename):
         settings = cast(Any, config)
         usual = settings.CACHE_LOCATOR_CLASSES
@@ -102,7 +118,13 @@ def kernel(function: F) -> F:
 def helper(function: F) -> F:
     """Compile `function` as a part of the kernels that call it. It cannot allocate arrays."""
     options: Any = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(F, numba.njit(error_model="numpy", **options)(function))
+    dispatcher: Any = numba.njit(error_model="numpy", **options)(function)
+    typed_call = dispatcher.get_call_template
+    # Or it would be compiled again for each constant that it is passed.
+    dispatcher.get_call_template = lambda kinds, named: typed_call(
+        tuple(map(types.unliteral, kinds)), named
+    )
+    return dispatcher
 
 
 def _log(text: str) -> None:

@@ -54,15 +54,18 @@ def _joins(cell: int, last: int, seed: int, echoes: Echoes, scales: Scales) -> b
 @kernel
 def _members(seed: int, echoes: Echoes, floor: float, scales: Scales) -> NDArray[np.int64]:
     """Grow from `seed` over the cells that join it and have a log power over `floor`."""
-    members = [seed]
+    # They are gathered outwards from the seed's own place, which leaves room on both sides.
+    members, first, stop = np.empty(scales.cells, np.int64), seed, seed + 1
+    members[seed] = seed
     for direction in (-1, 1):
         cell, last = seed + direction, seed
         while 0 <= cell < scales.cells and abs(cell - last) <= scales.guard:
             if echoes.log_power[cell] > floor and _joins(cell, last, seed, echoes, scales):
-                members.append(cell)
+                first, stop = (first - 1, stop) if direction < 0 else (first, stop + 1)
+                members[first if direction < 0 else stop - 1] = cell
                 last = cell
             cell += direction
-    return np.sort(np.array(members))
+    return members[first:stop]
 
 
 @helper
@@ -73,31 +76,42 @@ def _end_of_body(end: int, inwards: int, loudest: int, log_power: NDArray[np.flo
 
 
 @kernel
-def _outline(seed: int, echoes: Echoes, scales: Scales) -> tuple[int, int, float, int, int]:
-    """The first and last cells of the body that `seed` leads to, its middle, extent and loudest."""
-    log_power = echoes.log_power
-    members = _members(seed, echoes, -np.inf, scales)
-    loudest = members[log_power[members].argmax()]
-    floor = log_power[loudest] - HULL_DEPTH_DB * NEPERS_PER_DB
-    if (members[-1] - members[0]) * scales.spacing_m > LONGEST_SHIP_M:
-        sidelobes = np.sort(log_power[members])[len(members) // 3]
-        floor = max(floor, sidelobes + OVER_SIDELOBES_DB * NEPERS_PER_DB)
-    members = _members(loudest, echoes, float(floor), scales)
+def _outline(
+    members: NDArray[np.int64], loudest: int, log_power: NDArray[np.float32]
+) -> tuple[float, int]:
+    """The middle of a body and its extent, in cells."""
     near = _end_of_body(members[0], 1, loudest, log_power)
     far = _end_of_body(members[-1], -1, loudest, log_power)
-    middle = (near + far) / 2
-    if far - near < 2:
-        weights = np.exp(log_power[members] - log_power[loudest])
-        middle = (members * weights).sum() / weights.sum()
-    return members[0], members[-1], middle, max(far - near, 1), loudest
+    if far - near >= 2:
+        return (near + far) / 2, far - near
+    moment, total = 0.0, np.float32(0)
+    for cell in members:
+        weight = np.exp(log_power[cell] - log_power[loudest])
+        moment += cell * weight
+        total += weight
+    return moment / total, 1
+
+
+def _hull(seed: int, echoes: Echoes, scales: Scales) -> tuple[NDArray[np.int64], int]:
+    """The cells of the body that `seed` leads to, and the loudest of them."""
+    members = _members(seed, echoes, -np.inf, scales)
+    powers = echoes.log_power[members]
+    place = powers.argmax()
+    floor = float(powers[place]) - HULL_DEPTH_DB * NEPERS_PER_DB
+    if int(members[-1] - members[0]) * scales.spacing_m > LONGEST_SHIP_M:
+        sidelobes = float(np.sort(powers)[len(members) // 3])
+        floor = max(floor, sidelobes + OVER_SIDELOBES_DB * NEPERS_PER_DB)
+    loudest = int(members[place])
+    return _members(loudest, echoes, floor, scales), loudest
 
 
 def plot_around(seed: int, echoes: Echoes, scales: Scales) -> Plot:
     """The plot of the body whose echo is in `seed`. If that is a sidelobe, it lies outside."""
-    first, last, middle, extent, loudest = _outline(seed, echoes, scales)
+    members, loudest = _hull(seed, echoes, scales)
+    middle, extent = _outline(members, loudest, echoes.log_power)
     return Plot(
-        first=first,
-        last=last,
+        first=int(members[0]),
+        last=int(members[-1]),
         cell=middle,
         extent=float(extent),
         doppler_hz=float(echoes.doppler_hz[loudest]),

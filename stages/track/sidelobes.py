@@ -25,16 +25,28 @@ CROWD, CROWD_POOLS = 4, 10
 STANDS_OUT_DB, SIDE_POOLS = 10.0, 20
 
 
+@helper
+def _bin_of(doppler_hz: float, bins: int, scales: Scales) -> int:
+    return int(np.floor(doppler_hz / scales.prf_hz * bins)) % bins
+
+
 @kernel
 def _copies(echoes: Echoes, scales: Scales, weaker_db: float, bin_mps: float) -> Mask:
     bins = max(int(scales.prf_hz / scales.hz_per_mps / bin_mps), 1)
-    bin_of = np.floor(echoes.doppler_hz / scales.prf_hz * bins).astype(np.int64) % bins
-    loudest = np.full(bins, -np.inf)
-    for cell in np.flatnonzero(echoes.evidence > SURE_EVIDENCE):
-        for each in range(bin_of[cell] - 1, bin_of[cell] + 2):
-            loudest[each % bins] = max(loudest[each % bins], echoes.log_power[cell])
-    is_weaker = echoes.log_power < loudest[bin_of] - weaker_db * NEPERS_PER_DB
-    return is_weaker & (echoes.evidence > 0)
+    loudest, copies = np.empty(bins), np.empty(len(echoes.evidence), np.bool_)
+    for each in range(bins):
+        loudest[each] = -np.inf
+    for cell in range(len(copies)):
+        if echoes.evidence[cell] > SURE_EVIDENCE:
+            own = _bin_of(echoes.doppler_hz[cell], bins, scales)
+            for each in range(own - 1, own + 2):
+                loudest[each % bins] = max(loudest[each % bins], echoes.log_power[cell])
+    for cell in range(len(copies)):
+        copies[cell] = False
+        if echoes.evidence[cell] > 0:
+            level = loudest[_bin_of(echoes.doppler_hz[cell], bins, scales)]
+            copies[cell] = echoes.log_power[cell] < level - weaker_db * NEPERS_PER_DB
+    return copies
 
 
 @helper
@@ -58,10 +70,13 @@ def _stands_out(cell: int, log_power: NDArray[np.float32], pool: int) -> bool:
 
 
 @kernel
-def sidelobe_cells(echoes: Echoes, scales: Scales) -> Mask:
-    copies = _copies(echoes, scales, WEAKER_DB, BIN_MPS)
-    found = _copies(echoes, scales, RESIDUE_DB, RESIDUE_BIN_MPS)
+def _add_crowds(copies: Mask, log_power: NDArray[np.float32], pool: int, found: Mask) -> None:
     for cell in range(len(copies)):
-        if copies[cell] and _is_in_a_crowd(cell, copies, scales.pool):
-            found[cell] |= not _stands_out(cell, echoes.log_power, scales.pool)
+        if copies[cell] and _is_in_a_crowd(cell, copies, pool):
+            found[cell] |= not _stands_out(cell, log_power, pool)
+
+
+def sidelobe_cells(echoes: Echoes, scales: Scales) -> Mask:
+    found = _copies(echoes, scales, RESIDUE_DB, RESIDUE_BIN_MPS)
+    _add_crowds(_copies(echoes, scales, WEAKER_DB, BIN_MPS), echoes.log_power, scales.pool, found)
     return found

@@ -8,10 +8,10 @@ demo: .venv/has-base
 	$(BIN)/seastare warm
 	$(BIN)/seastare demo
 
-# Many tests wait on live runs, so two go at once.
+# Many tests wait on live runs, so it takes three to fill two cores. The long files go first.
 test: .venv/has-dev
 	$(BIN)/seastare warm
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/has-train
 	$(BIN)/ruff check .
@@ -73,7 +73,10 @@ $(BIN)/python:
 EXTRAS_dev := [dev,cluster]
 EXTRAS_train := [dev,cluster,train]
 EXTRAS_all := [dev,cluster,train,gpu]
+INCLUDES_dev := base
+INCLUDES_train := base dev
+INCLUDES_all := base dev train
 .venv/has-%: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --editable '.$(EXTRAS_$*)'
 	$(BIN)/python -m compileall -q configs pipeline stages tools
-	touch $@
+	touch $@ $(INCLUDES_$*:%=.venv/has-%)

@@ -1,4 +1,8 @@
-"""Commands run in the test's own process, where starting Python would be most of their cost."""
+"""Commands run in the test's own process, where starting Python would be most of their cost.
+
+A replay or a run that is not refused is quicker through `support.seastare`. Its stages are then
+forks, whereas from this process, which has threads, each would be a new interpreter.
+"""
 
 import io
 from contextlib import redirect_stderr, redirect_stdout
@@ -16,5 +20,6 @@ def command(*words, code=0):
 
 def refused(*words):
     """The one message of a command that exits 2."""
-    [message] = command(*words, code=2).stderr.splitlines()
+    lines = command(*words, code=2).stderr.splitlines()
+    [message] = [line for line in lines if "Compiling" not in line]
     return message

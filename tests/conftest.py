@@ -1,6 +1,8 @@
 import signal
+import tempfile
 
 import pytest
+from commands import command
 from hypothesis import settings
 from support import boat, floater, scenario, seastare, write_scenario
 
@@ -15,7 +17,7 @@ def harbour(tmp_path_factory):
     """48 cells for 50 s, with a floater and a boat: long enough to retrain and swap."""
     folder = tmp_path_factory.mktemp("harbour")
     table = scenario(50, 48, targets=[floater(10), boat(40, 5, start_s=4)], site=[44.62, -63.43])
-    seastare(
+    command(
         "simulate", write_scenario(folder / "harbour.toml", table), "--out", folder / "harbour.npz"
     )
     return folder / "harbour.npz"
@@ -40,4 +42,5 @@ def endpoint(tmp_path_factory, monkeypatch):
     """Also gives the test's runs a folder of their own to be found in."""
     folder = tmp_path_factory.mktemp("s")
     monkeypatch.setenv("TMPDIR", str(folder))
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
     return f"ipc://{folder}/feed"

@@ -14,6 +14,7 @@ import msgspec
 import numpy as np
 import psutil
 import pytest
+from commands import command
 from seastare.stages.ingest.readers.simulated import simulated_recording
 from seastare.stages.records.results import TrackReport
 from seastare.stages.simulator.scenario import make_scenario
@@ -111,7 +112,7 @@ def swapped(folder):
         events = lines(folder, "events")
         if sum(event["event"] == "model_rejected" for event in events) > asked:
             asked += 1
-            seastare("control", "retrain")
+            command("control", "retrain")
         return next((event for event in events if event["event"] == "model_swapped"), None)
 
     return wait_for(look, 180)

@@ -5,6 +5,7 @@ import socket
 
 import pytest
 from ais_scenes import HOSTILE_NAME
+from commands import command
 from seastare.pipeline.errors import InputError
 from seastare.stages.assembly.settings import load_settings
 from seastare.tools import api
@@ -44,7 +45,7 @@ speed_mps = -3
 def scene(tmp_path_factory):
     folder = tmp_path_factory.mktemp("ais")
     (folder / "two.toml").write_text(SCENARIO)
-    seastare("simulate", folder / "two.toml", "--out", folder / "two.npz")
+    command("simulate", folder / "two.toml", "--out", folder / "two.npz")
     return folder
 
 

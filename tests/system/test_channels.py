@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+from commands import command
 from seastare.tools import api
 from support import finished, floater, outputs, scenario, seastare, started, write_scenario
 
@@ -25,7 +26,7 @@ def test_a_feed_its_recording_and_its_clip_keep_every_channel(endpoint, tmp_path
 
     sent = api.open_recording(sea, pol="hh,hv").read()
     assert np.array_equal(api.open_recording(recorded).read(), sent)
-    assert json.loads(seastare("info", recorded, "--json").stdout)["pol"] == "hh,hv"
+    assert json.loads(command("info", recorded, "--json").stdout)["pol"] == "hh,hv"
     seastare("replay", recorded, "--out", again, "--frozen", "--workers", 1)
     assert outputs(again)["detections"] == outputs(live)["detections"]
     [clip] = again.glob("clips/*.sigmf-meta")

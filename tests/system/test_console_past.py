@@ -9,12 +9,13 @@ from itertools import combinations
 import numpy as np
 import pytest
 from browsing import chromium, console, console_page, page_at, point_of
+from commands import command, refused
 from histories import DUSK, Scribe, write_evening
 from PIL import Image
 from playwright.sync_api import expect
 from seastare.pipeline.errors import InputError
 from seastare.tools.monitor.web.report import report_page
-from support import ROOT, refusal, seastare
+from support import ROOT
 
 MARKUP = "<img src=x onerror=\"document.title='run'\"><b>&amp;"
 END = DUSK.timestamp() + 600
@@ -155,7 +156,7 @@ def test_every_control_is_in_sight_and_the_keyboard_will_do(browser, evening, wi
 
 def test_the_report_leads_with_when_where_and_the_alarms(browser, evening, tmp_path):
     span = "--from", "2027-01-31T23:00:30+01:00", "--to", "2027-01-31T22:08"
-    seastare("report", evening, *span, "--out", tmp_path / "run.html")
+    command("report", evening, *span, "--out", tmp_path / "run.html")
     with page_at(browser, (tmp_path / "run.html").as_uri()) as page:
 
         def rows(name):
@@ -194,7 +195,7 @@ def test_no_stripe_crosses_a_target_that_was_always_detected(tmp_path, seconds):
 
 
 def test_a_span_that_cannot_be_reported_is_refused(evening, tmp_path):
-    assert "is not like 2027-01-31T22:00Z" in refusal("report", evening, "--from", "last night")
+    assert "is not like 2027-01-31T22:00Z" in refused("report", evening, "--from", "last night")
     for span, words in (
         ((DUSK.replace(year=2028), None), "It runs from 2027-01-31 22:00:00 to"),
         ((DUSK.replace(minute=5), DUSK), "must come before"),

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from commands import command, refused
 from ipix_files import write_ipix
 from seastare.pipeline.errors import InputError
 from seastare.stages.ingest.truth import Presence, read_truth
@@ -10,7 +11,7 @@ from seastare.tools import api
 from seastare.tools.evaluate.labels import label
 from seastare.tools.evaluate.rates import blocks_of, rate
 from seastare.tools.evaluate.rivals.catalogue import RIVALS
-from support import floater, lines, noise, refusal, seastare, simulated
+from support import floater, lines, noise, simulated
 
 
 def test_labels_keep_targets_and_their_neighbours_out_of_the_clutter():
@@ -58,26 +59,22 @@ def ours(output):
 
 def test_it_counts_what_a_replay_detects(harbour, harbour_out, tmp_path):
     (tmp_path / "t.csv").write_text("file,start,stop,cells\nharbour,,,10\n")
-    found = ours(
-        seastare("evaluate", harbour, "--truth", tmp_path / "t.csv", "--json", "--skip", 0)
-    )
+    found = ours(command("evaluate", harbour, "--truth", tmp_path / "t.csv", "--json", "--skip", 0))
     cells = np.array([line["cell"] for line in lines(harbour_out, "detections")])
     assert (found["pd"]["hits"], found["pd"]["of"]) == (np.sum(cells == 10), 194)
     assert (found["pfa"]["hits"], found["pfa"]["of"]) == (np.sum(abs(cells - 10) > 2), 194 * 43)
 
 
 def test_gates(harbour, tmp_path):
-    seastare("evaluate", harbour, "--min-pd", 0.8, "--max-pfa", 0.005)
-    assert "Pd is" in seastare("evaluate", harbour, "--min-pd", 0.9999, code=1).stderr
+    command("evaluate", harbour, "--min-pd", 0.8, "--max-pfa", 0.005)
+    assert "Pd is" in command("evaluate", harbour, "--min-pd", 0.9999, code=1).stderr
     assert (
         "Pfa is"
-        in seastare(
-            "evaluate", harbour, "--target-cells", "none", "--max-pfa", 0.005, code=1
-        ).stderr
+        in command("evaluate", harbour, "--target-cells", "none", "--max-pfa", 0.005, code=1).stderr
     )
     np.save(tmp_path / "x.npy", noise(1000, 14))
-    assert "--target-cells" in refusal("evaluate", tmp_path / "x.npy", "--prf", 1000)
-    assert "cell 48" in refusal("evaluate", harbour, "--target-cells", 48)
+    assert "--target-cells" in refused("evaluate", tmp_path / "x.npy", "--prf", 1000)
+    assert "cell 48" in refused("evaluate", harbour, "--target-cells", 48)
 
 
 def test_a_folder_of_mcmasters_files_gives_the_papers_table(tmp_path):
@@ -87,7 +84,7 @@ def test_a_folder_of_mcmasters_files_gives_the_papers_table(tmp_path):
     }
     write_ipix(tmp_path / "19931108_220902_starea.cdf", channels)
     out = tmp_path / "out"
-    text = seastare(
+    text = command(
         "evaluate", tmp_path, "--pol", "vv", "--pfa", 0.01, "--out", out, "--sweep-scr", "-15,10"
     ).stdout
     [result] = json.loads((out / "evaluation.json").read_text())["results"]
@@ -130,5 +127,5 @@ def test_a_longer_window_finds_more(tmp_path, quick_config):
         "--out",
         tmp_path,
     )
-    short, long = json.loads(seastare("evaluate", "floater", *options, "--json").stdout)["means"]
+    short, long = json.loads(command("evaluate", "floater", *options, "--json").stdout)["means"]
     assert long["pd"] > short["pd"] + 0.1 and (tmp_path / "pd-window.png").exists()

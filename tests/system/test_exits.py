@@ -8,6 +8,7 @@ from contextlib import ExitStack
 
 import numpy as np
 import pytest
+from commands import command
 from radar import Radar, live_run
 from support import (
     finished,
@@ -28,7 +29,7 @@ STAGES = ("ingest", "features-0", "detect", "publish")
 @pytest.fixture(scope="module")
 def sea(tmp_path_factory):
     path = tmp_path_factory.mktemp("sea") / "sea.npz"
-    seastare("simulate", "floater", "--seconds", 6, "--out", path)
+    command("simulate", "floater", "--seconds", 6, "--out", path)
     return path
 
 

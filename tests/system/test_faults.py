@@ -7,6 +7,7 @@ import signal
 
 import numpy as np
 import pytest
+from commands import command, refused
 from radar import TARGET, Radar, check_results, every_line, live_run
 from support import (
     ROOT,
@@ -14,8 +15,6 @@ from support import (
     finished,
     lines,
     outputs,
-    refusal,
-    seastare,
     stages_of,
     started,
     summary,
@@ -31,7 +30,7 @@ def test_each_stage_is_restarted_and_rejoins(endpoint, tmp_path, harm):
     out, options = tmp_path / "out", ("--workers", 2, "--scores", "--csv", "--save-looks", tmp_path)
     with Radar(endpoint) as radar, live_run(endpoint, out, *options) as run:
         wait_for(lambda: confirmed(lines(out, "tracks")))
-        seastare("control", "pfa", 0.002)
+        command("control", "pfa", 0.002)
         for name in STAGES:
             getattr(run.stage(name), harm)()
             wait_for(lambda n=name: any(e["stage"] == n for e in run.events("stage_restarted")))
@@ -74,18 +73,16 @@ def test_a_run_picks_up_where_the_last_one_was_killed(endpoint, tmp_path):
             first.stage("retrain").kill()  # in mid-job
             swapped(tmp_path)
             for order in (("pfa", 0.004), ("mask", "--mask-cells", "30-33"), ("zone", *zone)):
-                seastare("control", *order)
+                command("control", *order)
             [alarm] = wait_for(lambda: first.events("alarm"))
-            assert "another run" in refusal("run", endpoint, "--out", tmp_path)
+            assert "another run" in refused("run", endpoint, "--out", tmp_path)
             wait_for(lambda: "entered" in (tmp_path / "state.json").read_text())
             first.process.kill()
         model = first.events("model_swapped")[-1]["model"]
         before = {line["track"] for line in lines(tmp_path, "tracks")}
         with live_run(endpoint, tmp_path, "--mask-cells", "40") as second:
             wait_for(lambda: second.events("resumed") and second.events("alarm"))
-            assert (
-                f"alarm {alarm['alarm']} ack" in seastare("control", "ack", alarm["alarm"]).stdout
-            )
+            assert f"alarm {alarm['alarm']} ack" in command("control", "ack", alarm["alarm"]).stdout
             radar.end()
             second.finish()
     found, first_line = summary(tmp_path), lines(tmp_path, "detections")[0]
@@ -151,7 +148,7 @@ def test_a_full_disk_stops_no_detection_and_loses_no_line(endpoint, tmp_path):
     found, detections = check_results(out)
     assert found["detections"] == len(detections) > len(lines(out, "detections"))
     assert found["restarts"] == {} and run.events("output_failed")
-    seastare("report", out)
+    command("report", out)
     assert f"{len(detections):,} in" in (out / "report.html").read_text()
 
 

@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 from radar import Radar, live_run
 from seastare.tools.cli import main
-from support import ROOT, lines, noise, started, summary, wait_for
+from support import ROOT, lines, noise, seastare, started, summary, wait_for
 
 STORED = ROOT / "tests/stored"
 RESULT_NAMES = (
@@ -64,6 +64,14 @@ EVERY_COMMAND = COMMANDS | SLOW_COMMANDS
 
 def command(line):
     return main(shlex.split(line))
+
+
+def succeeds(line):
+    """A replay gets a process of its own, from which its stages can be forked."""
+    if line.startswith("replay"):
+        seastare(*shlex.split(line))
+    else:
+        assert command(line) == 0
 
 
 def users_file(name):
@@ -138,7 +146,7 @@ def test_among_look_alikes_a_command_replaces_only_its_own_files(here, line, nam
     for name in {*RESULT_NAMES, *NEAR_NAMES, "report.html"} - ours:
         users_file(name)
     theirs = contents()
-    assert command(line) == 0
+    succeeds(line)
     first = contents(ours - {"scores.partial"})
     if not line.startswith("report"):  # the same page again is no change
         assert command(line) == 2
@@ -146,7 +154,7 @@ def test_among_look_alikes_a_command_replaces_only_its_own_files(here, line, nam
         Path("held").mkdir()
         for name in first:  # so that a new file cannot be given an old one's inode
             os.link(name, f"held/{name}")
-        assert command(f"{line} --overwrite") == 0
+        succeeds(f"{line} --overwrite")
         assert all(now != first[name] for name, now in contents(first).items())
     assert contents(theirs) == theirs
 
@@ -170,7 +178,7 @@ def test_commands_with_no_overwrite_option_keep_look_alikes(here):
 
 
 def test_an_input_is_never_replaced_under_any_name(here, capsys):
-    assert command("replay in/sea.npz --frozen --out D --scores --record D/r") == 0
+    succeeds("replay in/sea.npz --frozen --out D --scores --record D/r")
     shutil.copy(STORED / "hrrp-v1.zip", "m.zip")
     Path("link").symlink_to("D")
     Path("soft.npz").symlink_to("in/sea.npz")
@@ -196,9 +204,9 @@ def test_overwrite_keeps_a_users_copies_of_real_results(here):
     shutil.copytree(STORED / "results-v1", "D")
     copies = {"tracks.csv": "tracks.202401.csv", "summary.json": "summary.202312.json"}
     kept = contents([shutil.copy(f"D/{name}", f"D/{copy}") for name, copy in copies.items()])
-    assert command("replay in/sea.npz --frozen --out D --overwrite") == 0
+    succeeds("replay in/sea.npz --frozen --out D --overwrite")
     kept |= contents([shutil.copy("D/tracks.jsonl", "D/tracks.000001.jsonl")])
-    assert command("replay in/sea.npz --frozen --out D --overwrite") == 0
+    succeeds("replay in/sea.npz --frozen --out D --overwrite")
     assert contents(kept) == kept
     left = {str(path) for path in Path("D").glob("[!.]*.*")} - set(kept)
     assert left == {
@@ -207,7 +215,7 @@ def test_overwrite_keeps_a_users_copies_of_real_results(here):
 
 
 def test_a_report_of_an_earlier_run_needs_overwrite(here):
-    assert command("replay in/sea.npz --frozen --out in/results --overwrite") == 0
+    succeeds("replay in/sea.npz --frozen --out in/results --overwrite")
     before = contents(["in/results/report.html"])
     assert command("report in/results") == 2
     assert contents(before) == before
@@ -227,11 +235,11 @@ def test_what_version_1_wrote_can_be_overwritten(here):
         "replay sea.npz --frozen --out . --record r",
     ):
         assert command(line) == 2
-        assert command(f"{line} --overwrite") == 0
+        succeeds(f"{line} --overwrite")
 
 
 def test_overwrite_does_not_reach_a_recording_outside_the_folder(here):
-    assert command("replay in/sea.npz --frozen --out A --record r") == 0
+    succeeds("replay in/sea.npz --frozen --out A --record r")
     before = contents()
     assert command("replay in/sea.npz --frozen --out B --record r --overwrite") == 2
     assert contents() == before

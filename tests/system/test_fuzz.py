@@ -26,7 +26,7 @@ from seastare.stages.model.model import decode_model
 from seastare.stages.publish.files.appending import AppendedFile
 from seastare.tools import api
 from seastare.tools.monitor.prompt import parse_order
-from support import ROOT, floater, lines, noise, refusal, simulated
+from support import ROOT, floater, lines, noise, simulated
 
 
 def mutated(data, rng):
@@ -127,7 +127,7 @@ def test_a_damaged_model_is_refused_or_scores(harbour, tmp_path):
             refused += 1
     assert refused > 100
     (tmp_path / "cut.json").write_bytes(good[:-9])
-    assert "damaged" in refusal(
+    assert "damaged" in refused(
         "replay", harbour, "--out", tmp_path, "--model", tmp_path / "cut.json"
     )
 

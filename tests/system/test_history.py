@@ -6,13 +6,14 @@ import time
 
 import numpy as np
 import pytest
+from commands import refused
 from radar import Radar, every_line, live_run
 from seastare.stages.publish.history.reader import reading
 from seastare.stages.publish.history.rows import DETECTED, FINE
 from seastare.tools import api
 from seastare.tools.monitor.past.coverage import blind_spells
 from seastare.tools.monitor.web.report import report_page
-from support import confirmed, lines, refusal, seastare, wait_for
+from support import confirmed, lines, seastare, wait_for
 
 ALWAYS = -1e12, 1e12
 
@@ -50,7 +51,7 @@ def test_clips_are_bounded_and_overwrite_takes_only_ours(harbour, harbour_out, t
     out = shutil.copytree(harbour_out, tmp_path / "out")
     earlier = sorted(out.glob("clips/*"))
     theirs = [shutil.copy(path, path.with_stem(f"{path.stem}-7")) for path in earlier]
-    assert "is being read" in refusal("replay", earlier[1], "--out", out, "--overwrite")
+    assert "is being read" in refused("replay", earlier[1], "--out", out, "--overwrite")
     (config := tmp_path / "small.toml").write_text("[output]\nclips_mb = 3.5\n")
     options = "--config", config, "--zone-cells", "35-36", "--frozen", "--stop", 30
     seastare("replay", harbour, "--out", out, "--overwrite", *options)
@@ -61,7 +62,7 @@ def test_clips_are_bounded_and_overwrite_takes_only_ours(harbour, harbour_out, t
     assert clip.alarm == 1 and out / clip.name in ours
 
     (out / "history.sqlite").write_bytes(b"SQLite format 3\0" + bytes(200))
-    assert "not written by seastare" in refusal("replay", harbour, "--out", out, "--overwrite")
+    assert "not written by seastare" in refused("replay", harbour, "--out", out, "--overwrite")
 
 
 def test_the_history_spans_kills_and_restarts_and_repeats_nothing(endpoint, tmp_path):

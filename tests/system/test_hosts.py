@@ -9,6 +9,7 @@ from contextlib import ExitStack
 import pytest
 import zmq
 import zmq.auth
+from commands import command, refused
 from radar import check_results
 from seastare.pipeline.keys import Keys
 from seastare.pipeline.links import KEEPALIVE_S, Links
@@ -21,7 +22,6 @@ from support import (
     free_port,
     lines,
     outputs,
-    refusal,
     seastare,
     started,
     summary,
@@ -33,20 +33,20 @@ SITE = (ROOT / "configs/hosts/site.toml").read_text().replace("/var/lib/seastare
 
 
 def test_leaving_this_machine_needs_keys(harbour, tmp_path):
-    assert "seastare keys" in refusal(
+    assert "seastare keys" in refused(
         "replay", harbour, "--out", tmp_path, "--publish", "tcp://*:5601"
     )
     (tmp_path / "site.toml").write_text(
         SITE.replace('keys = "keys"', "").replace("verdicts =", "verdict =")
     )
-    assert "lacks verdicts" in refusal("stage", "detect", "--config", tmp_path / "site.toml")
+    assert "lacks verdicts" in refused("stage", "detect", "--config", tmp_path / "site.toml")
 
 
 def test_keys_are_private_and_never_replaced(tmp_path):
-    seastare("keys", tmp_path / "keys")
+    command("keys", tmp_path / "keys")
     secret = tmp_path / "keys/detect.key_secret"
     before = secret.read_text()
-    assert "Made 1 keys" in seastare("keys", tmp_path / "keys", "detect", "harbour-office").stdout
+    assert "Made 1 keys" in command("keys", tmp_path / "keys", "detect", "harbour-office").stdout
     assert secret.read_text() == before and secret.stat().st_mode & 0o077 == 0
 
 
@@ -56,9 +56,9 @@ def test_a_peer_without_an_allowed_key_can_neither_read_nor_inject(harbour, tmp_
         site = site.replace(f':{port}"', f':{ports.setdefault(port, free_port())}"')
     (tmp_path / "site.toml").write_text(site)
     at = {port: f"tcp://127.0.0.1:{real}" for port, real in ports.items()}
-    seastare("keys", tmp_path / "keys")
+    command("keys", tmp_path / "keys")
     # The stranger knows every public key, and has a key of its own that is not on the list.
-    seastare("keys", tmp_path / "stranger", "operator")
+    command("keys", tmp_path / "stranger", "operator")
     for name in ("publish", "detect"):
         shutil.copy(tmp_path / f"keys/{name}.key", tmp_path / "stranger")
     with ExitStack() as stack:
@@ -87,7 +87,7 @@ def test_a_peer_without_an_allowed_key_can_neither_read_nor_inject(harbour, tmp_
         wait_for(lambda: lines(tmp_path / "out", "tracks"))
         assert (
             "retraining"
-            in seastare(
+            in command(
                 "control", "retrain", "--endpoint", at[5632], "--keys", tmp_path / "keys"
             ).stdout
         )
@@ -130,8 +130,8 @@ def two_hosts():
                     "link set lo up",
                 )
             ]
-        for command in commands:
-            subprocess.run(["ip", *command.split()], check=True)
+        for line in commands:
+            subprocess.run(["ip", *line.split()], check=True)
         yield [["ip", "netns", "exec", name, *SEASTARE] for name in names]
     finally:
         for name in names:
@@ -139,7 +139,7 @@ def two_hosts():
 
 
 def test_two_hosts_give_one_hosts_results(harbour, two_hosts, tmp_path):
-    seastare("keys", tmp_path / "keys")
+    command("keys", tmp_path / "keys")
     (tmp_path / "site.toml").write_text("frozen = true\n" + SITE)
     near, far = two_hosts
     feed = (
@@ -168,7 +168,7 @@ def test_two_hosts_give_one_hosts_results(harbour, two_hosts, tmp_path):
 
 
 def test_a_run_over_two_hosts_survives_a_cut_link_and_lost_stages(two_hosts, tmp_path):
-    seastare("keys", keys := tmp_path / "keys")
+    command("keys", keys := tmp_path / "keys")
     (config := tmp_path / "site.toml").write_text("frozen = true\n" + SITE)
     (near, far), out = two_hosts, tmp_path / "out"
     feed = "simulate", "channel", "--bind", "tcp://192.0.2.1:5600", "--keys", keys, "--speed", 2

@@ -6,6 +6,7 @@ import signal
 import numpy as np
 import pytest
 import zmq
+from commands import command, refused
 from seastare.pipeline.links import Links
 from seastare.pipeline.wire import Message
 from support import (
@@ -13,7 +14,6 @@ from support import (
     lines,
     noise,
     outputs,
-    refusal,
     seastare,
     stages_of,
     started,
@@ -119,11 +119,11 @@ def test_monitors_and_commands_find_the_run(endpoint, tmp_path):
         ):
             wait_for(lambda: '"topic":"health"' in (tmp_path / "lines").read_text())
             stuck.suspend()
-            assert "0.01" in seastare("control", "pfa", 0.01).stdout
-            assert "pfa" in refusal("control", "pfa", 5)
-            assert "3 cells" in seastare("control", "mask", "--mask-cells", "0-2").stdout
+            assert "0.01" in command("control", "pfa", 0.01).stdout
+            assert "pfa" in refused("control", "pfa", 5)
+            assert "3 cells" in command("control", "mask", "--mask-cells", "0-2").stdout
             swapped(tmp_path)
-            assert "rolled back" in seastare("control", "rollback").stdout
+            assert "rolled back" in command("control", "rollback").stdout
             source.terminate()
             finished(run)
             assert printer.wait(30) == 0

@@ -6,6 +6,7 @@ import shutil
 import socket
 import struct
 import subprocess
+import time
 import urllib.request
 from contextlib import suppress
 from functools import partial
@@ -15,6 +16,7 @@ import pynmea2
 import pytest
 import sigmf
 import zmq
+from commands import command, refused
 from prometheus_client.parser import text_string_to_metric_families
 from seastare.pipeline.links import Links
 from seastare.pipeline.wire import Message
@@ -29,7 +31,6 @@ from support import (
     lines,
     noise,
     outputs,
-    refusal,
     report,
     seastare,
     started,
@@ -219,22 +220,20 @@ def test_a_client_that_stops_reading_is_cut_off():
 def test_an_output_that_lacks_a_fact_names_it(harbour, tmp_path):
     np.save(tmp_path / "a.npy", noise(600, 14))
     udp, out = "udp://127.0.0.1:9", ("--out", tmp_path / "out")
-    assert "--bearing-deg" in refusal(
+    assert "--bearing-deg" in refused(
         "replay", tmp_path / "a.npy", "--prf", 1000, *out, "--nmea", udp
     )
-    assert "--start-time" in refusal("replay", harbour, *out, "--asterix", udp)
-    assert "udp://" in refusal("replay", harbour, *out, "--nmea", "10110")
+    assert "--start-time" in refused("replay", harbour, *out, "--asterix", udp)
+    assert "udp://" in refused("replay", harbour, *out, "--nmea", "10110")
     assert not (tmp_path / "out").exists()
 
 
-def test_a_recorded_run_replays_as_it_ran(harbour, tmp_path_factory, monkeypatch):
-    folder = tmp_path_factory.mktemp("a")
-    monkeypatch.setenv("TMPDIR", str(folder))
-    recording, feed = api.open_recording(harbour), f"ipc://{folder}/feed"
+def test_a_recorded_run_replays_as_it_ran(harbour, endpoint, tmp_path):
+    folder, recording = tmp_path, api.open_recording(harbour)
     samples, header = recording.read(), {"header": recording.stream.as_dict()}
     options = "--out", folder / "live", "--record", folder / "run", "--pfa", 0.005, *START
-    with Links("radar") as links, started("run", feed, *options) as run:
-        link = links.bind(zmq.PUSH, feed)
+    with Links("radar") as links, started("run", endpoint, *options) as run:
+        link = links.bind(zmq.PUSH, endpoint)
 
         def send(start, stop):
             link.send(Message("pulses", 10**6 + start, header, {"samples": samples[start:stop]}))
@@ -245,12 +244,14 @@ def test_a_recorded_run_replays_as_it_ran(harbour, tmp_path_factory, monkeypatch
             )
 
         send(0, 9000)
-        seastare("control", "pfa", 0.02)
+        command("control", "pfa", 0.02)
         send(9300, 33_000)
-        for start in range(33_000, 45_000, 500):  # the swap falls wherever the model is ready
-            send(start, start + 500)
-            seastare("control", "mask", "--mask-cells", start // 500 % 5)
-        assert "rolled back" in seastare("control", "rollback").stdout
+        for start in range(33_000, 45_000, 128):  # the swap falls wherever the model is ready
+            send(start, min(start + 128, 45_000))
+            command("control", "mask", "--mask-cells", start // 128 % 5)
+            if "model_swapped" not in (folder / "live/events.jsonl").read_text():
+                time.sleep(0.5)
+        assert "rolled back" in command("control", "rollback").stdout
         send(45_000, 50_000)
         link.send(Message("end", 10**6 + 50_000))
         finished(run)
@@ -272,8 +273,10 @@ def test_a_recorded_run_replays_as_it_ran(harbour, tmp_path_factory, monkeypatch
         == live["detections"][-1]["pulse"] - 10**6 - 300
     )
     assert (
-        json.loads(seastare("info", folder / "run.sigmf-meta", "--json").stdout)["lost_pulses"]
+        json.loads(command("info", folder / "run.sigmf-meta", "--json").stdout)["lost_pulses"]
         == 300
     )
-    assert "--as-run" in refusal("replay", harbour, "--as-run", "--out", folder / "no")
-    assert "--overwrite" in refusal("run", feed, "--out", folder / "no", "--record", folder / "run")
+    assert "--as-run" in refused("replay", harbour, "--as-run", "--out", folder / "no")
+    assert "--overwrite" in refused(
+        "run", endpoint, "--out", folder / "no", "--record", folder / "run"
+    )

@@ -10,6 +10,7 @@ import numpy as np
 import pynmea2
 import pytest
 import zmq
+from commands import command
 from seastare.tools import api
 from support import (
     confirmed,
@@ -138,9 +139,9 @@ def test_orders_belong_to_their_place_and_a_typed_option_wins(sea, endpoint, tmp
     with fed_run(endpoint, out, "--pfa", "1e-3") as feed:
         feed.send(sea[:3000], EAST)
         wait_for(lambda: in_target(out))
-        seastare("control", "pfa", "0.05")
-        seastare("control", "mask", "--mask-cells", "6-8")
-        seastare("control", "zone", *("--zone-cells", "1-2"), *("--zone-cells", "20-22"))
+        command("control", "pfa", "0.05")
+        command("control", "mask", "--mask-cells", "6-8")
+        command("control", "zone", *("--zone-cells", "1-2"), *("--zone-cells", "20-22"))
 
     with fed_run(endpoint, out, "--pfa", "1e-3") as feed:
         feed.send(sea[:3000], SOUTH)

@@ -7,6 +7,7 @@ from datetime import datetime
 import numpy as np
 import pytest
 import zmq
+from commands import refused
 from gnuradio_messages import tagged
 from seastare.tools import api
 from support import (
@@ -15,7 +16,6 @@ from support import (
     floater,
     lines,
     noise,
-    refusal,
     simulated,
     started,
     summary,
@@ -79,7 +79,7 @@ def test_untagged_pub_needs_whole_pulses(endpoint, tmp_path):
     serve(zmq.XPUB, endpoint, tmp_path / "a", [noise(100, 14).tobytes()] * 9)
     assert summary(tmp_path / "a")["pulses_processed"] == 900
     assert "PUSH" in serve(zmq.XPUB, endpoint, tmp_path / "b", [bytes(8000)], code=2)
-    assert "--cells" in refusal("run", endpoint, "--out", tmp_path / "c", "--raw", "--prf", 1000)
+    assert "--cells" in refused("run", endpoint, "--out", tmp_path / "c", "--raw", "--prf", 1000)
 
 
 def test_untagged_push_that_cuts_through_pulses_is_refused(sea, endpoint, tmp_path):

@@ -6,7 +6,9 @@ import sys
 
 import numpy as np
 import pytest
+from commands import command, refused
 from junitparser import JUnitXml
+from seastare.pipeline.files import cache_folder
 from seastare.tools.regress.differences import Tolerance, differences
 from seastare.tools.regress.golden import Detection, Golden, TrackPath
 from support import (
@@ -15,14 +17,13 @@ from support import (
     finished,
     floater,
     free_port,
-    refusal,
     seastare,
     simulated,
     started,
     wait_for,
 )
 
-PRF = "--options=--prf 1000"
+PRF = "--options=--prf 1000 --frozen"
 
 
 def save(path, *targets):
@@ -34,7 +35,7 @@ def recorded(tmp_path_factory):
     folder = tmp_path_factory.mktemp("suite")
     for cell in (3, 6, 9):
         save(folder / f"{cell}.npy", floater(cell, 5))
-    assert "3 recorded" in seastare("regress", folder, PRF, "--update").stdout
+    assert "3 recorded" in command("regress", folder, PRF, "--update").stdout
     return folder
 
 
@@ -44,22 +45,22 @@ def suite(recorded, tmp_path):
 
 
 def test_the_projects_own_suite():
-    assert "3 same" in seastare("regress", ROOT / "tests/regression/suite.toml").stdout
+    assert "3 same" in command("regress", ROOT / "tests/regression/suite.toml").stdout
 
 
 def test_differences_and_their_causes_are_shown_and_one_bad_file_stops_nothing(suite, tmp_path):
     save(suite / "6.npy", floater(7, 5), floater(12, 5))
     (suite / "9.npy").write_bytes(b"damaged")
     shutil.copy(suite / "3.npy", suite / "<new>.npy")
-    report = seastare("regress", suite, PRF, "--junit", tmp_path / "r.xml", code=1).stdout
+    report = command("regress", suite, PRF, "--junit", tmp_path / "r.xml", code=1).stdout
     assert "1 track moved, 1 track appeared" in report and "the input changed" in report
     assert "detection moved: pulse" in report and "detection appeared: pulse" in report
     [cases] = JUnitXml.fromfile(str(tmp_path / "r.xml"))
     kinds = {case.name: [type(result).__name__ for result in case.result] for case in cases}
     assert kinds == {"3.npy": [], "6.npy": ["Failure"], "9.npy": ["Error"], "new_.npy": ["Failure"]}
     (suite / "9.npy").unlink()
-    seastare("regress", suite, PRF, "--update")
-    report = seastare("regress", suite, f"{PRF} --mask-cells 3", code=1).stdout
+    command("regress", suite, PRF, "--update")
+    report = command("regress", suite, f"{PRF} --mask-cells 3", code=1).stdout
     assert "1 track vanished" in report and "the config changed: track.mask_cells" in report
     assert "same     6.npy" in report
 
@@ -85,17 +86,23 @@ def test_tolerances():
 
 def test_a_bad_suite_is_refused(tmp_path):
     (tmp_path / "s.toml").write_text('[[case]]\nfile = "calm"\noption = "x"\n')
-    assert "option" in refusal("regress", tmp_path / "s.toml")
+    assert "option" in refused("regress", tmp_path / "s.toml")
     (tmp_path / "s.toml").write_text('[[case]]\nfile = "calm"\n' * 2)
-    assert "`name`" in refusal("regress", tmp_path / "s.toml")
+    assert "`name`" in refused("regress", tmp_path / "s.toml")
 
 
-def test_an_interrupted_suite_resumes(suite):
-    from seastare.pipeline.files import cache_folder
+@pytest.fixture
+def progress(tmp_path, monkeypatch):
+    """A folder for batches' progress that no other test writes to. The kernels are still shared."""
+    (cache := tmp_path / "cache").mkdir()
+    (cache / "kernels").symlink_to(cache_folder() / "kernels")
+    monkeypatch.setenv("SEASTARE_CACHE", str(cache))
+    return cache / "progress"
 
-    before = set((cache_folder() / "progress").glob("*/[0-9a-f]*"))
+
+def test_an_interrupted_suite_resumes(suite, progress):
     with started("regress", suite, PRF, "--jobs", 1) as run:
-        wait_for(lambda: set((cache_folder() / "progress").glob("*/[0-9a-f]*")) - before)
+        wait_for(lambda: list(progress.glob("*/[0-9a-f]*")))
         family = wait_for(lambda: run.children(recursive=True))
         run.send_signal(signal.SIGINT)
         finished(run, 130)
@@ -131,7 +138,7 @@ def cluster(tmp_path_factory):
 
 
 def test_a_dask_cluster_gives_the_local_results(suite, cluster, tmp_path):
-    seastare(
+    command(
         "regress", suite, PRF, "--update", "--golden", tmp_path / "dask", "--scheduler", cluster
     )
     for path in (suite / "golden").iterdir():

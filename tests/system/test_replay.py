@@ -5,6 +5,7 @@ import signal
 
 import numpy as np
 import pytest
+from commands import command, refused
 from seastare.tools import api
 from support import (
     all_gone,
@@ -13,7 +14,6 @@ from support import (
     lines,
     noise,
     outputs,
-    refusal,
     seastare,
     stages_of,
     started,
@@ -56,7 +56,7 @@ def test_block_size_workers_and_other_runs_change_nothing(harbour, harbour_out, 
 
 
 def test_a_wide_swath_is_the_same_for_any_workers(tmp_path):
-    seastare("simulate", "channel", "--cells", 600, "--seconds", 37, "--out", tmp_path / "wide.npz")
+    command("simulate", "channel", "--cells", 600, "--seconds", 37, "--out", tmp_path / "wide.npz")
     for workers in (1, 5):
         seastare(
             "replay", tmp_path / "wide.npz", "--out", tmp_path / str(workers), "--workers", workers
@@ -75,8 +75,8 @@ def test_python_gives_what_the_stream_gives(harbour, harbour_out):
 def test_earlier_results_are_kept(harbour, tmp_path):
     replay = "replay", harbour, "--out", tmp_path, "--stop"
     seastare(*replay, 3, "--scores")
-    assert "--overwrite" in refusal(*replay, 2)
-    assert "no.json" in refusal(*replay, 2, "--overwrite", "--model", "no.json")
+    assert "--overwrite" in refused(*replay, 2)
+    assert "no.json" in refused(*replay, 2, "--overwrite", "--model", "no.json")
     assert summary(tmp_path)["pulses_in"] == 3000
     seastare(*replay, 2, "--overwrite")
     assert summary(tmp_path)["pulses_in"] == 2000 and not (tmp_path / "scores.npz").exists()
@@ -117,7 +117,7 @@ def bad_files(tmp_path, harbour):
     ],
 )
 def test_a_bad_file_gets_one_message(bad_files, name, cause):
-    message = refusal("replay", bad_files / name, "--prf", 1000, "--out", bad_files / "out")
+    message = refused("replay", bad_files / name, "--prf", 1000, "--out", bad_files / "out")
     assert name in message and any(each in message for each in cause.split("|"))
     assert not (bad_files / "out").exists()
 
@@ -136,7 +136,7 @@ def test_a_bad_file_gets_one_message(bad_files, name, cause):
     ],
 )
 def test_bad_options_get_one_message(bad_files, options, cause):
-    assert cause in refusal("replay", bad_files / "good.npy", "--out", bad_files / "out", *options)
+    assert cause in refused("replay", bad_files / "good.npy", "--out", bad_files / "out", *options)
 
 
 @pytest.fixture

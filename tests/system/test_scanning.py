@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+from commands import command
 from seastare.stages.ingest.readers.simulated import simulated_recording
 from seastare.stages.simulator.scenario import make_scenario
 from seastare.tools import api
@@ -64,7 +65,7 @@ def test_a_live_scan_its_recording_and_a_replay_agree_and_the_next_run_resumes(e
 
 def test_a_sweep_is_the_same_from_a_scenario_a_file_and_an_array(tmp_path):
     recording = simulated_recording(make_scenario(SWEEP))
-    seastare("simulate", write_scenario(tmp_path / "a.toml", SWEEP), "--out", tmp_path / "a.npz")
+    command("simulate", write_scenario(tmp_path / "a.toml", SWEEP), "--out", tmp_path / "a.npz")
     saved = dict(np.load(tmp_path / "a.npz"))
     array = api.from_array(saved.pop("samples"), **saved)
     first, *others = map(api.detect, (recording, api.open_recording(tmp_path / "a.npz"), array))

@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 import sigmf
 from binary_files import write_sigmf, write_v5, write_v73
+from commands import refused
 from hypothesis import given
 from hypothesis import strategies as st
 from seastare.pipeline.errors import InputError
 from seastare.tools import api
-from support import confirmed, data, floater, lines, noise, refusal, seastare, simulated, summary
+from support import confirmed, data, floater, lines, noise, seastare, simulated, summary
 
 DATATYPES = [
     *(
@@ -162,13 +163,13 @@ def test_hdf5_and_npz_layouts(tmp_path):
 
 def test_bad_binary_files_name_the_cause(tmp_path):
     (tmp_path / "a.cfile").write_bytes(SAMPLES.tobytes())
-    assert "--cells" in refusal("info", tmp_path / "a.cfile")
-    assert "real-valued" in refusal(
+    assert "--cells" in refused("info", tmp_path / "a.cfile")
+    assert "real-valued" in refused(
         "info", write_sigmf(tmp_path / "b", bytes(800), datatype="rf32_le")
     )
-    assert "--cells" in refusal("info", write_sigmf(tmp_path / "c", bytes(800), sample_rate=2e7))
+    assert "--cells" in refused("info", write_sigmf(tmp_path / "c", bytes(800), sample_rate=2e7))
     beyond = [{"core:sample_start": 0}, {"core:sample_start": 200}]
-    assert "truncated" in refusal("info", write_sigmf(tmp_path / "d", bytes(800), beyond))
+    assert "truncated" in refused("info", write_sigmf(tmp_path / "d", bytes(800), beyond))
     whole = {
         "mat": write_v5(tmp_path / "w.mat", x=SAMPLES).read_bytes(),
         "h5": write_v73(tmp_path / "w.h5", x=SAMPLES).read_bytes(),
@@ -179,7 +180,7 @@ def test_bad_binary_files_name_the_cause(tmp_path):
     for suffix, content in whole.items():
         for length in (0, len(content) // 2):
             (tmp_path / f"cut.{suffix}").write_bytes(content[:length])
-            assert f"cut.{suffix}" in refusal("info", tmp_path / f"cut.{suffix}")
+            assert f"cut.{suffix}" in refused("info", tmp_path / f"cut.{suffix}")
 
 
 def test_equal_values_give_equal_detections_and_scale_changes_few(tmp_path):

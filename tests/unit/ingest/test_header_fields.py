@@ -4,9 +4,10 @@ import h5py
 import numpy as np
 import pytest
 from binary_files import write_sigmf, write_v5, write_v73
+from commands import refused
 from seastare.pipeline.errors import InputError
 from seastare.tools import api
-from support import noise, refusal, simulated
+from support import noise, simulated
 
 CLEAN = noise(600, 4)
 NEW_YEAR = "2024-01-01T00:00:00"
@@ -144,6 +145,6 @@ def test_a_raw_file_that_belies_its_options_is_refused(tmp_path):
 @pytest.mark.parametrize("start_time", ["9999-12-31T23:59:59Z", "0001-01-01T00:00:00+05:00"])
 def test_an_absurd_start_time_is_one_refusal(tmp_path, start_time):
     path = write_npz(tmp_path / "a.npz", samples=CLEAN, prf_hz=1000, start_time=start_time)
-    assert "--start-time between" in refusal("info", path)
+    assert "--start-time between" in refused("info", path)
     typed = "--out", tmp_path / "out", "--start-time", start_time
-    assert "--start-time between" in refusal("run", f"ipc://{tmp_path}/feed", *typed)
+    assert "--start-time between" in refused("run", f"ipc://{tmp_path}/feed", *typed)

@@ -4,6 +4,7 @@ from collections import Counter
 import h5py
 import numpy as np
 import pytest
+from commands import command, refused
 from hypothesis import given
 from hypothesis import strategies as st
 from ipix_files import through_receiver, write_ipix
@@ -11,7 +12,7 @@ from scipy.io import netcdf_file
 from seastare.pipeline.errors import InputError
 from seastare.stages.ingest.front_end.iq import IqCorrection
 from seastare.tools import api
-from support import confirmed, data, lines, noise, refusal, seastare
+from support import confirmed, data, lines, noise, seastare
 
 CHANNELS = {pol: noise(4000, 14, seed) for seed, pol in enumerate(("hh", "hv", "vh", "vv"))}
 
@@ -35,7 +36,7 @@ def test_each_polarisation_comes_back(tmp_path, campaign, pols):
 
 def test_the_header_is_read_and_options_beat_it(tmp_path):
     path = write_ipix(tmp_path / "a.cdf", CHANNELS)
-    info = json.loads(seastare("info", path, "--json", "--bearing-deg", 5).stdout)
+    info = json.loads(command("info", path, "--json", "--bearing-deg", 5).stdout)
     assert (
         info.items()
         >= {
@@ -56,16 +57,16 @@ def test_adc_order_is_read_or_said_aloud(tmp_path):
     stated = write_ipix(tmp_path / "a.cdf", CHANNELS, adc_order=(2, 3, 0, 1))
     assert likeness(api.open_recording(stated).read(), CHANNELS["hh"]) > 0.998
     silent = write_ipix(tmp_path / "b.cdf", CHANNELS, "Grimsby", adc_order=(2, 3, 0, 1))
-    assert "ADCs 0 (I) and 1 (Q)" in seastare("info", silent).stderr
+    assert "ADCs 0 (I) and 1 (Q)" in command("info", silent).stderr
     told = api.open_recording(silent, adc_order=(2, 3, 0, 1))
     assert likeness(told.read(), CHANNELS["hh"]) > 0.998
-    assert "--adc-order" in refusal("info", silent, "--adc-order", "0,0,1,2")
+    assert "--adc-order" in refused("info", silent, "--adc-order", "0,0,1,2")
 
 
 def test_a_spin_is_refused_but_a_dwell_after_it_can_be_picked(tmp_path):
     azimuth = np.r_[np.linspace(300, 359.9, 1500), np.resize([359.95, 0.05], 2500)]
     path = write_ipix(tmp_path / "a.cdf", CHANNELS, azimuth=azimuth)
-    message = refusal("replay", path, "--stop", 1.4, "--out", tmp_path / "out")
+    message = refused("replay", path, "--stop", 1.4, "--out", tmp_path / "out")
     assert "0.9 degrees for under 128 pulses" in message
     dwell = api.open_recording(path, start_s=1.7)
     assert dwell.pulses > 2000 and dwell.stream.start_time.second == 3

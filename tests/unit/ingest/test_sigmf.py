@@ -9,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pytest
 from binary_files import write_sigmf
+from commands import command
 from hypothesis import given
 from hypothesis import strategies as st
 from seastare.pipeline.errors import InputError
@@ -182,8 +183,8 @@ def test_two_fast_channels_are_receivers_and_not_cells(tmp_path):
 
 def test_a_derived_prf_is_stated_and_an_option_beats_it(tmp_path):
     path = write_sigmf(tmp_path / "a", noise(20, 256).tobytes(), sample_rate=5e6)
-    assert "derived as 19531.2 Hz" in seastare("info", path, "--cells", 256).stderr
-    told = seastare("info", path, "--cells", 256, "--prf", 1000, "--json")
+    assert "derived as 19531.2 Hz" in command("info", path, "--cells", 256).stderr
+    told = command("info", path, "--cells", 256, "--prf", 1000, "--json")
     assert (json.loads(told.stdout)["prf_hz"], told.stderr) == (1000, "")
 
 

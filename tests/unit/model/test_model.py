@@ -4,6 +4,7 @@ import json
 import numpy as np
 import pytest
 import xgboost
+from commands import refused
 from seastare.pipeline.errors import InputError
 from seastare.stages.features.extractor import Extractor
 from seastare.stages.model.coverage import Coverage
@@ -14,7 +15,7 @@ from seastare.stages.model.pretrained import BUNDLED, general_name, starting_mod
 from seastare.stages.model.tail import fit_tail
 from seastare.stages.model.training import Trainer
 from seastare.tools import api
-from support import floater, noise, refusal, seastare, simulated
+from support import floater, noise, seastare, simulated
 
 SETTINGS = api.Settings()
 
@@ -111,11 +112,11 @@ def test_a_model_that_does_not_match_is_refused_with_both_values(model, tmp_path
     api.save_model(model, tmp_path / "m.json")
     np.save(tmp_path / "x.npy", noise(1000, 14))
     replay = "replay", tmp_path / "x.npy", "--out", tmp_path / "out", "--model", tmp_path / "m.json"
-    assert "0.512 s in the model and 0.256 s" in refusal(*replay, "--prf", 1000, "--window", 256)
-    assert "9.39 GHz in the model and 3 GHz" in refusal(*replay, "--prf", 1000, "--rf-ghz", 3)
-    assert "chirps is True" in refusal(*replay, "--prf", 1000, "--config", "paper")
+    assert "0.512 s in the model and 0.256 s" in refused(*replay, "--prf", 1000, "--window", 256)
+    assert "9.39 GHz in the model and 3 GHz" in refused(*replay, "--prf", 1000, "--rf-ghz", 3)
+    assert "chirps is True" in refused(*replay, "--prf", 1000, "--config", "paper")
     (tmp_path / "m.json").write_bytes(encode_model(model)[:5000])
-    assert "damaged" in refusal(*replay, "--prf", 1000)
+    assert "damaged" in refused(*replay, "--prf", 1000)
     assert not (tmp_path / "out").exists()
 
 
@@ -164,13 +165,13 @@ def test_a_model_from_recordings_holds_its_rate_frozen(tmp_path, caplog):
 
 def test_the_train_command(harbour, tmp_path):
     train = "train", harbour, "--out", tmp_path / "m.json"
-    assert "no cell 48" in refusal(*train, "--target-cells", 48)
-    assert "too little clutter" in refusal(*train, "--target-cells", "0-47")
+    assert "no cell 48" in refused(*train, "--target-cells", 48)
+    assert "too little clutter" in refused(*train, "--target-cells", "0-47")
     assert (
         "held-out windows" in seastare(*train, "--stop", 10, "--target-cells", "9-11,36-42").stdout
     )
     assert api.load_model(tmp_path / "m.json").origin == "recordings"
-    assert "--overwrite" in refusal(*train)
+    assert "--overwrite" in refused(*train)
 
 
 def test_another_window_train_a_model_once(tmp_path, quick_config, monkeypatch):

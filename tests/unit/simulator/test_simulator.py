@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
+from commands import command
 from scipy import signal
 from seastare.stages.ingest.truth import read_truth
 from seastare.tools import api
-from support import boat, floater, seastare, simulated
+from support import boat, floater, simulated
 
 HZ_PER_MPS = 62.64
 
@@ -75,7 +76,7 @@ def test_an_approaching_boat_has_positive_doppler_and_matches_its_truth():
 
 
 def test_the_command_writes_samples_header_and_truth(tmp_path):
-    seastare("simulate", "floater", "--seconds", 2, "--out", tmp_path / "=a.npz")
+    command("simulate", "floater", "--seconds", 2, "--out", tmp_path / "=a.npz")
     recording = api.open_recording(tmp_path / "=a.npz")
     assert recording.stream == api.open_recording("floater").stream
     np.testing.assert_array_equal(recording.read(), api.open_recording("floater", stop_s=2).read())

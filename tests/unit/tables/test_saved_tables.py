@@ -4,6 +4,7 @@ import csv
 import io
 
 import pytest
+from commands import command, refused
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from seastare.pipeline.errors import InputError
@@ -11,7 +12,6 @@ from seastare.stages.assess.table import read_table
 from seastare.stages.classify.hrrp.costs import read_costs
 from seastare.stages.classify.hrrp.dataset import read_profiles
 from seastare.stages.ingest.truth import Presence, read_truth
-from support import refusal, seastare
 
 THOUSANDS = 'range,speed,class\n"950",0,a\n"1,200",1,b\n"870",2,a\n"15,400",3,b\n'
 AMOUNTS = st.sampled_from([0.5, 1.25, 1.125, 7, 12.375, 950, 1200, 15_400, 1234.5, 2_000_000])
@@ -25,9 +25,9 @@ def path(tmp_path):
 
 def test_a_column_that_may_hold_thousands_needs_the_option(path):
     path.write_text(THOUSANDS)
-    message = refusal("separability", path, "--label", "class")
+    message = refused("separability", path, "--label", "class")
     assert "line 3: '1,200' may be 1200 or 1.2" in message and "--decimal" in message
-    seastare("separability", path, "--label", "class", "--decimal", "point", "--measures", "M")
+    command("separability", path, "--label", "class", "--decimal", "point", "--measures", "M")
     assert read_table(path, decimal="point").values[:, 0].tolist() == [950, 1200, 870, 15400]
     assert read_table(path, decimal="comma").values[:, 0].tolist() == [950, 1.2, 870, 15.4]
 

@@ -37,8 +37,9 @@ def probe_cells(cells: int) -> NDArray[np.int64]:
 
 def is_finite(samples: Samples) -> bool:
     """Quick, and wrong only in taking enormous samples for infinite."""
+    rows = samples.reshape(len(samples), -1)
     with np.errstate(all="ignore"):
-        return bool(np.isfinite(samples.sum()))
+        return bool(np.isfinite(np.vecdot(rows, rows).sum()))
 
 
 def mended(window: Samples) -> tuple[Samples, NDArray[np.bool_]]:

@@ -58,6 +58,8 @@ class _Chain:
         return block.pulse == self._pulse and (header is before or not before.moves_to(header))
 
     def clean(self, samples: Samples) -> Samples:
+        # NumPy would copy a block that is mapped from an odd place in a file at many steps.
+        came, samples = samples, np.require(samples, requirements="A")
         pieces, changed, done = [], False, 0
         while done < len(samples):
             row = (self._pulse - self._first) % self._frame
@@ -72,7 +74,7 @@ class _Chain:
             done += len(piece)
             if row + len(piece) == self._frame:
                 self._end_frame()
-        return joined(pieces) if changed else samples
+        return joined(pieces) if changed else came
 
     def take_notes(self) -> list[FrontEndNote]:
         notes, self._notes = self._notes, []

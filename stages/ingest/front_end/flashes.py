@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...records.stream import Samples
-from .frames import Floats, columns
+from .frames import Floats, every
 
 # A beam of one degree at 40 turns a minute is on an echo for this long.
 SAMPLE_S = 0.004
@@ -24,11 +24,12 @@ STANDS_S = 60.0
 
 
 class _Frame(NamedTuple):
-    """`powers` is (pulses, cells), for every few pulses from `start_s` on."""
+    """The `sizes` (pulses, cells) of every few pulses from `start_s` on, and each cell's power."""
 
     start_s: float
-    powers: Floats
+    sizes: Floats
     mean: Floats
+    peak: Floats
 
 
 class Flashes:
@@ -39,24 +40,27 @@ class Flashes:
         self._stride = max(round(SAMPLE_S * prf_hz), 1)
         self._frames: deque[_Frame] = deque(maxlen=3)
         self._time_s = 0.0
-        self._flashes: deque[tuple[float, int]] = deque(maxlen=KEPT_FLASHES)
+        # The latest flashes, in a ring.
+        self._times_s = np.full(KEPT_FLASHES, -np.inf)
+        self._flash_cells = np.full(KEPT_FLASHES, -2, np.int32)
+        self._count = 0
         self._period_s = 0.0
         self._seen_s = -np.inf
 
     def learn(self, frame: list[Samples]) -> None:
-        powers = np.abs(columns(frame, range(self._cells), self._stride))
-        powers *= powers
-        self._frames.append(_Frame(self._time_s, powers, powers.mean(0)))
+        sizes = np.concatenate([np.abs(rows) for rows in every(frame, self._stride)])
+        mean = np.einsum("pc,pc->c", sizes, sizes) / len(sizes)
+        self._frames.append(_Frame(self._time_s, sizes, mean, sizes.max(0) ** 2))
         self._time_s += sum(map(len, frame)) / self._prf_hz
         if len(self._frames) < 3:
             return
         before, middle, after = self._frames
         level = OVER_NEIGHBOURS * np.maximum(before.mean, after.mean)
-        cells = np.flatnonzero(middle.powers.max(0) > np.maximum(level, OVER_OWN * middle.mean))
+        cells = np.flatnonzero(middle.peak > np.maximum(level, OVER_OWN * middle.mean))
         if len(cells) > min(MOST_SHARE * self._cells, MOST_FLASHES):
             return
         for cell in cells.tolist():
-            pulse = int(middle.powers[:, cell].argmax()) * self._stride
+            pulse = int(middle.sizes[:, cell].argmax()) * self._stride
             self._add(middle.start_s + pulse / self._prf_hz, cell)
 
     def findings(self) -> dict[str, str]:
@@ -66,11 +70,11 @@ class Flashes:
         return {"antenna_turning": f"{flashing}, so the antenna seems to turn too fast"}
 
     def _add(self, time_s: float, cell: int) -> None:
-        while self._flashes and self._flashes[0][0] < time_s - FLASHES * PERIODS_S[1]:
-            self._flashes.popleft()
-        ages_s = [time_s - then_s for then_s, where in self._flashes if abs(where - cell) <= 1]
-        self._flashes.append((time_s, cell))
-        if period_s := _period_s(np.array(ages_s)):
+        ages_s = time_s - self._times_s[np.abs(self._flash_cells - cell) <= 1]
+        place = self._count % KEPT_FLASHES
+        self._times_s[place], self._flash_cells[place] = time_s, cell
+        self._count += 1
+        if period_s := _period_s(ages_s):
             # A flash that is missed makes the period seem longer.
             self._period_s = min(period_s, self._period_s) if self.findings() else period_s
             self._seen_s = time_s

@@ -1,5 +1,7 @@
 """The stretches of pulses that the front end measures, and small sums that its parts share."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -23,10 +25,38 @@ def power(values: Complexes) -> Floats:
     return values.real**2 + values.imag**2
 
 
+def _parts(values: Complexes) -> Floats:
+    """I and Q side by side."""
+    return np.ascontiguousarray(values).view(values.real.dtype)
+
+
+def mean_power(rows: Complexes) -> Floats:
+    """Of each cell, from (pulses, cells), in one pass."""
+    parts = _parts(rows)
+    sums = np.einsum("pc,pc->c", parts, parts)
+    return (sums[::2] + sums[1::2]) / len(rows)
+
+
+def quantile(values: Floats, share: float) -> np.floating:
+    """As NumPy's, whose checks take twenty times as long as sorting a few values."""
+    ordered = np.sort(values)
+    if not len(ordered) or np.isnan(ordered[-1]):
+        return ordered.dtype.type(np.nan)
+    index, beyond = divmod(share * (len(ordered) - 1), 1)
+    below = ordered[int(index)]
+    return below * (1 - beyond) + ordered[int(index) + 1] * beyond if beyond else below
+
+
+def median(values: Floats) -> np.floating:
+    return quantile(values, 0.5)
+
+
 def finite(values: Complexes) -> Complexes:
     """With zero for NaN and infinity, which must not get into an estimate."""
-    good = np.isfinite(values)
-    return values if good.all() else np.where(good, values, 0)
+    # The test of a real part is three times as quick as that of a complex number.
+    if np.isfinite(_parts(values)).all():
+        return values
+    return np.where(np.isfinite(values), values, 0)
 
 
 def hann(pulses: int) -> NDArray[np.float32]:
@@ -40,13 +70,17 @@ def joined(pieces: list[Samples]) -> Samples:
     return np.ascontiguousarray(pieces[0] if len(pieces) == 1 else np.concatenate(pieces))
 
 
+def every(pieces: list[Samples], stride: int) -> Iterator[Samples]:
+    """Every `stride`th pulse of consecutive pieces, uncopied."""
+    row = 0
+    for piece in pieces:
+        yield piece[-row % stride :: stride]
+        row += len(piece)
+
+
 def columns(pieces: list[Samples], cells: range, stride: int = 1) -> Samples:
     """Those cells of every `stride`th pulse of consecutive pieces."""
-    parts, row = [], 0
-    for piece in pieces:
-        parts.append(piece[-row % stride :: stride, cells.start : cells.stop])
-        row += len(piece)
-    return joined(parts)
+    return joined([rows[:, cells.start : cells.stop] for rows in every(pieces, stride)])
 
 
 def decibels(ratio: float) -> float:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...records.stream import Samples
-from .frames import TINY, Complexes, Floats, columns, finite, power
+from .frames import TINY, Complexes, Floats, columns, finite, mean_power
 
 MIN_COLUMNS = 24
 # A test reads this many pulses of a span of frames.
@@ -117,10 +117,11 @@ def _as_beats(rows: Complexes) -> float:
 def _as_chirps(rows: Complexes, narrowing: int, spreads: list[int]) -> dict[_Guess, float]:
     if not spreads:
         return {}
-    spectra = np.fft.fft(rows[:, : COARSE_CELLS * narrowing])
+    # With its default norm, NumPy transforms in double precision, at several times the cost.
+    spectra = np.fft.fft(rows[:, : COARSE_CELLS * narrowing], norm="ortho")
     bins = spectra.shape[1] // narrowing
     cycles = np.fft.fftfreq(bins)
-    band = spectra[:, np.rint(cycles * bins).astype(int)]
+    band = spectra.take(np.rint(cycles * bins).astype(int), axis=1)
     plain = _roughness(_profile(np.fft.ifft(band)))
     found = {}
     for spread in spreads:
@@ -130,7 +131,7 @@ def _as_chirps(rows: Complexes, narrowing: int, spreads: list[int]) -> dict[_Gue
 
 
 def _profile(rows: Complexes) -> Floats:
-    return power(rows).mean(0).astype(np.float64)
+    return mean_power(rows).astype(np.float64)
 
 
 def _roughness(profile: Floats) -> float:

@@ -4,7 +4,7 @@ from collections import deque
 
 import numpy as np
 
-from .frames import TINY, Complexes, power
+from .frames import TINY, Complexes, median, power, quantile
 
 # Each cell's amplitude is the mean of up to SPANS spans of SPAN_FRAMES frames.
 SPAN_FRAMES = 4
@@ -88,9 +88,9 @@ class Tone:
         """An alpha-beta filter on the gain and the frequency, quicker for a stronger tone."""
         pattern = self._pattern
         # A cell with a target or a spike gets little weight.
-        weights = 1 / (power(left) + np.median(power(left)) + TINY)
+        weights = 1 / (power(left) + median(power(left)) + TINY)
         error = complex((weights * left * pattern.conj()).sum() / (weights * power(pattern)).sum())
-        noise = np.median(power(left - error * pattern)) + TINY
+        noise = median(power(left - error * pattern)) + TINY
         snr = power(self.amplitudes).sum() / noise
         alpha = float(np.clip(0.12 * snr**0.25, *GAIN_STEPS))
         if self.frequency_hz:
@@ -111,11 +111,11 @@ def receiver_pattern(spans: Complexes, sea_power: float, proven: bool) -> Comple
     """
     count, cells = spans.shape
     mean = spans.mean(0)
-    common = complex(np.median(mean.real), np.median(mean.imag))
+    common = complex(median(mean.real), median(mean.imag))
     distance = power(mean - common)
     # From the lower quartile first, since land may fill more than half of the swath.
-    spread = float(np.quantile(distance, 0.25)) / -np.log(0.75)
-    spread = float(np.median(distance[distance <= 2 * OUTLIER * spread])) / np.log(2)
+    spread = float(quantile(distance, 0.25)) / -np.log(0.75)
+    spread = float(median(distance[distance <= 2 * OUTLIER * spread])) / np.log(2)
     alike = distance <= OUTLIER * spread
     # It takes less to keep a tone than to prove one. Few cells give a rough spread, so need more.
     doubt = 0.25 if proven else 1.0
@@ -128,7 +128,7 @@ def receiver_pattern(spans: Complexes, sea_power: float, proven: bool) -> Comple
         margin = 3 + doubt * (2 + 40 / (count - 1))
         if count > 2 and spread < FAINT_SPREAD * sea_power:
             margin = min(margin, 2 + doubt * 30 / cells)
-        by_chance = float(np.median(noise)) * margin
+        by_chance = float(median(noise)) * margin
         if spread > by_chance:
             return common + np.where(alike, (mean - common) * spread / (spread + noise), 0)
     if abs(common) ** 2 * cells > doubt * (25 + 400 / cells * (1 + 8 / count**2)) * spread:

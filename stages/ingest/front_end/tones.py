@@ -4,7 +4,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...records.stream import Samples
-from .frames import TINY, Complexes, Floats, decibels, finite, hann, joined, power
+from .frames import (
+    TINY,
+    Complexes,
+    Floats,
+    columns,
+    decibels,
+    every,
+    finite,
+    hann,
+    median,
+    power,
+)
 from .tone import Tone
 from .tone_search import ToneSearch
 
@@ -24,6 +35,8 @@ LISTED_TONES = 4
 # they have sea, the others hold its range sidelobes.
 SHIP_OVER_OTHERS = 30.0
 SHIP_OVER_SEA = 10.0
+# A frame is joined in strips of this many cells, which stay in the cache.
+STRIP_CELLS = 1024
 
 
 class Tones:
@@ -58,13 +71,12 @@ class Tones:
         found_hz = self._search.add(cleaned)
         if not self._tones and not found_hz:
             return
-        frame = joined(cleaned)
-        self._sea_power = float(np.median(_power_about_mean(frame)))
-        for tone, left in zip(self._tones, self._measure(self._tones, frame), strict=True):
+        self._sea_power = float(median(self._power_about_mean(cleaned)))
+        for tone, left in zip(self._tones, self._measure(self._tones, cleaned), strict=True):
             tone.learn(left, self._sea_power)
         self._tones = [tone for tone in self._tones if not tone.lost]
         for frequency_hz in found_hz:
-            self._try(frequency_hz, frame)
+            self._try(frequency_hz, cleaned)
         self._expected = None
         if proven := [tone for tone in self._tones if tone.proven]:
             # A dead cell is left as it is, so that it is still seen to be dead.
@@ -95,12 +107,20 @@ class Tones:
         level_db = decibels(total / (self._sea_power + TINY))
         return f"at {level_db:+.0f} dB to the sea and noise; it is being removed"
 
-    def _measure(self, tones: list[Tone], frame: Samples) -> Complexes:
+    def _measure(self, tones: list[Tone], frame: list[Samples]) -> Complexes:
         """Each tone's amplitude in each cell, (tones, cells)."""
         filters = np.array([tone.phasors().conj() * self._window for tone in tones], np.complex64)
-        return finite(filters.reshape(-1, self._frame) @ frame).astype(complex)
+        filters, cells = filters.reshape(-1, self._frame), range(self._cells)
+        strips = (cells[first : first + STRIP_CELLS] for first in cells[::STRIP_CELLS])
+        amplitudes = np.hstack([filters @ columns(frame, strip) for strip in strips])
+        return finite(amplitudes).astype(complex)
 
-    def _try(self, frequency_hz: float, frame: Samples) -> None:
+    def _power_about_mean(self, frame: list[Samples]) -> Floats:
+        some = finite(columns(frame, range(self._cells), max(self._frame // 16, 1)))
+        sizes = np.abs(some - some.mean(0))
+        return np.einsum("pc,pc->c", sizes, sizes, dtype=float) / len(sizes)
+
+    def _try(self, frequency_hz: float, frame: list[Samples]) -> None:
         for tone in self._tones:
             if _apart_hz(tone.frequency_hz, frequency_hz, self._prf_hz) < SAME_TONE_HZ:
                 tone.extend_trial()
@@ -110,9 +130,9 @@ class Tones:
         is_offset = abs(frequency_hz) < SAME_TONE_HZ / 2
         tone = Tone(0.0 if is_offset else frequency_hz, self._cells, self._prf_hz, self._frame)
         powers = power(self._measure([tone], frame)[0])
-        if self._is_ripple(frequency_hz, float(np.median(powers))):
+        if self._is_ripple(frequency_hz, float(median(powers))):
             return
-        ship_level = max(SHIP_OVER_OTHERS * np.median(powers), SHIP_OVER_SEA * self._sea_power)
+        ship_level = max(SHIP_OVER_OTHERS * median(powers), SHIP_OVER_SEA * self._sea_power)
         if is_offset or powers.max() < ship_level:
             self._tones.append(tone)
 
@@ -124,14 +144,8 @@ class Tones:
         )
 
 
-def _power_about_mean(frame: Samples) -> Floats:
-    some = finite(frame[:: max(len(frame) // 16, 1)])
-    return power((some - some.mean(0)).astype(complex)).mean(0)
-
-
 def _varies(pieces: list[Samples]) -> NDArray[np.bool_]:
-    some = joined(pieces)[::4]
-    return (some != some[0]).any(0)
+    return np.any([(rows != pieces[0][0]).any(0) for rows in every(pieces, 4)], axis=0)
 
 
 def _apart_hz(first_hz: float, second_hz: float, prf_hz: float) -> float:

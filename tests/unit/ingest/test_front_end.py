@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from seastare.stages.features.layout import make_layout
+from seastare.stages.ingest.front_end import frames
 from seastare.stages.ingest.front_end.chain import FrontEnd
 from seastare.stages.ingest.readers.simulated import simulated_recording
 from seastare.stages.records.stream import Block
@@ -217,3 +218,15 @@ def test_a_recordings_windows_do_not_span_a_move(tmp_path):
         features.window, features.window // 2, make_layout(features, 8, None)
     )
     assert [window.pulse for window in windows] == api.features(recording).pulse.tolist()
+
+
+@pytest.mark.parametrize("count", [1, 2, 7, 12, 125])
+def test_the_quick_sums_are_numpys(count):
+    rng = np.random.default_rng(count)
+    rows = rng.normal(size=(16, 2 * count)).astype(np.float32).view(np.complex64)
+    powers = frames.mean_power(rows)
+    assert np.allclose(powers, np.mean(np.abs(rows) ** 2, 0), rtol=1e-5)
+    for share in (0, 0.25, 1 / 3, 0.5, 1):
+        assert np.isclose(frames.quantile(powers, share), np.quantile(powers, share), rtol=1e-6)
+    powers[0] = np.nan
+    assert np.isnan(frames.median(powers))

@@ -1,12 +1,13 @@
 """Which cells are a ship's, and what share of their echo the other cells hold."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ....records.stream import Samples
-from ..frames import TINY, Floats, finite, power
+from ..frames import TINY, Floats, finite, median, power, quantile
 
 # Sidelobes are expected at about this share of a cell's power, until the data says otherwise.
 SIDELOBE_PRIOR = 1e-3
@@ -31,6 +32,8 @@ PLAIN_SHARE, PLAIN_TRUSTED_SHARE = 0.9, 0.6
 SURPRISE = 2.0
 ROBUST_ROUNDS = 3
 ROBUST_FRAMES = 6
+# Most fits are to one of a few lengths of history.
+KEPT_TAPERS = 16
 
 
 class Spectra(NamedTuple):
@@ -78,12 +81,16 @@ def spectra_of(samples: Samples, frame: int) -> Spectra:
     The ends fade, or the sea would leak to the ship's Doppler. They are short, so that the latest
     pulses count.
     """
-    pulses = len(samples)
+    taper = _taper(len(samples), frame)
+    bins = -(-len(samples) // frame) * frame
+    return Spectra(np.asarray(np.fft.fft(samples * taper[:, None], bins, 0), np.complex64), taper)
+
+
+@lru_cache(KEPT_TAPERS)
+def _taper(pulses: int, frame: int) -> NDArray[np.float32]:
     from_end = np.minimum(np.arange(1, pulses + 1), np.arange(pulses, 0, -1))
     taper = np.sin(np.pi / 2 * np.minimum(from_end / (frame / 2), 1)) ** 2
-    taper = (taper / np.linalg.norm(taper)).astype(np.float32)
-    bins = -(-pulses // frame) * frame
-    return Spectra(np.asarray(np.fft.fft(samples * taper[:, None], bins, 0), np.complex64), taper)
+    return (taper / np.linalg.norm(taper)).astype(np.float32)
 
 
 def find_ship(
@@ -109,7 +116,7 @@ def find_ship(
         if not settled:
             continue
         # One side may be all hull.
-        level = min(map(np.median, _sides(fit.left, ship)), default=np.inf)
+        level = min(map(median, _sides(fit.left, ship)), default=np.inf)
         grown = _with_neighbours(ship, fit.left > HULL_LEVEL * level, gap)
         if grown == ship:
             break
@@ -178,7 +185,7 @@ def tried(spectra: Spectra, fit: Fit) -> Trial:
 
 def level_beside(cell_power: Floats, ship: range) -> float:
     cells = _beside(ship, len(cell_power))
-    return float(np.median(cell_power[cells])) if cells else np.inf
+    return float(median(cell_power[cells])) if cells else np.inf
 
 
 def widened(ship: range, margin: int, cells: int) -> range:
@@ -187,7 +194,7 @@ def widened(ship: range, margin: int, cells: int) -> range:
 
 def hull(cell_power: Floats, peak: int, gap: int) -> range:
     """The cells around `peak` that are too strong to be its sidelobes."""
-    over_sidelobes = HULL_LEVEL * np.quantile(cell_power, 1 / 3)
+    over_sidelobes = HULL_LEVEL * quantile(cell_power, 1 / 3)
     level = np.clip(over_sidelobes, cell_power[peak] / HULL_LEVEL, cell_power[peak] / 2)
     ship = _grown(range(peak, peak + 1), cell_power > level, gap)
     return _with_neighbours(ship, cell_power > HULL_LEVEL * level_beside(cell_power, ship), gap)
@@ -216,7 +223,7 @@ def _sea_spectrum(bin_power: Floats, ship: range, frame: int) -> Floats:
     """In `frame` bins. The fit takes some sea with it, so no bin is put under the noise."""
     beside = bin_power[:, _beside(ship, bin_power.shape[1])]
     spectrum = beside.reshape(frame, -1).mean(1)
-    return np.maximum(spectrum, np.quantile(spectrum, 0.25) + np.float32(TINY))
+    return np.maximum(spectrum, quantile(spectrum, 0.25) + np.float32(TINY))
 
 
 def _each_bin(spectrum: Floats, bins: int) -> Floats:

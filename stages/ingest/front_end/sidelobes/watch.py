@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....records.stream import Samples
-from ..frames import TINY, Floats, columns, finite, power
+from ..frames import TINY, Floats, columns, finite, mean_power, power
 from . import fitting
 
 Mask = NDArray[np.bool_]
@@ -35,10 +35,14 @@ class Profile(NamedTuple):
     def of(cls, pieces: list[Samples], held: Mask) -> "Profile":
         """The `held` cells are given no contrast."""
         stride = max(sum(map(len, pieces)) // PROFILE_PULSES, 1)
-        some = finite(columns(pieces, range(len(held)), stride))
-        total = power(some).mean(0)
+        some = columns(pieces, range(len(held)), stride)
+        total = mean_power(some)
+        if not np.isfinite(total).all():
+            some = finite(some)
+            total = mean_power(some)
         contrast = np.where(held, 0, total) / (_sea_level(total) + TINY)
-        return cls(total, contrast, power(some.mean(0)) < (1 - MOVING_SHARE) * total)
+        steady = power(some.sum(0)) / len(some) ** 2
+        return cls(total, contrast, steady < (1 - MOVING_SHARE) * total)
 
 
 class Arrival(NamedTuple):
@@ -96,4 +100,4 @@ def _sea_level(cell_power: Floats) -> Floats:
     # The last zone ends with the swath, so it may overlap the one before.
     starts = np.minimum(np.arange(0, cells, size), cells - size)
     zones = cell_power[starts[:, None] + np.arange(size)]
-    return np.repeat(np.partition(zones, size // 3)[:, size // 3], size)[:cells]
+    return np.repeat(np.sort(zones)[:, size // 3], size)[:cells]

@@ -196,7 +196,7 @@ class PublishStage(Stage):
             if self._audience.wants("strip"):
                 self._audience.send(strip_message(message, results.threshold, margins))
             if files:
-                files.add_scores(arrays["pulse"], arrays["score"])
+                files.add_scores(arrays)
         if self._keeper.take(results, message, margins, self._results.mark):
             self._tell_watched()
         with self._recording():

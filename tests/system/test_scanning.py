@@ -50,11 +50,14 @@ def test_a_live_scan_its_recording_and_a_replay_agree_and_the_next_run_resumes(e
     assert 0 < status["sectors"][0]["measured_pfa"] < 0.04
 
     again = tmp_path / "again"
-    options = "--as-run", "--block", 97, "--workers", 2, "--out", again
+    options = "--as-run", "--block", 97, "--workers", 2, "--scores", "--out", again
     seastare("replay", out / "run.sigmf-meta", *options)
     assert (lines(again, "detections"), lines(again, "tracks")) == (detections, tracks)
-    replayed = api.detect(api.open_recording(scenario), api.load_settings(config)).detections
-    assert [(each["pulse"], each["cell"]) for each in replayed] == [
+    replayed = api.detect(api.open_recording(scenario), api.load_settings(config))
+    scores = np.load(again / "scores.npz")
+    assert np.array_equal(scores["bearing_deg"], replayed.bearing_deg)
+    assert set(scores["bearing_deg"].round()) == set(BEARINGS)
+    assert [(each["pulse"], each["cell"]) for each in replayed.detections] == [
         (line["pulse"], line["cell"]) for line in detections
     ]
 

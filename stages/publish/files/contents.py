@@ -79,7 +79,7 @@ def holds_results(path: Path, name: str) -> bool:
         head = head_of(path)
         return head.startswith(b"SQLite format 3\0") and head[68:72] == HISTORY_MARK
     if name == SCORES:
-        return set(zip_members(path)) == {"pulse.npy", "score.npy"}
+        return set(zip_members(path)) - {"bearing_deg.npy"} == {"pulse.npy", "score.npy"}
     if name == SCORE_ROWS:  # bare numbers, which start with a pulse's index in eight bytes
         return head_of(path)[6:8] == b"\0\0"
     stem, suffix = name.split(".")

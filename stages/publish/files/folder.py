@@ -33,7 +33,8 @@ class State(msgspec.Struct):
 
     `memory` is the detector's own, from the run `memory_run`; `model` is the id of its model.
     `since` is the number of the first of this run's files to be set aside, and `stages` holds when
-    each stage last started and how often it has been restarted.
+    each stage last started and how often it has been restarted. The rows of scores.partial that
+    release 0.1.0 left have no bearing, and its state has no `scores_have_bearings`.
     """
 
     version: int = STATE_VERSION
@@ -46,6 +47,7 @@ class State(msgspec.Struct):
     stages: dict[str, tuple[float, int]] = {}
     model: str = ""
     memory_run: str = ""
+    scores_have_bearings: bool = False
     memory: msgspec.Raw = msgspec.field(default_factory=lambda: msgspec.Raw(b"null"))
 
     def save(self, folder: Path) -> None:

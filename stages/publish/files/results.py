@@ -9,16 +9,16 @@ from typing import Any, TypeVar, cast
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
 from ....pipeline.files import GrowingNpz, replacing
 from ....pipeline.ownership import same_file
-from ....pipeline.wire import Fields
+from ....pipeline.wire import Arrays, Fields
 from ...records.events import AnyEvent
 from ...tables.delimited import as_text
 from ..settings import OutputSettings
 from .appending import AppendedFile
 from .contents import CSV_COLUMNS, LINE_FILES, MODELS, SCORE_ROWS, SCORES, SUMMARY, TABLES, VESSELS
+from .folder import State
 from .inventory import Inventory, numbered
 
 # The newest models are kept, which are more than can be rolled back to.
@@ -43,8 +43,11 @@ def _as_csv(rows: Iterable[Iterable[object]]) -> bytes:
     return text.getvalue().encode()
 
 
-def _score_row(cells: int) -> np.dtype[Any]:
-    return np.dtype([("pulse", "<i8"), ("score", "<f4", (max(cells, 1),))])
+def score_row(state: State) -> np.dtype[Any]:
+    """A window in scores.partial. Each of its fields becomes an array of scores.npz."""
+    cells = state.header.cells if state.header else 1
+    fields: list[Any] = [("pulse", "<i8"), ("score", "<f4", (cells,))]
+    return np.dtype([*fields, ("bearing_deg", "<f4")] if state.scores_have_bearings else fields)
 
 
 def _claim(inventory: Inventory, name: str) -> Path:
@@ -56,14 +59,14 @@ def _claim(inventory: Inventory, name: str) -> Path:
     return path
 
 
-def pack_scores(inventory: Inventory, cells: int) -> None:
+def pack_scores(inventory: Inventory, row: np.dtype[Any]) -> None:
     """Turn the rows that a run has written into scores.npz."""
     folder = inventory.folder
-    table, row = GrowingNpz(_claim(inventory, SCORES)), _score_row(cells)
+    table = GrowingNpz(_claim(inventory, SCORES))
     with (folder / SCORE_ROWS).open("rb") as file:
         while True:
             rows = np.fromfile(file, row, (8 << 20) // row.itemsize)
-            table.append(pulse=rows["pulse"], score=rows["score"])
+            table.append(**{name: rows[name] for name in row.names or ()})
             if not len(rows):
                 break
     table.save()
@@ -80,12 +83,12 @@ class ResultFiles:
         self,
         inventory: Inventory,
         output: OutputSettings,
-        score_cells: int | None,
+        score_row: np.dtype[Any] | None,
         sizes: dict[str, int],
         inputs: list[Path],
         has_ais: bool = False,
     ) -> None:
-        self._inventory, self._output, self._cells = inventory, output, score_cells
+        self._inventory, self._output, self._score_row = inventory, output, score_row
         self._inputs = inputs
         self._encoder = msgspec.json.Encoder()
         self._files: dict[str, AppendedFile] = {}
@@ -100,8 +103,8 @@ class ResultFiles:
             add(VESSELS)
         for name in TABLES if output.csv else ():
             add(f"{name}.csv", heading=_as_csv([CSV_COLUMNS[name]]))
-        if score_cells is not None:
-            add(SCORE_ROWS, row_bytes=_score_row(score_cells).itemsize)
+        if score_row is not None:
+            add(SCORE_ROWS, row_bytes=score_row.itemsize)
         self._models: dict[str, bytes] = {}
 
     @property
@@ -117,10 +120,12 @@ class ResultFiles:
         if table := self._files.get(f"{name}.csv"):
             table.add(_as_csv(map(msgspec.structs.astuple, records)))
 
-    def add_scores(self, pulse: NDArray[np.int64], score: NDArray[np.float32]) -> None:
-        if self._cells is not None:
-            rows = np.empty(len(pulse), _score_row(self._cells))
-            rows["pulse"], rows["score"] = pulse, score
+    def add_scores(self, arrays: Arrays) -> None:
+        """`arrays` are those of detect's results, with a row for each window."""
+        if self._score_row is not None:
+            rows = np.empty(len(arrays["pulse"]), self._score_row)
+            for name in self._score_row.names or ():
+                rows[name] = arrays[name]
             self._files[SCORE_ROWS].add(rows.tobytes())
 
     def add_model(self, name: str, data: bytes) -> None:
@@ -154,8 +159,8 @@ class ResultFiles:
         self.flush()
         for file in self._files.values():
             file.close()
-        if self._cells is not None:
-            pack_scores(self._inventory, self._cells)
+        if self._score_row is not None:
+            pack_scores(self._inventory, self._score_row)
         with replacing(_claim(self._inventory, SUMMARY)) as file:
             file.write(msgspec.json.format(self._encoder.encode(summary)) + b"\n")
 

@@ -16,7 +16,7 @@ from . import folder as layout
 from .contents import MODELS, SCORE_ROWS, STATE
 from .folder import State
 from .inventory import Inventory
-from .results import ResultFiles, pack_scores
+from .results import ResultFiles, pack_scores, score_row
 
 # Of the events file, this much is read back for the monitors.
 RECALLED_BYTES = 1 << 16
@@ -44,7 +44,8 @@ class Store:
             else not found.ended and (restarted or not task.overwrite)
         )
         self._before = found
-        self.state = found if found and self.carries_on else State(run=task.run or uuid.uuid4().hex)
+        new = State(run=task.run or uuid.uuid4().hex, scores_have_bearings=True)
+        self.state = found if found and self.carries_on else new
         if found and (self.carries_on or not task.overwrite):
             self.state.memory, self.state.memory_run = found.memory, found.memory_run
             self.state.model = found.model
@@ -92,10 +93,9 @@ class Store:
                 self._make_room(inventory)
             self._has_room = True
         inventory.add(layout.names_written(task))
-        cells = state.header.cells if state.header else 0
-        score_cells = cells if task.scores else None
+        row = score_row(state) if task.scores else None
         self.files = ResultFiles(
-            inventory, task.output, score_cells, state.sizes, task.inputs, task.has_ais
+            inventory, task.output, row, state.sizes, task.inputs, task.has_ais
         )
         return inventory
 
@@ -124,6 +124,6 @@ class Store:
         else:
             if before and before.header and inventory.owns(SCORE_ROWS):
                 with suppress(OSError, InputError):
-                    pack_scores(inventory, before.header.cells)
+                    pack_scores(inventory, score_row(before))
             layout.set_aside(inventory, inventory.results())
         self.state.since = inventory.next_number()

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ...pipeline.errors import InputError, describe
 from .lines import MAX_LINE_CHARACTERS, Heard, parse_line
-from .stamps import utc_text
+from .stamps import DAY_S, utc_text
 
 # What was heard this long before the first pulse is used, which is five rounds of static data.
 LEAD_S = 1800.0
@@ -96,6 +96,22 @@ def read_log(path: Path, near_s: float) -> Iterator[Heard]:
     One with no time of its own has that of the stamped sentence before it. In a log with no
     stamps it has the next time that is told, by which it had surely been heard.
     """
+    return _read(path, near_s - DAY_S if _began_the_day_before(path, near_s) else near_s)
+
+
+def _began_the_day_before(path: Path, near_s: float) -> bool:
+    """Whether a day's log, whose times have no date, reaches `near_s` only if it is read so.
+
+    The midnight at which it begins may be further from `near_s` than the next one is.
+    """
+    first = next(_read(path, near_s), None)
+    if first is None or first.heard_s <= near_s or first == next(_read(path, near_s - DAY_S)):
+        return False
+    last_s = max(heard.heard_s for heard in _read(path, near_s))
+    return near_s + DAY_S <= last_s <= first.heard_s + DAY_S
+
+
+def _read(path: Path, near_s: float) -> Iterator[Heard]:
     untimed: list[str] = []
     stamped_s: float | None = None
     told_s: float | None = None

@@ -6,8 +6,22 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 DAY_S = 86_400
+# Hours ahead of UTC. Names that several zones share, such as CST and IST, are left out.
+_ZONES = {
+    **{"Z": 0, "UTC": 0, "GMT": 0, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3},
+    **{"EDT": -4, "EST": -5, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8},
+    **{"JST": 9, "KST": 9, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13},
+}
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+# The rest of a month's name may follow, but not that of a word such as "marina".
+_MONTH = rf"(?P<month>{'|'.join(_MONTHS)})(?:r?uary|ch|il|e|y|ust|t|t?ember|o?ber)?(?![a-z])\.?"
+_NAMED_DAYS = (
+    re.compile(rf"(?<![\w:.])(?P<day>\d\d?)[-/. ]*{_MONTH}", re.IGNORECASE),
+    re.compile(rf"\b{_MONTH}[-/ ]+(?P<day>\d\d?)(?![\d:])", re.IGNORECASE),
+)
 _TIME = r"(?P<hour>\d\d?):(?P<minute>\d\d):(?P<second>\d\d(?:[.,]\d{1,9}(?!\d))?)"
-_SUFFIX = r" ?(?P<half>[AP]M)? ?(?P<zone>Z|UTC|GMT)?(?P<offset>[+-]\d\d(?::?\d\d)?(?!\d))?"
+_ZONE = rf"(?P<zone>{'|'.join(_ZONES)})(?![a-zA-Z])"
+_SUFFIX = rf" ?(?P<half>[AP]M)? ?(?:{_ZONE})?(?P<offset>[+-]\d\d(?::?\d\d)?(?!\d))?"
 _DATE = r"(?P<first>\d{4}|\d\d?)[-/.](?P<middle>\d\d?)[-/.](?P<last>\d{4}|\d\d?)[T_ ,;\t\"]+"
 _WRITTEN = re.compile(rf"(?<![\d.])(?:{_DATE})?{_TIME}{_SUFFIX}", re.IGNORECASE)
 _COMPACT = re.compile(
@@ -70,14 +84,26 @@ def _written(match: re.Match[str], near_s: float) -> Stamp | None:
         digits = offset[1:].replace(":", "")
         ahead_s = 3600 * int(digits[:2]) + 60 * int(digits[2:] or 0)
         seconds += -ahead_s if offset[0] == "+" else ahead_s
+    elif zone := match["zone"]:
+        seconds -= 3600 * _ZONES[zone.upper()]
     if match["first"] is None:
-        midnights = [DAY_S * round((near_s - seconds) / DAY_S)]
+        nearest = DAY_S * round((near_s - seconds) / DAY_S)
+        midnights = _named_midnights(match.string, near_s) or [nearest]
     else:
         midnights = _midnights(int(match["first"]), int(match["middle"]), int(match["last"]))
     if not midnights:
         return None
     midnight = min(midnights, key=lambda each: abs(each + seconds - near_s))
     return Stamp(midnight + seconds, zoneless=not (offset or match["zone"]))
+
+
+def _named_midnights(text: str, near_s: float) -> list[float]:
+    """A day such as "Apr 5" or "05-Apr-2014", in the years about `near_s`."""
+    if not (match := _NAMED_DAYS[0].search(text) or _NAMED_DAYS[1].search(text)):
+        return []
+    month, day = _MONTHS.index(match["month"].lower()) + 1, int(match["day"])
+    year = datetime.fromtimestamp(near_s, UTC).year
+    return [each for step in (-1, 0, 1) for each in _midnights(year + step, month, day)]
 
 
 def _midnights(first: int, middle: int, last: int) -> list[float]:

@@ -53,6 +53,10 @@ def written(folder, text):
         "20140405T200255Z {}",
         "{},20140405200255",
         "20:02:55 {}",
+        "2014-04-05 22:02:55 CEST {}",
+        "Sat Apr  5 16:02:55 EDT 2014 {}",
+        "05-Apr-2014 20:02:55 {}",
+        "20:02:55 marina 2 estuary {}",
         "2014-04-05 20:02:55\n{}",
         f"{rmc(200254)}\r\n{{}}\r\n{rmc(200255)}",
         f"{rmc(200255)}\r{{}}\r{rmc('000000', 'V')}\r{rmc(230000)}",
@@ -65,6 +69,21 @@ def written(folder, text):
 def test_the_ways_in_which_a_log_keeps_time(tmp_path, form):
     path = written(tmp_path, form.format(SENTENCE))
     assert list(read_log(path, AT_S - 5000)) == [(AT_S, AT_S, SENTENCE)]
+
+
+@pytest.mark.parametrize(
+    "day", ["Apr 3", "3 April 2014", "2014-Apr-03", "April 3, 2014", "03APR14"]
+)
+def test_a_month_may_be_named(tmp_path, day):
+    [heard] = read_log(written(tmp_path, f"{day} 20:02:55 {SENTENCE}"), AT_S)
+    assert heard.heard_s == AT_S - 2 * 86_400
+
+
+@pytest.mark.parametrize(("hours", "first_h"), [(range(24), -20), (range(21, 30), 1)])
+def test_a_log_with_no_dates_is_put_on_the_day_of_the_pulses(tmp_path, hours, first_h):
+    path = written(tmp_path, "".join(f"{hour % 24}:02:55 {SENTENCE}\n" for hour in hours))
+    since_h = [(heard.heard_s - AT_S) / 3600 for heard in read_log(path, AT_S)]
+    assert since_h == list(range(first_h, first_h + len(hours)))
 
 
 def test_a_part_with_no_time_has_that_of_the_one_before(tmp_path):

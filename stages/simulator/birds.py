@@ -4,7 +4,8 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from .scenario import NEVER_S, Radar, Scenario, Target
+from .radar import Radar
+from .scenario import NEVER_S, Scenario, Target
 
 # From a gull to a small wader.
 WINGBEAT_HZ = (2.5, 9.0)

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .scenario import Radar, Sea
+from .radar import Radar
+from .scenario import Sea
 from .surface import Field, mean_power
 
 # A burst's duration is its time above half its peak amplitude. It is followed for this many

@@ -6,9 +6,10 @@ from numpy.typing import NDArray
 from ..numerics.jit import kernel
 from ..records.stream import Block, Samples
 from .birds import VEER_MPS, Wings
+from .radar import Radar
 from .scan.antenna import Antenna
 from .scan.motion import path_of
-from .scenario import Radar, Sea, Target
+from .scenario import Sea, Target
 from .speckle import range_response
 from .surface import Surface, mean_power
 from .vessels import BODIES, Vessel

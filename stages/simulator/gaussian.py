@@ -7,7 +7,7 @@ pulse. A seed therefore gives the same scatter at every PRF, and a high PRF draw
 import numpy as np
 
 from ..numerics.jit import kernel
-from .scenario import Radar
+from .radar import Radar
 from .surface import Field
 
 # Knots lie this many of the pulse's standard deviations apart. The power then ripples by 0.4%,

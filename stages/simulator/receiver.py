@@ -8,7 +8,7 @@ from scipy import signal, special
 
 from ..numerics.jit import kernel
 from ..records.stream import LIGHT_MPS, Samples
-from .scenario import Radar, Receiver, Waveform
+from .radar import Radar, Receiver, Waveform
 from .speckle import range_response
 from .surface import Field
 from .wobble import Wobble

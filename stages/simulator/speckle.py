@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..numerics.jit import kernel
-from .scenario import Radar, Sea
+from .radar import Radar
+from .scenario import Sea
 from .surface import Field, Scatterers
 
 # Doppler widths of ripples, breaking water and single facets, over the sea's `width_mps`.

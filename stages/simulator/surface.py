@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from scipy import special
 
 from ..numerics.jit import kernel
-from .scenario import Radar, Sea
+from .radar import Radar
+from .scenario import Sea
 
 Field = NDArray[np.float32]
 

@@ -42,6 +42,7 @@ class Subscriber:
         topics = (*TOPICS, "strip") if pictures else TOPICS
         for topic in reversed(topics):  # the state last, so nothing is missed
             self._link.socket.subscribe(topic)
+        self._has_state = False
         self.ended = False
 
     def want(self, topics: set[str], again: set[str] | None = None) -> None:
@@ -71,8 +72,10 @@ class Subscriber:
     def _one(self, timeout_s: float) -> bool:
         with suppress(MalformedError):
             if message := self._link.receive(timeout_s):
-                self._take(message)
+                self._has_state |= message.topic == "state"
                 self.ended = message.topic == "end"
+                if self._has_state or self.ended:  # the state sums up what slipped out before it
+                    self._take(message)
                 return True
         return False
 

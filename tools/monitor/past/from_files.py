@@ -31,7 +31,8 @@ R = TypeVar("R", bound=Detection | TrackReport | Classification | AnyEvent | Ves
 UNKNOWN_MARGIN = -12.0
 # Runs with no clock are laid end to end, this far apart.
 BETWEEN_RUNS_S = 10.0
-COMMIT_WINDOWS = 20_000
+# Often enough that the writer never has to drop what waits, among the most vessels there can be.
+COMMIT_WINDOWS = 256
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """The stages' maths, chained in this process with no sockets. The results are a replay's."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -24,24 +24,29 @@ from ..stages.retrain.job import InlineRetrainer
 from .notices import say
 
 Advance = Callable[[int], object]
+D, T, E = TypeVar("D"), TypeVar("T"), TypeVar("E")
 
 
-class DetectorRun(NamedTuple):
-    """`score` and `cell_threshold` are (windows, cells).
+class RunResults(NamedTuple, Generic[D, T, E]):
+    """A detection is a `score` over its `cell_threshold`. Both are (windows, cells).
 
-    `pulse`, `threshold`, each window's length `pulses`, and its `bearing_deg` are (windows,).
+    The other arrays are (windows,). `threshold` would give the same rate in all cells at once.
+    Each window is `pulses` long, and its `bearing_deg` is NaN if that is unknown.
     """
 
     pulse: NDArray[np.int64]
     score: NDArray[np.float32]
     threshold: NDArray[np.float32]
-    detections: list[Detection]
-    tracks: list[TrackReport]
-    events: list[AnyEvent]
+    detections: list[D]
+    tracks: list[T]
+    events: list[E]
     model: Model
     cell_threshold: NDArray[np.float32]
     pulses: NDArray[np.int64]
     bearing_deg: NDArray[np.float32]
+
+
+DetectorRun = RunResults[Detection, TrackReport, AnyEvent]
 
 
 def stacked(rows: list[Any], shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
@@ -95,7 +100,7 @@ def run_detector(
     detector.finish()
     findings = detector.take_findings()
     columns = columns_of(windows)
-    return DetectorRun(
+    return RunResults(
         columns["pulse"],
         stacked(scores, (stream.cells,), np.float32),
         stacked(thresholds, (), np.float32),

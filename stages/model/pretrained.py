@@ -143,10 +143,14 @@ def general_name(settings: ModelSettings, prf_hz: float, rf_ghz: float | None = 
     return f"detector-{carrier}{hashlib.sha256(recipe).hexdigest()[:12]}.json"
 
 
+def _without_plugins(settings: ModelSettings) -> ModelSettings:
+    return replace(settings, features=replace(settings.features, plugins=()))
+
+
 def has_bundled_model(settings: ModelSettings, stream: Stream) -> bool:
     """Whether `general_model` would have nothing to train."""
-    plain = replace(settings, features=replace(settings.features, plugins=()))
-    return (BUNDLED / general_name(plain, stream.prf_hz, stream.rf_ghz)).exists()
+    name = general_name(_without_plugins(settings), stream.prf_hz, stream.rf_ghz)
+    return (BUNDLED / name).exists()
 
 
 def general_model(
@@ -160,8 +164,7 @@ def general_model(
     It passes over the features of plug-ins, which the trees that are added to it may use.
     """
     if plugins := settings.features.plugins:
-        plain = replace(settings, features=replace(settings.features, plugins=()))
-        model = general_model(plain, prf_hz, say, rf_ghz)
+        model = general_model(_without_plugins(settings), prf_hz, say, rf_ghz)
         return dataclasses.replace(model, features=replace(model.features, plugins=plugins))
     name = general_name(settings, prf_hz, rf_ghz)
     cached = cache_folder() / "models" / name

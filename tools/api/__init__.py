@@ -18,7 +18,6 @@ from ...stages.ingest.formats import open_source, recording_of
 from ...stages.ingest.readers.arrays import in_memory
 from ...stages.ingest.readers.variables import contents_of
 from ...stages.ingest.recording import Recording
-from ...stages.ingest.source import Source
 from ...stages.model.model import Model, load_model, save_model
 from ...stages.model.pretrained import general_model
 from ...stages.records.stream import Block, Stream
@@ -32,9 +31,17 @@ from ..in_process import Advance, describe, run_detector, stacked
 from ..launch import Pipeline
 from ..notices import say
 from ..source_options import add_file_options
-from .keywords import Keywords, parsed, settings_for, settings_in_use, source_for, taken
+from .keywords import (
+    Keywords,
+    parsed,
+    settings_for,
+    settings_in_use,
+    source_for,
+    taken,
+    taken_for_source,
+)
 from .plots import plot_detections, plot_roc
-from .results import Comparison, Detections, FeatureTable, lines_of
+from .results import Comparison, Detections, FeatureTable
 
 __all__ = [
     "Block",
@@ -124,19 +131,7 @@ def detect(
 ) -> Detections:
     """The whole detector in this process, with the same results as `replay`."""
     with settings_in_use(settings, options) as settings:
-        run = run_detector(recording, settings, advance)
-    return Detections(
-        run.pulse,
-        run.score,
-        run.threshold,
-        lines_of(run.detections),
-        lines_of(run.tracks),
-        lines_of(run.events),
-        run.model,
-        run.cell_threshold,
-        run.pulses,
-        run.bearing_deg,
-    )
+        return Detections.of(run_detector(recording, settings, advance))
 
 
 def replay(
@@ -147,8 +142,7 @@ def replay(
     **options: Any,
 ) -> Fields:
     """Run the stages as processes and write the result files. Returns the summary."""
-    reading = taken(options, add_file_options)
-    reading |= {name: options.pop(name) for name in Source.__struct_fields__ if name in options}
+    reading = taken_for_source(options)
     with (
         settings_in_use(settings, options) as settings,
         Pipeline(settings, source_for(path, reading), out, overwrite) as pipeline,

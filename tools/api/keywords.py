@@ -8,6 +8,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from ...pipeline.errors import InputError
@@ -88,11 +89,21 @@ def taken(keywords: Keywords, *groups: AddOptions) -> Keywords:
     return {name: keywords.pop(name) for name in names}
 
 
+def _taken_fields(keywords: Keywords, record: type[msgspec.Struct], group: AddOptions) -> Keywords:
+    """Remove from `keywords` the fields of `record` that `group` has no option for."""
+    fields = set(record.__struct_fields__) - _actions(group).keys()
+    return {name: keywords.pop(name) for name in fields & keywords.keys()}
+
+
+def taken_for_source(keywords: Keywords) -> Keywords:
+    """Remove from `keywords` all that `source_for` takes, and return them."""
+    return taken(keywords, add_file_options) | _taken_fields(keywords, Source, add_file_options)
+
+
 def source_for(location: str | Path, keywords: Keywords) -> Source:
     """A field of `Source` that has no option, such as `speed`, is taken too."""
-    fields = set(Source.__struct_fields__) - _actions(add_file_options).keys()
-    options = {name: value for name, value in keywords.items() if name not in fields}
-    others = {name: keywords[name] for name in fields & keywords.keys()}
+    options = dict(keywords)
+    others = _taken_fields(options, Source, add_file_options)
     return source_from(parsed(options, add_file_options), location, **others)
 
 
@@ -100,9 +111,8 @@ def settings_for(base: Settings | None, keywords: Keywords) -> Settings:
     """A table of the config file, such as `features={...}`, is taken too."""
     if base and "config" in keywords:
         raise InputError("give either settings or `config`")
-    fields = set(Settings.__struct_fields__) - _actions(add_pipeline_options).keys()
-    options = {name: value for name, value in keywords.items() if name not in fields}
-    tables = {name: keywords[name] for name in fields & keywords.keys()}
+    options = dict(keywords)
+    tables = _taken_fields(options, Settings, add_pipeline_options)
     if unused := options.keys() & {"out", "overwrite"}:
         raise InputError(f"this call has no option `{min(unused)}`")
     arguments = parsed(options, add_pipeline_options)

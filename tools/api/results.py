@@ -7,11 +7,11 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from ...stages.model.model import Model
 from ...stages.records.results import Detection, TrackReport
 from ..evaluate.records import Evaluation
 from ..evaluate.report import report_text
 from ..evaluate.rows import DetectorRow, RocPoint, detector_rows, roc_points
+from ..in_process import DetectorRun, RunResults
 
 
 class Line(dict[str, Any]):
@@ -54,23 +54,16 @@ class FeatureTable(NamedTuple):
         return features | {"pulse": self.pulse[window], "cell": cell}
 
 
-class Detections(NamedTuple):
-    """What a replay would write. A detection is a `score` over its `cell_threshold`.
+class Detections(RunResults[DetectionLine, TrackLine, Line]):
+    """What a replay would write. `RunResults` describes the arrays."""
 
-    Both are (windows, cells). `threshold` (windows,) would give the same rate in all cells at once.
-    Each window is `pulses` long, and its `bearing_deg` is NaN if that is unknown.
-    """
-
-    pulse: NDArray[np.int64]
-    score: NDArray[np.float32]
-    threshold: NDArray[np.float32]
-    detections: list[DetectionLine]
-    tracks: list[TrackLine]
-    events: list[Line]
-    model: Model
-    cell_threshold: NDArray[np.float32]
-    pulses: NDArray[np.int64]
-    bearing_deg: NDArray[np.float32]
+    @classmethod
+    def of(cls, run: DetectorRun) -> "Detections":
+        return cls._make(run)._replace(
+            detections=lines_of(run.detections),
+            tracks=lines_of(run.tracks),
+            events=lines_of(run.events),
+        )
 
 
 class Comparison(list[DetectorRow]):

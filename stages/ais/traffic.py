@@ -5,8 +5,7 @@ from collections import OrderedDict, deque
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from geographiclib.geodesic import Geodesic
-
+from ..records.geodesy import range_and_bearing
 from ..records.vessels import VESSEL_KEPT_S
 from .decoding import Particulars, Position
 
@@ -111,9 +110,9 @@ class Traffic:
 
     def _offset_m(self, position: Position) -> tuple[float, float]:
         there = position.latitude_deg, position.longitude_deg
-        line = Geodesic.WGS84.Inverse(*self._site, *there)  # pyright: ignore
-        bearing_rad = math.radians(line["azi1"])
-        return line["s12"] * math.sin(bearing_rad), line["s12"] * math.cos(bearing_rad)
+        range_m, bearing_deg = range_and_bearing(self._site, *there)
+        bearing_rad = math.radians(bearing_deg)
+        return range_m * math.sin(bearing_rad), range_m * math.cos(bearing_rad)
 
 
 def _is_stuck(station: Station, position: Position, heard_s: float) -> bool:

@@ -27,36 +27,24 @@ CREATE TABLE {0} (
 );
 CREATE INDEX {0}_by_time ON {0} (stop);
 """
-# What version 2 added: these tables, and these columns of `trails`.
-_NEW_TABLES = {
-    "sweeps": "id INTEGER PRIMARY KEY, run, start, stop, slots, UNIQUE (run, start)",
-    "areas": "digest PRIMARY KEY, run, body",
-    "vessels": "id INTEGER PRIMARY KEY, run, at, mmsi, fix",
-}
-_NEW_COLUMNS = ("bearing_deg", "course_deg", "ground_speed_mps", "ais")
-_UPGRADE = f"""
-{"".join(f"CREATE TABLE {name} ({columns});" for name, columns in _NEW_TABLES.items())}
-{"".join(f"ALTER TABLE trails ADD COLUMN {name};" for name in _NEW_COLUMNS)}
-CREATE INDEX sweeps_by_time ON sweeps (stop);
-CREATE INDEX vessels_by_time ON vessels (at);
-PRAGMA user_version = {VERSION};
-"""
-# A file of version 1 that is only read stays as it is, and these stand in for what it lacks.
-_STAND_INS = f"""
-PRAGMA temp_store = MEMORY;
-{"".join(f"CREATE TEMP TABLE {name} ({columns});" for name, columns in _NEW_TABLES.items())}
-CREATE TEMP VIEW trails AS
-SELECT *, {", ".join(f"NULL AS {name}" for name in _NEW_COLUMNS)} FROM main.trails;
-"""
 _SCHEMA = f"""
 PRAGMA auto_vacuum = INCREMENTAL;
 PRAGMA application_id = {int.from_bytes(HISTORY_MARK)};
+PRAGMA user_version = {VERSION};
 CREATE TABLE runs (id INTEGER PRIMARY KEY, name UNIQUE, body);
 CREATE TABLE periods (run, number, start, stop, conditions, UNIQUE (run, number));
 CREATE INDEX periods_by_time ON periods (stop, start);
 CREATE TABLE tracks (run, track, start, stop, story, UNIQUE (run, track));
 CREATE INDEX tracks_by_time ON tracks (stop, start);
-CREATE TABLE trails (run, track, at, place, PRIMARY KEY (run, track, at)) WITHOUT ROWID;
+CREATE TABLE trails (
+    run, track, at, place, bearing_deg, course_deg, ground_speed_mps, ais,
+    PRIMARY KEY (run, track, at)
+) WITHOUT ROWID;
+CREATE TABLE sweeps (id INTEGER PRIMARY KEY, run, start, stop, slots, UNIQUE (run, start));
+CREATE INDEX sweeps_by_time ON sweeps (stop);
+CREATE TABLE areas (digest PRIMARY KEY, run, body);
+CREATE TABLE vessels (id INTEGER PRIMARY KEY, run, at, mmsi, fix);
+CREATE INDEX vessels_by_time ON vessels (at);
 CREATE TABLE events (id INTEGER PRIMARY KEY, run, at, kind, reason);
 CREATE INDEX events_by_time ON events (at);
 CREATE TABLE alarms (
@@ -68,7 +56,6 @@ CREATE TABLE rates (id INTEGER PRIMARY KEY, run, at, pfa, measured, low, high);
 CREATE INDEX rates_by_time ON rates (at);
 CREATE TABLE clips (run, start, stop, track, alarm, first_cell, cells, name UNIQUE);
 {"".join(map(_PICTURE.format, PICTURE_TABLES))}
-{_UPGRADE}
 """
 # Numbers start again if a run's state is lost, so an alarm's number means the latest to have it.
 ACKNOWLEDGE = """
@@ -86,16 +73,14 @@ def as_os_errors(path: Path) -> Iterator[None]:
         raise OSError(errno.EIO, str(error), str(path)) from None
 
 
-def _connect(path: Path, query: str, for_version_1: str = _STAND_INS) -> sqlite3.Connection:
+def _connect(path: Path, query: str) -> sqlite3.Connection:
     connection = sqlite3.connect(f"{path.absolute().as_uri()}?{query}", BUSY_S, uri=True)
     try:
         [(mark,)] = connection.execute("PRAGMA application_id")
         [(version,)] = connection.execute("PRAGMA user_version")
         if mark != int.from_bytes(HISTORY_MARK):
             raise InputError(f"{path} is not a history that seastare wrote")
-        if version == 1:
-            connection.executescript(for_version_1)
-        elif version != VERSION:
+        if version != VERSION:
             raise InputError(f"{path} is of version {version}; this release reads {VERSION}")
     except BaseException:
         connection.close()
@@ -110,7 +95,7 @@ def open_to_write(path: Path) -> sqlite3.Connection:
         with closing(sqlite3.connect(":memory:")) as empty, replacing(path) as file:
             empty.executescript(_SCHEMA)
             file.write(empty.serialize())
-    connection = _connect(path, "mode=rw", f"BEGIN; {_UPGRADE} COMMIT;")
+    connection = _connect(path, "mode=rw")
     try:
         connection.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"

@@ -3,11 +3,12 @@
 import math
 from datetime import UTC, datetime
 from itertools import pairwise
+from typing import NamedTuple
 
 import msgspec
-from geographiclib.geodesic import Geodesic
 
 from ....pipeline.errors import InputError
+from ...records.geodesy import chart_position
 from ...records.results import AisState
 from ...records.stream import Site, Stream
 from .entries import ClockName, Story, TrailPoint
@@ -18,6 +19,11 @@ DECIMALS = 6
 SAME_MOMENT_S = 1e-3
 # Longitude, and then latitude.
 Position = tuple[float, float]
+
+
+class _Vertex(NamedTuple):
+    at: float
+    position: Position
 
 
 class Point(msgspec.Struct, tag=True):
@@ -94,7 +100,8 @@ def tracks_geojson(history: History, start: float, stop: float, site: Site | Non
             header = msgspec.structs.replace(held.header, site=held.header.site or site)
             check_placeable(header, held.scanning)
             points = history.points(story, start, stop, SAME_MOMENT_S)
-            inside = {each.at: each for each in points if start <= each.at <= stop}
+            placed = (each for each in points if each.bearing_deg is not None)
+            inside = {each.at: each for each in placed if start <= each.at <= stop}
             if inside and header.site:
                 features.append(_feature(story, list(inside.values()), header.site, held.clock))
     if not (stories or site) and (last := history.periods(start, stop)):
@@ -108,13 +115,14 @@ def _time(at: float, clock: ClockName) -> str | float:
     return datetime.fromtimestamp(at, UTC).isoformat("T", "milliseconds").replace("+00:00", "Z")
 
 
-def _position(point: TrailPoint, site: Site) -> Position:
-    end = Geodesic.WGS84.Direct(*site, point.bearing_deg, point.place)  # pyright: ignore
-    return round(end["lon2"], DECIMALS), round(end["lat2"], DECIMALS)
+def _vertex(point: TrailPoint, site: Site) -> _Vertex:
+    assert point.bearing_deg is not None
+    latitude, longitude, _ = chart_position(site, point.place, point.bearing_deg)
+    return _Vertex(point.at, (round(longitude, DECIMALS), round(latitude, DECIMALS)))
 
 
 def _feature(story: Story, points: list[TrailPoint], site: Site, clock: ClockName) -> Feature:
-    positions = [_position(point, site) for point in points]
+    lines = _cut_at_antimeridian([_vertex(point, site) for point in points])
     seen, last, answers = story.observed, points[-1], story.latest_answers()
     properties = Properties(
         run=story.run,
@@ -135,22 +143,29 @@ def _feature(story: Story, points: list[TrailPoint], site: Site, clock: ClockNam
         name=seen.name,
         vessel_type=seen.vessel_type,
         label=answers[-1].label if answers else None,
-        times=[_time(point.at, clock) for point in points],
+        times=[_time(vertex.at, clock) for line in lines for vertex in line],
     )
-    return Feature(f"{story.run}-{story.track}", _geometry(positions), properties)
+    return Feature(f"{story.run}-{story.track}", _geometry(lines), properties)
 
 
-def _geometry(positions: list[Position]) -> Point | LineString | MultiLineString:
-    """A line is cut where it crosses the antimeridian, as section 3.1.9 of the RFC asks."""
-    if len(positions) == 1:
-        return Point(positions[0])
-    lines = [[positions[0]]]
-    for (longitude, latitude), after in pairwise(positions):
-        if abs(after[0] - longitude) > 180:
+def _cut_at_antimeridian(vertices: list[_Vertex]) -> list[list[_Vertex]]:
+    """As section 3.1.9 of the RFC asks. The crossing ends one line and begins the next."""
+    lines = [[vertices[0]]]
+    for before, after in pairwise(vertices):
+        (longitude, latitude), (next_longitude, next_latitude) = before.position, after.position
+        if abs(next_longitude - longitude) > 180:
             edge = math.copysign(180, longitude)
-            share = (edge - longitude) / ((after[0] + 2 * edge - longitude) or 1.0)
-            crossing = round(latitude + share * (after[1] - latitude), DECIMALS)
-            lines[-1].append((edge, crossing))
-            lines.append([(-edge, crossing)])
+            share = (edge - longitude) / ((next_longitude + 2 * edge - longitude) or 1.0)
+            crossing = round(latitude + share * (next_latitude - latitude), DECIMALS)
+            at = round(before.at + share * (after.at - before.at), 4)
+            lines[-1].append(_Vertex(at, (edge, crossing)))
+            lines.append([_Vertex(at, (-edge, crossing))])
         lines[-1].append(after)
-    return LineString(lines[0]) if len(lines) == 1 else MultiLineString(lines)
+    return lines
+
+
+def _geometry(lines: list[list[_Vertex]]) -> Point | LineString | MultiLineString:
+    positions = [[vertex.position for vertex in line] for line in lines]
+    if len(positions) > 1:
+        return MultiLineString(positions)
+    return LineString(positions[0]) if len(positions[0]) > 1 else Point(positions[0][0])

@@ -70,7 +70,7 @@ class Cat062Encoder:
         record: dict[str, object] = {
             "010": self._source,
             "070": (time_of_day_s(track.utc), "s"),
-            "105": ((place.latitude, "°"), (place.longitude, "°")),
+            "105": ((place.latitude_deg, "°"), (place.longitude_deg, "°")),
             "185": ((speed_mps * math.sin(course), "m/s"), (speed_mps * math.cos(course), "m/s")),
             "040": track.track % 65536,
             # One sensor, confirmed; then whether this is the track's last message, or its first.

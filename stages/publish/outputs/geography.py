@@ -3,18 +3,9 @@
 import math
 from typing import NamedTuple
 
-from geographiclib.geodesic import Geodesic
-
+from ...records.geodesy import ChartPosition, chart_position
 from ...records.results import TrackReport
 from ...records.stream import Stream
-
-
-class Place(NamedTuple):
-    """On WGS 84. `away_deg` is the true direction in which the beam passes there."""
-
-    latitude: float
-    longitude: float
-    away_deg: float
 
 
 class Ellipse(NamedTuple):
@@ -36,11 +27,9 @@ class Ellipse(NamedTuple):
         )
 
 
-def place_of(track: TrackReport, stream: Stream) -> Place:
-    """Slant range is taken as ground range."""
-    assert stream.site is not None
-    end = Geodesic.WGS84.Direct(*stream.site, track.bearing_deg, track.range_m)  # pyright: ignore
-    return Place(end["lat2"], end["lon2"], end["azi2"])
+def place_of(track: TrackReport, stream: Stream) -> ChartPosition:
+    assert stream.site is not None and track.range_m is not None and track.bearing_deg is not None
+    return chart_position(stream.site, track.range_m, track.bearing_deg)
 
 
 def course_and_speed(track: TrackReport) -> tuple[float, float]:

@@ -80,6 +80,6 @@ class NmeaEncoder:
             sentences.append(_named("TTM", before, name, (status, "", utc, "A")))
         if "TLL" in wanted:
             place = place_of(track, stream)
-            where = *_angle(place.latitude, 2, "NS"), *_angle(place.longitude, 3, "EW")
+            where = *_angle(place.latitude_deg, 2, "NS"), *_angle(place.longitude_deg, 3, "EW")
             sentences.append(_named("TLL", (number, *where), name, (utc, status, "")))
         return sentences

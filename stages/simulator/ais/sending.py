@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from geographiclib.geodesic import Geodesic
 from pyais import encode_msg
 from pyais import messages as ais
 
 from ...ais.decoding import KNOT_MPS
 from ...ais.lines import Heard
+from ...records.geodesy import chart_position
 from ..scan.motion import path_of
 from ..scenario import Scenario, Target
 from .settings import Transponder
@@ -124,8 +124,7 @@ class _Sender:
         assert site is not None
         bearing_deg = math.degrees(math.atan2(place.imag, place.real)) - reception.bearing_bias_deg
         range_m = abs(place) - reception.range_bias_m
-        end = Geodesic.WGS84.Direct(*site, bearing_deg, range_m)  # pyright: ignore
-        return end["lat2"], end["lon2"]
+        return chart_position(site, range_m, bearing_deg)[:2]
 
     def _static_data(self) -> list[ais.Payload]:
         mmsi, name, ship_type = (

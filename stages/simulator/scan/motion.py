@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..scenario import Radar, Target
+from ..radar import Radar
+from ..scenario import Target
 
 Floats = NDArray[np.float64]
 

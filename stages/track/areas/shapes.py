@@ -9,12 +9,12 @@ from functools import lru_cache
 
 import numpy as np
 import shapely
-from geographiclib.geodesic import Geodesic
 from numpy.typing import NDArray
 from shapely import affinity
 from shapely.geometry.base import BaseGeometry as Shape
 
 from ...records.areas import MAX_AREAS, Area, Polygon
+from ...records.geodesy import WGS84, range_and_bearing
 from ...records.status import Interval
 from ...records.stream import Site
 
@@ -45,8 +45,8 @@ def sector(first_deg: float, width_deg: float, near_m: float, far_m: float) -> S
 def _from_centre(corners: Points) -> Points:
     """Of the Earth, in metres, from longitudes and latitudes on WGS 84."""
     longitude, latitude = np.radians(corners).T
-    squared = Geodesic.WGS84.f * (2 - Geodesic.WGS84.f)  # pyright: ignore
-    radius = Geodesic.WGS84.a / np.sqrt(1 - squared * np.sin(latitude) ** 2)  # pyright: ignore
+    squared = WGS84.f * (2 - WGS84.f)
+    radius = WGS84.a / np.sqrt(1 - squared * np.sin(latitude) ** 2)
     across = radius * np.cos(latitude)
     upward = radius * (1 - squared) * np.sin(latitude)
     return np.stack([across * np.cos(longitude), across * np.sin(longitude), upward], -1)
@@ -117,4 +117,4 @@ def whereabouts(on_earth: Shape, site: Site) -> str:
 
 def _distance_m(on_earth: Shape, site: Site) -> float:
     longitude, latitude = shapely.shortest_line(on_earth, shapely.Point(site[::-1])).coords[0]
-    return Geodesic.WGS84.Inverse(*site, latitude, longitude)["s12"]  # pyright: ignore
+    return range_and_bearing(site, latitude, longitude)[0]

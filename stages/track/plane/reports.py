@@ -2,9 +2,9 @@
 
 import math
 
-from geographiclib.geodesic import Geodesic
 from msgspec.structs import replace
 
+from ...records.geodesy import chart_position
 from ...records.results import TrackReport
 from ...records.stream import Stream
 from ..reports import report_of
@@ -24,8 +24,8 @@ def located(report: TrackReport, stream: Stream) -> TrackReport:
     report = replace(report, east_m=round(east_m, 1), north_m=round(north_m, 1))
     if stream.site is None:
         return report
-    end = Geodesic.WGS84.Direct(*stream.site, bearing_deg, range_m)  # pyright: ignore
-    return replace(report, latitude_deg=round(end["lat2"], 7), longitude_deg=round(end["lon2"], 7))
+    latitude, longitude, _ = chart_position(stream.site, range_m, bearing_deg)
+    return replace(report, latitude_deg=round(latitude, 7), longitude_deg=round(longitude, 7))
 
 
 def one_beam_sd_deg(stream: Stream) -> float:

@@ -1,19 +1,14 @@
 """The history's writer, its bounds, its clock and its picture."""
 
-import shutil
-import sqlite3
-from contextlib import closing
-
 import numpy as np
 import pytest
 from histories import DUSK, Scribe
 from hypothesis import given
 from hypothesis import strategies as st
-from seastare.pipeline.errors import InputError
 from seastare.stages.ingest.clip_buffer import ClipBuffer
 from seastare.stages.publish.history.clock import Clock
 from seastare.stages.publish.history.reader import reading
-from seastare.stages.publish.history.rows import COARSE, DETECTED, FINE, MEDIUM
+from seastare.stages.publish.history.rows import DETECTED, FINE
 from seastare.stages.publish.picture import margins_of, strip_of
 from seastare.stages.records.messages import ClipWanted
 from seastare.stages.records.status import Status
@@ -21,34 +16,9 @@ from seastare.stages.records.stream import Block, Stream
 from seastare.stages.track.settings import covered
 from seastare.tools.monitor.past.coverage import blind_spells
 from seastare.tools.monitor.past.raster import Grid, Swath, render
-from support import ROOT, noise
+from support import noise
 
 START = DUSK.timestamp()
-
-
-def test_a_stored_history_of_version_1_opens_whole(tmp_path):
-    path = shutil.copy(ROOT / "tests/stored/history-v1.sqlite", tmp_path / "history.sqlite")
-    with reading(path) as history:
-        span = history.extent()
-        assert span == (START, START + 30)
-        [run], [story], [alarm] = history.runs(), history.stories(*span), history.alarms(*span)
-        assert run.ending == "finished" and run.status.header.site == (44.62, -63.43)
-        assert (story.observed.range_m, story.latest_answers()[0].label) == (1150, "ferry")
-        assert (alarm.track, alarm.acknowledged_at) == (1, START + 15)
-        assert [each.conditions.zones for each in history.periods(*span)] == [[(10, 20)]] * 2
-        assert [each.kind for each in history.events(*span)][-1] == "feed_lost"
-        assert history.trail(story, *span, 1)[0] == (START + 5, 1250)
-        for grain in (FINE, MEDIUM, COARSE):
-            assert sum(row.windows for row in history.rows(grain, *span)) == 80
-    later = Scribe(path, "later", cells=32, start=DUSK.replace(minute=1))
-    later.watch(1)
-    later.writer.finish("finished")
-    with reading(path) as history:
-        assert [run.name for run in history.runs()] == ["first", "later"]
-    with closing(sqlite3.connect(path)) as database:
-        database.execute("PRAGMA user_version = 3")
-    with pytest.raises(InputError, match="of version 3"), reading(path):
-        pass
 
 
 def test_the_history_keeps_within_its_size_and_names_what_it_forgot(tmp_path):

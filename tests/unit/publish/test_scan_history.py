@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -11,6 +13,7 @@ from rich.console import Console
 from scans import FAIRWAY, SITE, Scan, corner, place_of, write_coast, write_scan
 from seastare.pipeline.errors import InputError
 from seastare.stages.publish.history.reader import reading
+from seastare.stages.publish.history.rows import COARSE, FINE, MEDIUM
 from seastare.tools.cli import main
 from seastare.tools.monitor.past.backdrop import Coastline, along_beam
 from seastare.tools.monitor.past.coverage import blind_spells
@@ -114,22 +117,11 @@ def test_geojson_needs_the_site_and_is_cut_at_the_antimeridian(tmp_path, capsys)
     assert main(["tracks", str(tmp_path)]) == 2
     assert "give --site LAT,LON" in capsys.readouterr().err
     assert main(["tracks", str(tmp_path), "--site", "17,-179.998"]) == 0
-    crossing = json.loads((tmp_path / "tracks.geojson").read_text())["features"][0]["geometry"]
-    west, east = crossing["coordinates"]
+    crossing = json.loads((tmp_path / "tracks.geojson").read_text())["features"][0]
+    (west, east), times = crossing["geometry"]["coordinates"], crossing["properties"]["times"]
+    assert len(times) == len(west) + len(east) and times == sorted(times)
     assert (west[-1][0], east[0][0], west[-1][1]) == (180, -180, east[0][1])
     assert np.abs(np.diff(west, axis=0)).max() < 0.01
-
-
-def test_a_run_carries_on_in_a_history_of_version_1(tmp_path):
-    path = shutil.copy(ROOT / "tests/stored/history-v1.sqlite", tmp_path / "history.sqlite")
-    with reading(path) as history:
-        extent = history.extent()
-        before = plan_at(history, extent[1], 600, None).tracks
-    later = Scribe(path, "later", start=DUSK.replace(year=2030))
-    later.appear(900, 50), later.watch(2), later.writer.finish("finished")
-    with reading(path) as history:
-        assert plan_at(history, extent[1], 600, None).tracks == before != []
-        assert plan_at(history, history.extent()[1], 60, None).arcs == [(127.25, 1.5, 0)]
 
 
 def test_the_terminal_gives_bearings_and_keeps_a_name_as_text(tmp_path):
@@ -146,8 +138,29 @@ def test_the_terminal_gives_bearings_and_keeps_a_name_as_text(tmp_path):
 def test_a_stored_history_of_version_2_opens_whole(tmp_path):
     path = shutil.copy(ROOT / "tests/stored/history-v2.sqlite", tmp_path / "history.sqlite")
     with reading(path) as history:
+        span, [run] = history.extent(), history.runs()
+        assert span == (START, START + 3.5)
+        assert run.ending == "finished" and run.status.header.site == SITE
+        for grain in (FINE, MEDIUM, COARSE):
+            assert sum(row.windows for row in history.rows(grain, *span)) == 8
         plan = plan_at(history, START + 4, 60, None)
     assert plan.scanning and sum(arc.width_deg for arc in plan.arcs) == 8
     assert [(track.track, track.ais) for track in plan.tracks] == [(2, "unmatched")]
     assert [vessel.name for vessel in plan.vessels] == ["TUG"]
     assert [zone.words for zone in plan.chart.zones] == ["Fairway <i> (no AIS only)"]
+
+
+def test_a_run_carries_on_in_a_stored_history_and_a_later_version_is_refused(tmp_path):
+    path = shutil.copy(ROOT / "tests/stored/history-v2.sqlite", tmp_path / "history.sqlite")
+    with reading(path) as history:
+        before = plan_at(history, START + 4, 600, None).tracks
+    later = Scribe(path, "later", start=DUSK.replace(year=2030))
+    later.appear(900, 50), later.watch(2), later.writer.finish("finished")
+    with reading(path) as history:
+        assert [run.name for run in history.runs()] == ["scan", "later"]
+        assert plan_at(history, START + 4, 600, None).tracks == before != []
+        assert plan_at(history, history.extent()[1], 60, None).arcs == [(127.25, 1.5, 0)]
+    with closing(sqlite3.connect(path)) as database:
+        database.execute("PRAGMA user_version = 3")
+    with pytest.raises(InputError, match="of version 3"), reading(path):
+        pass

@@ -1,6 +1,7 @@
 """The latest pulses of every cell, from which a track's or a watched cell's are cut."""
 
 from collections import deque
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,14 @@ DWELL_S, DWELL_CELLS = 2.0, 256
 
 def dwell_pulses(prf_hz: float) -> int:
     return round(DWELL_S * prf_hz)
+
+
+def every(pieces: list[Samples], stride: int) -> Iterator[Samples]:
+    """Every `stride`th pulse of consecutive pieces, uncopied."""
+    row = 0
+    for piece in pieces:
+        yield piece[-row % stride :: stride]
+        row += len(piece)
 
 
 class _Held(NamedTuple):

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from ..numerics.jit import kernel, read_only
 from ..records.stream import Samples
+from .pulse_history import every
 
 NOT_FINITE, CLIPPED, CONSTANT = 1, 2, 4
 # What is common to the whole swath is read from this many cells, spread evenly.
@@ -100,3 +101,12 @@ def check_signal(window: Samples, own: slice, probes: NDArray[np.int64]) -> Sign
     """Of the columns `own` and `probes` of a window (pulses, columns). Power is in decibels."""
     window = read_only(window)
     return SignalChecks(_flags(window.view(np.float32))[own].copy(), _probe(window, probes))
+
+
+def check_pieces(pieces: list[Samples], own: slice, probes: NDArray[np.int64]) -> SignalChecks:
+    """As `check_signal` of consecutive pieces joined, but it copies only the samples it reads."""
+    stride = max(sum(map(len, pieces)) // CLIP_PULSES, 1)
+    rows = read_only(np.concatenate(list(every(pieces, stride))))
+    probed = read_only(np.concatenate([piece[:, probes] for piece in pieces]))
+    flags = _flags(rows.view(np.float32))[own].copy()
+    return SignalChecks(flags, _probe(probed, np.arange(len(probes))))

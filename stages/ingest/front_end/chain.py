@@ -60,13 +60,17 @@ class _Chain:
     def clean(self, samples: Samples) -> Samples:
         # NumPy would copy a block that is mapped from an odd place in a file at many steps.
         came, samples = samples, np.require(samples, requirements="A")
-        pieces, changed, done = [], False, 0
+        # It costs nothing unless it is written to.
+        out = np.empty(samples.shape, np.complex64)
+        pieces, changed, all_in_out, done = [], False, True, 0
         while done < len(samples):
             row = (self._pulse - self._first) % self._frame
             piece = samples[done : done + self._frame - row]
-            cleaned = self._leakage.subtract(self._tones.subtract(piece, row))
+            room = out[done : done + len(piece)]
+            cleaned = self._leakage.subtract(self._tones.subtract(piece, row, room), room)
             cleaned = self._sidelobes.subtract(cleaned)
             changed |= cleaned is not piece
+            all_in_out &= cleaned is room
             pieces.append(cleaned)
             self._received.append(piece)
             self._cleaned.append(cleaned)
@@ -74,7 +78,9 @@ class _Chain:
             done += len(piece)
             if row + len(piece) == self._frame:
                 self._end_frame()
-        return joined(pieces) if changed else came
+        if not changed:
+            return came
+        return out if all_in_out else joined(pieces)
 
     def take_notes(self) -> list[FrontEndNote]:
         notes, self._notes = self._notes, []
@@ -102,15 +108,15 @@ class _Chain:
         parts = self._tones, self._leakage, self._sidelobes, self._raw_rows, self._flashes
         faults = {name: reason for part in parts for name, reason in part.findings().items()}
         hides_clipping = self._tones.removed or self._leakage.cells
-        clipped = _clipped_cells(joined(self._received)) if hides_clipping else None
+        clipped = _clipped_cells(self._received) if hides_clipping else None
         shadowed = self._shadowed
         if faults or changed or hides_clipping or shadowed:
             self._notes.append(FrontEndNote(self._pulse - 1, faults, adjusted, clipped, shadowed))
 
 
-def _clipped_cells(frame: Samples) -> list[int]:
+def _clipped_cells(frame: list[Samples]) -> list[int]:
     """Imported only when needed, since it takes Numba."""
-    from ...features.signal_checks import CLIPPED, check_signal
+    from ...features.signal_checks import CLIPPED, check_pieces
 
-    flags = check_signal(frame, slice(None), np.empty(0, np.int64)).flags
+    flags = check_pieces(frame, slice(None), np.empty(0, np.int64)).flags
     return np.flatnonzero(flags & CLIPPED).tolist()

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ...features.pulse_history import every
 from ...records.stream import Samples
-from .frames import Floats, every
+from .frames import Floats
 
 # A beam of one degree at 40 turns a minute is on an echo for this long.
 SAMPLE_S = 0.004

@@ -1,10 +1,9 @@
 """The stretches of pulses that the front end measures, and small sums that its parts share."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from numpy.typing import NDArray
 
+from ...features.pulse_history import every
 from ...records.stream import Samples
 
 Floats = NDArray[np.floating]
@@ -68,14 +67,6 @@ def hann(pulses: int) -> NDArray[np.float32]:
 def joined(pieces: list[Samples]) -> Samples:
     """In C order, so that sums over it do not depend on how it was cut."""
     return np.ascontiguousarray(pieces[0] if len(pieces) == 1 else np.concatenate(pieces))
-
-
-def every(pieces: list[Samples], stride: int) -> Iterator[Samples]:
-    """Every `stride`th pulse of consecutive pieces, uncopied."""
-    row = 0
-    for piece in pieces:
-        yield piece[-row % stride :: stride]
-        row += len(piece)
 
 
 def columns(pieces: list[Samples], cells: range, stride: int = 1) -> Samples:

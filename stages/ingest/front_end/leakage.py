@@ -59,16 +59,18 @@ class Leakage:
         self.cells = 0
         self.shadowed: list[int] = []
 
-    def subtract(self, samples: Samples) -> Samples:
+    def subtract(self, samples: Samples, out: Samples) -> Samples:
+        """Into `out`, which may be the `samples`, if there is anything to remove."""
         self._pieces.append(samples[:, : self._watched].copy())
         if not self.cells:
             return samples
         from .kernels import notch
 
-        cleaned = samples.copy()
+        if out is not samples:
+            out[:] = samples
         corners = np.asarray(self._radians_a_hz * self._notch_hz[: self.cells], np.float64)
-        notch(cleaned, corners, self._state)
-        return cleaned
+        notch(out, corners, self._state)
+        return out
 
     def learn(self) -> None:
         """Call at the end of each frame."""

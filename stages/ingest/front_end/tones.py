@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from ...features.pulse_history import every
 from ...records.stream import Samples
 from .frames import (
     TINY,
@@ -10,7 +11,6 @@ from .frames import (
     Floats,
     columns,
     decibels,
-    every,
     finite,
     hann,
     median,
@@ -55,11 +55,11 @@ class Tones:
     def removed(self) -> int:
         return sum(tone.proven for tone in self._tones)
 
-    def subtract(self, samples: Samples, row: int) -> Samples:
-        """`row` is the place in the frame of the first of these pulses."""
+    def subtract(self, samples: Samples, row: int, out: Samples) -> Samples:
+        """Into `out`, if there is anything to remove. `row` is their place in the frame."""
         if self._expected is None:
             return samples
-        cleaned = samples - self._expected[row : row + len(samples)]
+        cleaned = np.subtract(samples, self._expected[row : row + len(samples)], out=out)
         # Pulses that the radar filled with zeros never passed its receiver.
         for pulse in np.flatnonzero(samples[:, 0] == 0):
             if not samples[pulse].any():

@@ -126,7 +126,7 @@ def _measure(arguments: argparse.Namespace) -> tuple[object, str]:
 
         with tempfile.TemporaryDirectory() as folder:
             radars = radar_figures(Path(folder))
-        return {name: each._asdict() for name, each in radars.items()}, radars_text(radars)
+        return {name: each.as_json() for name, each in radars.items()}, radars_text(radars)
     if arguments.tables:
         from ...bench.tables import table_figures
 

@@ -16,6 +16,8 @@ import msgspec
 from ..errors import InputError, RunError, describe
 
 _SET_PARENT_DEATH_SIGNAL = 1
+# The name of the thread that waits on the supervisor. It takes no lock that anything else needs.
+LISTENER = "supervisor-listener"
 
 
 class Start(msgspec.Struct):
@@ -45,7 +47,7 @@ class Child:
         self.stopping = False
         # A service manager may signal a whole run at once. The supervisor then drains it.
         signal.signal(signal.SIGTERM, lambda *_: self.tell("terminated"))
-        threading.Thread(target=self._listen, daemon=True).start()
+        threading.Thread(target=self._listen, name=LISTENER, daemon=True).start()
 
     def tell(self, kind: str, value: Any = None) -> None:
         try:

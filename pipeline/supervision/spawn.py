@@ -11,12 +11,15 @@ import runpy
 import signal
 import subprocess
 import sys
+import threading
 import traceback
 from collections.abc import Iterable
 from io import FileIO
 from typing import IO, NoReturn
 
 import psutil
+
+from .child import LISTENER
 
 # Each stage is one process on one core; a library's own threads would only compete with the rest.
 ONE_THREAD: dict[str, str] = dict.fromkeys(
@@ -26,7 +29,8 @@ ONE_THREAD: dict[str, str] = dict.fromkeys(
 
 def can_fork() -> bool:
     """Another thread might hold a lock that the fork would then wait on for ever."""
-    return sys.platform == "linux" and psutil.Process().num_threads() == 1
+    harmless = sum(thread.name == LISTENER for thread in threading.enumerate())
+    return sys.platform == "linux" and psutil.Process().num_threads() == 1 + harmless
 
 
 def _command(module: str, name: str) -> list[str]:

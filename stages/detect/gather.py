@@ -1,11 +1,12 @@
 """Every worker's part of one message, put together."""
 
-from itertools import count
+from itertools import accumulate, count
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ...pipeline.threads import threads
 from ...pipeline.wire import Arrays, Message
 from ..features.extractor import Features
 from ..features.signal_checks import SignalChecks
@@ -14,6 +15,8 @@ from ..records.messages import FeatureBlock, Passed
 
 B = TypeVar("B", bound=Passed)
 _Key = tuple[str, int, float]
+# A thread is worth waking to copy this much.
+THREAD_BYTES = 1 << 20
 
 
 class Part(NamedTuple, Generic[B]):
@@ -42,6 +45,18 @@ class Gather:
         return [part for _, part in parts.values()]
 
 
+def side_by_side(shards: list[NDArray[Any]]) -> NDArray[Any]:
+    """Arrays of (rows, cells, ...) as one new one."""
+    first, edges = shards[0], [0, *accumulate(shard.shape[1] for shard in shards)]
+    whole = np.empty((len(first), edges[-1], *first.shape[2:]), first.dtype)
+
+    def copy(part: slice) -> None:
+        np.concatenate(shards[part], 1, whole[:, edges[part.start] : edges[part.stop]])
+
+    threads.over(len(shards), THREAD_BYTES // max(first.nbytes, 1) + 1, copy)
+    return whole
+
+
 class Joined:
     """The windows from pulse `since` on that all the `parts` of a block have, across the swath."""
 
@@ -68,4 +83,4 @@ class Joined:
 
     def _across(self, name: str, rows: slice) -> Any:
         found = [part.arrays[name][rows] for part in self.parts if name in part.arrays]
-        return np.concatenate(found, 1) if found else None
+        return side_by_side(found) if found else None

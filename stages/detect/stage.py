@@ -12,6 +12,7 @@ from ...pipeline.errors import InputError, RunError
 from ...pipeline.refusals import in_plain_words
 from ...pipeline.relay import Sender
 from ...pipeline.stage import HEALTH_S, Stage, StageLoad, Wiring
+from ...pipeline.threads import spare_threads, threads
 from ...pipeline.wire import Arrays, Fields, MalformedError, Message, fields_of
 from ..ais.feed import AisFeed
 from ..model.model import encode_model, load_model
@@ -68,6 +69,7 @@ class DetectStage(Stage):
     def __init__(self, wiring: Wiring, task: DetectTask) -> None:
         super().__init__(wiring)
         first_compile.tell(self.say, self.expect_long_work)
+        threads.use(spare_threads())
         self._task = task
         self._phase = Phase.ASKING if self.live else Phase.WORKING
         self._results = Sender(self.outbox("publish", depth=64), self.live)

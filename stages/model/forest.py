@@ -1,4 +1,4 @@
-"""XGBoost's trees as flat arrays, scored sixteen windows at a time.
+"""XGBoost's trees as flat arrays, scored many windows at a time.
 
 Scoring here spares the detect stage XGBoost's import and its cost per call.
 """
@@ -9,10 +9,14 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from ..numerics.jit import kernel, read_only
-from ..numerics.lanes import LANES, Rows, get, if_greater, put, rows, spread
+from ...pipeline.threads import threads
+from ..numerics.jit import read_only
+from .tree_kernel import DEPTH, score_rows, working_space
 
 Floats = NDArray[np.float32]
+
+# A thread is worth waking for this many windows.
+THREAD_WINDOWS = 1024
 
 
 class Forest(NamedTuple):
@@ -33,9 +37,23 @@ class Forest(NamedTuple):
     def __call__(self, values: Floats) -> Floats:
         """Log-odds of a target, for `values` (..., features)."""
         flat = read_only(np.asarray(values, np.float32).reshape(-1, values.shape[-1]))
-        space = rows(flat.shape[1] + self.leaf.shape[1])
-        scores = _score(flat, self.feature, self.split, self.leaf, float(self.bias), space)
+        feature, split, leaf, bias = self.deepened(DEPTH)
+        scores = np.empty(len(flat), np.float32)
+
+        def score(part: slice) -> None:
+            space = working_space(flat.shape[1], leaf.shape[1])
+            score_rows(flat[part], feature, split, leaf, float(bias), space, scores[part])
+
+        threads.over(len(flat), THREAD_WINDOWS, score)
         return scores.reshape(values.shape[:-1])
+
+    def deepened(self, depth: int) -> "Forest":
+        """The same scores from trees at least that deep. Each added node has two equal leaves."""
+        if depth <= self.depth:
+            return self
+        added = (0, 0), (0, 2**depth - 2**self.depth)
+        leaf = self.leaf.repeat(2 ** (depth - self.depth), 1)
+        return Forest(np.pad(self.feature, added), np.pad(self.split, added), leaf, self.bias)
 
     def first(self, trees: int) -> "Forest":
         return Forest(self.feature[:trees], self.split[:trees], self.leaf[:trees], self.bias)
@@ -44,37 +62,6 @@ class Forest(NamedTuple):
         """The sum of two forests of one depth."""
         arrays = map(np.concatenate, zip(self[:3], other[:3], strict=True))
         return Forest._make([*arrays, self.bias + other.bias])
-
-
-@kernel
-def _score(
-    values: Floats, feature: NDArray, split: Floats, leaf: Floats, bias: float, space: Rows
-) -> Floats:
-    """Every node is decided for all lanes, from the leaves up, which costs less than branching."""
-    count, width = values.shape
-    out = np.empty((-(-count // LANES), LANES), np.float32)
-    lowest = feature.shape[1] // 2
-    for tile in range(len(out)):
-        for lane in range(min(LANES, count - tile * LANES)):
-            for column in range(width):
-                space[column, lane] = values[tile * LANES + lane, column]
-        total = spread(bias)
-        for tree in range(len(feature)):
-            for twig in range(lowest + 1):
-                node, left = np.uintp(lowest + twig), np.uintp(2 * twig)
-                value, right = get(space, feature[tree, node]), left + np.uintp(1)
-                chosen = if_greater(split[tree, node], value, leaf[tree, left], leaf[tree, right])
-                put(space, width + lowest + twig, chosen)
-            for node in range(lowest - 1, -1, -1):
-                at, below = np.uintp(node), width + 2 * node + 1
-                value = get(space, feature[tree, at])
-                chosen = if_greater(
-                    split[tree, at], value, get(space, below), get(space, below + 1)
-                )
-                put(space, width + node, chosen)
-            total += get(space, width)
-        put(out, tile, total)
-    return out.ravel()[:count]
 
 
 def from_booster(booster: Any, depth: int, bias: float) -> Forest:

@@ -59,6 +59,10 @@ class Model:
     def id(self) -> str:
         return hashlib.sha256(encode_model(self)).hexdigest()[:10]
 
+    @cached_property
+    def _text(self) -> bytes:
+        return msgspec.json.encode(_document_of(self))
+
     @property
     def prf_hz(self) -> float:
         """The PRF at which `features.window` is counted."""
@@ -186,8 +190,12 @@ def _shortest(values: NDArray[np.float32]) -> list[list[float]]:
 
 
 def encode_model(model: Model) -> bytes:
+    return model._text
+
+
+def _document_of(model: Model) -> _Document:
     forest, rf_ghz = model.forest, model.coverage.rf_ghz
-    document = _Document(
+    return _Document(
         format=FORMAT,
         version=model.features.version,
         features=msgspec.convert(model.features, _Features, from_attributes=True),
@@ -209,7 +217,6 @@ def encode_model(model: Model) -> bytes:
         channels=model.channels,
         channel_trees=model.channel_trees,
     )
-    return msgspec.json.encode(document)
 
 
 def _features_of(document: _Document) -> FeatureSettings:

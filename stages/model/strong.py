@@ -1,12 +1,14 @@
 """Strong echoes, which are targets whatever the trees have learnt."""
 
 import math
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..features.kernels.constants import Constants
 from ..features.settings import FeatureSettings
+from ..numerics.jit import kernel, read_only
 
 Floats = NDArray[np.float32]
 
@@ -29,18 +31,35 @@ def strong_constants() -> Constants:
     }
 
 
+@cache
+def _columns(features: FeatureSettings) -> tuple[int, ...]:
+    lines = (f"{line}_{name}" for line in ("slow", "fast") for name in ("weakest_power", "gain"))
+    return tuple(map(features.names.index, ("RAA", *lines)))
+
+
+@kernel
+def _fill_excess_db(values: Floats, columns: tuple[int, ...], out: Floats) -> None:
+    """An amplitude too small to be strong is passed over, which spares most of the logarithms."""
+    for window in range(len(values)):
+        level_db, amplitude = np.float32(-np.inf), values[window, columns[0]]
+        if amplitude > 10 ** ((NO_LINE_DB + STRONG_DB - 1) / 20):
+            level_db = np.float32(20) * math.log10(amplitude) - np.float32(NO_LINE_DB)
+        for line in (1, 3):
+            lasting_db = values[window, columns[line]] * _DB_PER_NEPER
+            is_coherent = values[window, columns[line + 1]] >= STRONG_GAIN
+            lasting_db -= np.float32(0 if is_coherent else INCOHERENT_DB)
+            level_db = lasting_db if lasting_db > level_db else level_db
+        out[window] = level_db - np.float32(STRONG_DB)
+
+
 def _excess_db(values: Floats, features: FeatureSettings) -> Floats:
     """How far each window (..., n) is over being strong. Only version 2's features can tell."""
     if not features.has_bank:
         return np.full(values.shape[:-1], -np.inf, np.float32)
-    column = features.names.index
-    amplitude = np.maximum(values[..., column("RAA")], 1e-9)
-    level_db = 20 * np.log10(amplitude) - NO_LINE_DB
-    for line in ("slow", "fast"):
-        lasting_db = values[..., column(f"{line}_weakest_power")] * _DB_PER_NEPER
-        coherent = values[..., column(f"{line}_gain")] >= STRONG_GAIN
-        level_db = np.maximum(level_db, np.where(coherent, lasting_db, lasting_db - INCOHERENT_DB))
-    return level_db - np.float32(STRONG_DB)
+    flat = read_only(np.asarray(values, np.float32).reshape(-1, values.shape[-1]))
+    excess_db = np.empty(len(flat), np.float32)
+    _fill_excess_db(flat, _columns(features), excess_db)
+    return excess_db.reshape(values.shape[:-1])
 
 
 def is_strong(values: Floats, features: FeatureSettings) -> NDArray[np.bool_]:

@@ -12,7 +12,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ...pipeline.threads import threads
 from ..numerics.jit import helper, kernel
+from ..numerics.lanes import LANES as VECTOR
+from ..numerics.lanes import Real, floor, if_greater, log, maximum, minimum, spread
+from ..numerics.sliding import load, store
 from .scales import Scales, lingering
 
 Floats = NDArray[np.float32]
@@ -43,28 +47,35 @@ LEVEL_SHARE, LEVEL_SCALE = 0.08, 0.6
 # That holds on simulated seas, whose peaks have an RMS under this. On a more persistent sea the
 # level rises with the RMS, over this time, in the median pool. Targets must not raise it further.
 USUAL_RMS, RMS_S, MOST_RAISE = 0.33, 60.0, 2.0
+# A running mean under this is taken as zero, since arithmetic on the tiniest floats is slow.
+FADED = 1e-20
+# A thread is worth waking for this many pools at one speed.
+THREAD_POOLS = 60_000
 
 
-class Lanes(NamedTuple):
-    """`totals` is (speeds, lanes). Each row is a ring, turned by `turned` lanes so far."""
+class Speeds(NamedTuple):
+    """Each array has a row for each speed. Along the pools it is padded with zeros at both ends.
 
-    totals: Floats
-    turned: NDArray[np.int64]
-
-
-class References(NamedTuple):
-    """`strength` (pools, speeds) is a running mean, and `summed` its cumulative sum over pools.
-
-    `counted` is the cumulative count of the pools in that sum. At each speed, `guards` pools
-    either side of an echo are left out, since they hold its own trail, and the mean of the
-    rest is multiplied by `factors`.
+    `totals` is (speeds, LANES, pools), `strength` the running mean that references are made of, and
+    `ratios` the latest echoes over their references. The `guards` pools either side of an echo hold
+    its own trail and are left out, and the mean of the rest is multiplied by `factors`.
     """
 
-    strength: Floats
-    summed: NDArray[np.float64]
-    counted: NDArray[np.int64]
+    mps: Floats
     guards: NDArray[np.int64]
-    factors: NDArray[np.float64]
+    factors: Floats
+    totals: Floats
+    strength: Floats
+    ratios: Floats
+
+
+# The rows of one window's table of pools: its echo's strength and speed; 1 where it holds no track;
+# 1 where it holds clutter; and its number.
+ECHO, SPEED, UNTRACKED, CLUTTER, NUMBER = range(5)
+# The rows of the working space: the highest total so far, and its speed; how many pools hold
+# clutter in the side that starts at each; and for one speed, each echo, each pool's part in a side,
+# each side's mean, and the totals before they move.
+PEAK, PEAK_SPEED, COUNTED, SEEN, PART, SIDE, BEFORE = range(7)
 
 
 class Peaks(NamedTuple):
@@ -76,115 +87,104 @@ class Peaks(NamedTuple):
 
 
 @helper
-def _mean_over(references: References, first: int, stop: int, row: int) -> float:
-    """The mean strength of those pools at one speed, or -1 if too few of them hold clutter."""
-    pools = len(references.strength)
-    first, stop = min(max(first, 0), pools), min(max(stop, 0), pools)
-    count = references.counted[stop] - references.counted[first]
-    if count < FEWEST_REFERENCES:
-        return -1.0
-    return (references.summed[stop, row] - references.summed[first, row]) / count
+def _side_sum(values: Floats, first: int) -> Real:
+    total = spread(0.0)
+    for pool in range(REFERENCE_POOLS):
+        total += load(values, first + pool)
+    return total
 
 
 @helper
-def _reference(references: References, pool: int, row: int) -> float:
-    """The greater of the means on either side, or the edge of a shower would add up."""
-    near, far = pool - references.guards[row], pool + references.guards[row] + 1
-    mean = max(
-        _mean_over(references, near - REFERENCE_POOLS, near, row),
-        _mean_over(references, far, far + REFERENCE_POOLS, row),
-    )
-    if near < FEWEST_REFERENCES:
-        mean *= NEAR_EDGE
-    return np.inf if mean < 0 else references.factors[row] * mean + LEAST_REFERENCE
-
-
-@helper
-def _agreement(apart_mps: float) -> float:
-    """A bell that falls to zero at 2.5 times the sway."""
-    return max(1 - (apart_mps / (2.5 * SWAY_MPS)) ** 2, 0.0) ** 2
-
-
-@helper
-def _gain(ratio: float) -> float:
-    """The log likelihood ratio of a window whose echo is `ratio` times the references'."""
-    return min(math.log(1 - SHOWS + SHOWS * ratio), MOST_GAIN)
-
-
-@kernel
-def _turn(lanes: Lanes, turned: NDArray[np.int64], loss: float) -> None:
-    """Move each speed's lanes on, empty those that enter the swath, and charge all for a miss."""
-    count = lanes.totals.shape[1]
-    for row, totals in enumerate(lanes.totals):
-        first, stop = min(lanes.turned[row], turned[row]), max(lanes.turned[row], turned[row])
-        for lane in range(first, min(stop, first + count)):
-            totals[lane % count] = 0
-        lanes.turned[row] = turned[row]
-        for lane in range(count):
-            totals[lane] = max(totals[lane] - np.float32(loss), np.float32(0))
-
-
-@kernel
-def _clear(lanes: Lanes, pools: NDArray[np.int64]) -> None:
-    for row, totals in enumerate(lanes.totals):
-        for pool in pools:
-            for lane in range(LANES * pool, LANES * (pool + 1)):
-                totals[(lane + lanes.turned[row]) % len(totals)] = 0
-
-
-@kernel
-def _agreeing(
-    strength: Floats, speed_mps: Floats, blind_mps: float, rows: int, out: Floats
+def _see(
+    speeds: Speeds,
+    row: int,
+    pools: Floats,
+    margin: int,
+    blind_mps: float,
+    gain: float,
+    space: Floats,
 ) -> None:
-    """Spread each pool's echo over the speeds that agree with any alias of its Doppler."""
-    middle, reach = rows // 2, 2.5 * SWAY_MPS / SPEED_STEP_MPS
-    period = max(blind_mps / SPEED_STEP_MPS, 1.0)
-    out[:] = 0
-    for pool in np.flatnonzero(strength):
-        alias = (speed_mps[pool] / SPEED_STEP_MPS + middle + reach) % period - reach
-        while alias < rows + reach:
-            for row in range(max(math.ceil(alias - reach), 0), min(int(alias + reach) + 1, rows)):
-                share = _agreement((row - alias) * SPEED_STEP_MPS)
-                out[pool, row] = max(out[pool, row], strength[pool] * share)
-            alias += period
+    """Weigh each echo by how well its nearest alias agrees with one speed, and average it in.
+
+    The agreement is a bell that falls to zero at 2.5 times the sway.
+    """
+    strength = speeds.strength[row]
+    for at in range(margin, len(strength) - margin, VECTOR):
+        apart_mps = speeds.mps[row] - load(pools[SPEED], at)
+        apart_mps -= blind_mps * floor(apart_mps * (1 / blind_mps) + 0.5)
+        bell = maximum(1 - apart_mps * apart_mps * (2.5 * SWAY_MPS) ** -2, spread(0.0))
+        seen, clutter = load(pools[ECHO], at) * bell * bell, load(pools[CLUTTER], at)
+        mean = load(strength, at)
+        mean += gain * clutter * (seen - mean)
+        mean = if_greater(mean, FADED, mean, 0.0)
+        store(strength, at, mean)
+        store(space[SEEN], at, seen)
+        store(space[PART], at, clutter * mean)
+
+
+@helper
+def _compare(speeds: Speeds, row: int, pools: Floats, margin: int, space: Floats) -> None:
+    """The reference is the greater side's mean, or the edge of a shower would add up."""
+    ratios, guard = speeds.ratios[row], speeds.guards[row]
+    for at in range(0, len(ratios) - VECTOR, VECTOR):
+        count = load(space[COUNTED], at)
+        mean = _side_sum(space[PART], at) / count
+        store(space[SIDE], at, if_greater(FEWEST_REFERENCES, count, -1.0, mean))
+    for at in range(margin, len(ratios) - margin, VECTOR):
+        nearer = load(space[SIDE], at - guard - REFERENCE_POOLS)
+        mean = maximum(nearer, load(space[SIDE], at + guard + 1))
+        mean *= if_greater(guard + FEWEST_REFERENCES, load(pools[NUMBER], at), NEAR_EDGE, 1.0)
+        ratio = load(space[SEEN], at) / (speeds.factors[row] * mean + LEAST_REFERENCE)
+        store(ratios, at, if_greater(0.0, mean, 0.0, ratio))
+
+
+@helper
+def _add(
+    speeds: Speeds, row: int, pools: Floats, margin: int, moved: int, weight: float, space: Floats
+) -> None:
+    """Move one speed's lanes on, charge them for a miss, and add each echo's gain to that."""
+    totals, ratios, miss = speeds.totals[row], speeds.ratios[row], weight * MISS_COST
+    for lane in range(LANES):
+        for at in range(margin, len(ratios) - margin, VECTOR):
+            store(space[BEFORE + lane], at, load(totals[lane], at))
+    for at in range(margin, len(ratios) - margin, VECTOR):
+        gain = minimum(log(1 - SHOWS + SHOWS * load(ratios, at)), spread(MOST_GAIN))
+        gain = if_greater(LEAST_REFERENCE, load(space[SEEN], at), -MISS_COST, gain)
+        untracked, best = load(pools[UNTRACKED], at), spread(0.0)
+        for lane in range(LANES):
+            before = load(space[BEFORE + (lane + moved) % LANES], at + (lane + moved) // LANES)
+            total = untracked * (maximum(before - miss, spread(0.0)) + weight * (gain + MISS_COST))
+            store(totals[lane], at, total)
+            best = maximum(best, total - miss)
+        best, peak = if_greater(gain, 0.0, best, 0.0), load(space[PEAK], at)
+        speed_mps = if_greater(best, peak, speeds.mps[row], load(space[PEAK_SPEED], at))
+        store(space[PEAK], at, maximum(best, peak))
+        store(space[PEAK_SPEED], at, speed_mps)
 
 
 @kernel
-def _average(references: References, seen: Floats, clutter: NDArray[np.bool_], gain: float) -> None:
-    strength, summed, counted = references.strength, references.summed, references.counted
-    for pool in range(len(seen)):
-        counted[pool + 1] = counted[pool] + clutter[pool]
-        share, counts = np.float32(gain * clutter[pool]), np.float32(clutter[pool])
-        for row in range(seen.shape[1]):
-            strength[pool, row] += share * (seen[pool, row] - strength[pool, row])
-            summed[pool + 1, row] = summed[pool, row] + counts * strength[pool, row]
+def _step(
+    speeds: Speeds,
+    part: slice,
+    pools: Floats,
+    margin: int,
+    moved: NDArray[np.int64],
+    blind_mps: float,
+    gain: float,
+    weight: float,
+    space: Floats,
+) -> None:
+    """One window at a `part` of the speeds. `margin` is the padding, and `space` is zeros."""
+    for at in range(0, pools.shape[1] - VECTOR, VECTOR):
+        store(space[COUNTED], at, _side_sum(pools[CLUTTER], at))
+    for row in range(part.start, part.stop):
+        _see(speeds, row, pools, margin, blind_mps, gain, space)
+        _compare(speeds, row, pools, margin, space)
+        _add(speeds, row, pools, margin, moved[row], weight, space)
 
 
-@kernel
-def _add(lanes: Lanes, references: References, seen: Floats, weight: float, peaks: Peaks) -> None:
-    """Add each echo's gain, and the cost of a miss, which the next turn charges to every lane."""
-    rows, count = lanes.totals.shape
-    for pool in range(len(seen)):
-        for row in range(rows):
-            if seen[pool, row] < LEAST_REFERENCE:
-                continue
-            gain = _gain(seen[pool, row] / _reference(references, pool, row))
-            first = (LANES * pool + lanes.turned[row]) % count
-            for lane in range(first, first + LANES):
-                at = lane - count if lane >= count else lane
-                total = lanes.totals[row, at] + weight * (gain + MISS_COST)
-                lanes.totals[row, at] = total
-                if gain > 0 and total - weight * MISS_COST > peaks.total[pool]:
-                    peaks.total[pool] = total - weight * MISS_COST
-                    peaks.speed_mps[pool] = (row - rows // 2) * SPEED_STEP_MPS
-
-
-@kernel
-def _gain_at(references: References, seen: Floats, place: float, row: int) -> float:
-    ratio, nearest = 0.0, math.floor(place)
-    for pool in range(max(nearest, 0), min(nearest + 2, len(seen))):
-        ratio += (1 - abs(place - pool)) * seen[pool, row] / _reference(references, pool, row)
-    return _gain(ratio)
+def _whole_vectors(pools: float) -> int:
+    return math.ceil(pools / VECTOR) * VECTOR
 
 
 class SlowSum:
@@ -197,16 +197,25 @@ class SlowSum:
         speeds_mps = np.arange(-most, most + 1) * SPEED_STEP_MPS
         rows = len(speeds_mps)
         self._lanes_a_step = speeds_mps * scales.step_s * LANES / pool_m
-        self._lanes = Lanes(np.zeros((rows, LANES * pools), np.float32), np.zeros(rows, np.int64))
+        self._turned = np.zeros(rows, np.int64)
         trail_m = scales.guard * scales.spacing_m + np.abs(speeds_mps) * REFERENCE_S
-        self._references = References(
-            strength=np.zeros((pools, rows), np.float32),
-            summed=np.zeros((pools + 1, rows)),
-            counted=np.zeros(pools + 1, np.int64),
-            guards=np.round(trail_m / pool_m).astype(np.int64),
-            factors=np.where(np.abs(speeds_mps) > scales.blind_speed_mps / 2, CREST, 1.0),
+        guards = np.minimum(np.round(trail_m / pool_m), pools).astype(np.int64)
+        self._most_moved = min(math.ceil(self._lanes_a_step[-1]) + 1, LANES * pools)
+        reach = max(guards[-1] + REFERENCE_POOLS + VECTOR, self._most_moved / LANES + 1)
+        self._margin = margin = _whole_vectors(reach)
+        width = margin + _whole_vectors(pools) + margin
+        is_aliased = np.abs(speeds_mps) > scales.blind_speed_mps / 2
+        self._speeds = Speeds(
+            mps=speeds_mps.astype(np.float32),
+            guards=guards,
+            factors=np.where(is_aliased, CREST, 1.0).astype(np.float32),
+            totals=np.zeros((rows, LANES, width), np.float32),
+            strength=np.zeros((rows, width), np.float32),
+            ratios=np.zeros((rows, width), np.float32),
         )
-        self._seen = np.zeros((pools, rows), np.float32)
+        self._pools = np.zeros((NUMBER + 1, width), np.float32)
+        self._pools[NUMBER] = np.arange(width) - margin
+        self._inside = slice(margin, margin + pools)
         self._firsts = np.arange(0, scales.cells, scales.pool)
         self._steps = 0
         share = false_tracks_per_hour * scales.step_s / scales.weight / 3600 / pools
@@ -217,26 +226,50 @@ class SlowSum:
 
     def add(self, evidence: Floats, doppler_hz: Floats, tracked: NDArray[np.bool_]) -> Peaks:
         """Take one window. `tracked` cells are no references, and their lanes are emptied."""
-        scales, lanes = self._scales, self._lanes
+        scales, pools = self._scales, self._pools[:, self._inside]
         self._steps += 1
         cells = scales.likeliest_cells(evidence)
-        best = evidence[cells] - np.float32(math.log(scales.pool))
-        strength = np.exp(np.minimum(best, MOST_EVIDENCE)) * (best > LEAST_EVIDENCE)
-        speed_mps = doppler_hz[cells] / np.float32(scales.hz_per_mps)
-        _agreeing(strength, speed_mps, scales.blind_speed_mps, len(lanes.turned), self._seen)
-
-        taken = np.logical_or.reduceat(tracked, self._firsts)
-        gain = max(1 / self._steps, min(scales.step_s / REFERENCE_S, 1.0))
-        _average(self._references, self._seen, ~taken & (best > -np.inf), gain)
-        turned = np.round(self._lanes_a_step * self._steps).astype(np.int64)
-        _turn(lanes, turned, scales.weight * MISS_COST)
-        peaks = Peaks(np.zeros_like(best), np.zeros_like(best), cells)
-        _add(lanes, self._references, self._seen, scales.weight, peaks)
-        _clear(lanes, np.flatnonzero(taken))
-        peaks.total[taken] = 0
+        if scales.pool > 1:
+            evidence = evidence[cells] - np.float32(math.log(scales.pool))
+            doppler_hz = doppler_hz[cells]
+            tracked = np.logical_or.reduceat(tracked, self._firsts)
+        pools[ECHO] = np.exp(np.minimum(evidence, MOST_EVIDENCE)) * (evidence > LEAST_EVIDENCE)
+        pools[SPEED] = doppler_hz / np.float32(scales.hz_per_mps)
+        pools[UNTRACKED] = untracked = ~tracked
+        pools[CLUTTER] = untracked & (evidence > -np.inf)
+        total, speed_mps = self._sum()
         gain = max(1 / self._steps, min(scales.step_s / RMS_S, 1.0))
-        self._mean_square += gain * (peaks.total**2 - self._mean_square) * ~taken
-        return peaks
+        self._mean_square += gain * (total**2 - self._mean_square) * untracked
+        return Peaks(total, speed_mps, cells)
+
+    def _sum(self) -> tuple[Floats, Floats]:
+        """Each pool's highest total and its speed. Of equal totals, the first speed's is taken."""
+        scales, pools = self._scales, self._pools
+        turned = np.rint(self._lanes_a_step * self._steps).astype(np.int64)
+        moved = np.minimum(np.maximum(turned - self._turned, -self._most_moved), self._most_moved)
+        self._turned = turned
+        gain = max(1 / self._steps, min(scales.step_s / REFERENCE_S, 1.0))
+        blind_mps = max(scales.blind_speed_mps, SPEED_STEP_MPS)
+
+        def peaks_of(part: slice) -> Floats:
+            space = np.zeros((BEFORE + LANES, pools.shape[1]), np.float32)
+            _step(
+                self._speeds,
+                part,
+                pools,
+                self._margin,
+                moved,
+                blind_mps,
+                gain,
+                scales.weight,
+                space,
+            )
+            return space[: PEAK_SPEED + 1, self._inside]
+
+        best, *others = threads.over(len(moved), THREAD_POOLS // pools.shape[1] + 1, peaks_of)
+        for peaks in others:
+            best = np.where(peaks[PEAK] > best[PEAK], peaks, best)
+        return best[PEAK], best[PEAK_SPEED]
 
     def level(self) -> float:
         rms = math.sqrt(np.median(self._mean_square))
@@ -244,9 +277,12 @@ class SlowSum:
 
     def gain_at(self, cell: float, speed_mps: float) -> float:
         """What the latest window is worth to a target at this place and speed."""
-        pool, middle = self._scales.pool, len(self._lanes.turned) // 2
+        pool, middle = self._scales.pool, len(self._turned) // 2
         row = min(max(middle + round(speed_mps / SPEED_STEP_MPS), 0), 2 * middle)
-        return _gain_at(self._references, self._seen, (cell - (pool - 1) / 2) / pool, row)
+        place, ratios = (cell - (pool - 1) / 2) / pool, self._speeds.ratios[row, self._inside]
+        nearest = range(max(math.floor(place), 0), min(math.floor(place) + 2, len(ratios)))
+        ratio = sum((1 - abs(place - each)) * float(ratios[each]) for each in nearest)
+        return min(math.log(1 - SHOWS + SHOWS * ratio), MOST_GAIN)
 
     def forget(self) -> None:
-        self._lanes.totals[:] = 0
+        self._speeds.totals[:] = 0

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...model.tail import CLUSTER, to_bins
+from ...numerics.jit import kernel, read_only
 from ...records.feature_words import in_words
-from .clutter_record import Admitted
+from .clutter_record import Admitted, Floats, Mask
 
 # A rate this many times too high or too low is what the cumulative sums look for.
 RATE_FACTOR = 2.5
@@ -58,6 +59,14 @@ class RateTest:
         return None
 
 
+@kernel
+def _count_above(values: Floats, clutter: Mask, medians: Floats, above: NDArray[np.int32]) -> None:
+    for cell in range(len(values)):
+        if clutter[cell]:
+            for column in range(len(above)):
+                above[column] += values[cell, column] > medians[column]
+
+
 class DriftTest:
     """The share of clutter above each feature's first median, now against before."""
 
@@ -67,24 +76,24 @@ class DriftTest:
         self._first: list[NDArray[np.float32]] = []
         self._medians: NDArray[np.float32] | None = None
         self._blocks: deque[NDArray] = deque(maxlen=SPAN_BLOCKS * (BASELINE_SPANS + 1))
-        self._above, self._windows, self._steps = np.zeros(len(names)), 0, 0
+        self._above, self._windows, self._steps = np.zeros(len(names), np.int32), 0, 0
 
-    def add(self, step: int, clutter: NDArray[np.float32]) -> Change | None:
-        """Take the features (cells, n) of one step's clutter."""
-        if not len(clutter):
+    def add(self, step: int, values: Floats, clutter: Mask) -> Change | None:
+        """Take the features (cells, n) of one step, and which cells are clutter."""
+        if not (windows := int(np.count_nonzero(clutter))):
             return None
         if self._medians is None:
-            self._first.append(clutter[:: len(clutter) // 256 + 1])
+            self._first.append(values[np.flatnonzero(clutter)[:: windows // 256 + 1]])
             if len(self._first) == 4 * self._block_steps:
                 self._medians, self._first = np.median(np.concatenate(self._first), 0), []
             return None
-        self._above += np.add.reduce(clutter > self._medians, 0, np.int32)
-        self._windows, self._steps = self._windows + len(clutter), self._steps + 1
+        _count_above(read_only(values), clutter, self._medians, self._above)
+        self._windows, self._steps = self._windows + windows, self._steps + 1
         if self._steps < self._block_steps:
             return None
         self._blocks.append(self._above / self._windows)
         cells = max(self._windows / self._steps / self._alike, 1)
-        self._above, self._windows, self._steps = np.zeros(len(self._names)), 0, 0
+        self._above, self._windows, self._steps = np.zeros_like(self._above), 0, 0
         # The test is over all of the baseline, so a long one is tested less often.
         every = 1 + len(self._blocks) // 200
         return self._test(step, cells) if step // self._block_steps % every == 0 else None

@@ -120,7 +120,7 @@ class FalseAlarmControl:
         calibration.observe(scores[usable & ~(screen.steady | strong)])
         clutter = usable & record.unbarred()
         self.crowding.add(evidence[clutter] > 0)
-        drift = self._changes.drift.add(step, features.values[clutter])
+        drift = self._changes.drift.add(step, features.values, clutter)
         change = change or drift
         admitted = record.push(Entry(features.values, scores, totals, regions, usable, alarms))
         self.measured.add(self.pfa, admitted)

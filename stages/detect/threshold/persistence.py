@@ -2,8 +2,8 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import maximum_filter1d
 
+from ...numerics.jit import kernel
 from .timing import Timing
 
 Mask = NDArray[np.bool_]
@@ -19,11 +19,22 @@ STEADY_MPS, STEADY_S, STEADY_SHARE = 0.024, 1.5, 0.8
 FINEST_BINS = 0.25
 
 
+@kernel
+def _widen(cells: Mask, margin: int, out: Mask) -> None:
+    marked = 0
+    for cell in range(len(cells)):
+        if cells[cell]:
+            stop = min(cell + margin + 1, len(cells))
+            for near in range(max(cell - margin, marked), stop):
+                out[near] = True
+            marked = stop
+
+
 def widened(cells: Mask, margin: int) -> Mask:
     """`cells`, dilated by `margin` either way."""
-    if not cells.any():
-        return cells
-    return maximum_filter1d(cells, 2 * margin + 1, mode="constant").view(bool)
+    out = np.zeros(len(cells), bool)
+    _widen(cells, margin, out)
+    return out
 
 
 class Steadiness:

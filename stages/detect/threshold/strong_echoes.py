@@ -1,7 +1,6 @@
 """Echoes so strong, coherent and lasting that they are targets whatever the sea has been."""
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d
 
 from .persistence import Mask, widened
 from .timing import Timing
@@ -15,6 +14,7 @@ class StrongEchoes:
 
     def __init__(self, cells: int, timing: Timing, guard: int) -> None:
         self._guard = guard
+        self._around = np.arange(-guard, guard + 1)
         self._proof_steps = max(timing.steps(PROOF_S), PROOF_STEPS)
         self._hold_steps = timing.quarantine
         self._running = np.zeros(cells, np.int64)
@@ -26,8 +26,10 @@ class StrongEchoes:
         """Of the cells that are `strong` in this window, returns those that are no burst."""
         self._step += 1
         if strong.any():
-            nearby = maximum_filter1d(self._running, 2 * self._guard + 1)
-            self._running = np.where(strong, nearby + 1, 0)
+            cells = strong.nonzero()[0]
+            nearby = self._running.take(cells[:, None] + self._around, mode="clip").max(1)
+            self._running[:] = 0
+            self._running[cells] = nearby + 1
             proven = strong & (self.cells | (self._running >= self._proof_steps))
             self._held_until[widened(proven, self._guard)] = self._step + self._hold_steps
         else:

@@ -39,7 +39,7 @@ def first_drift(shifts, cells=64, seed=0):
     rng, test = np.random.default_rng(seed), DriftTest(("still", "moving"), STEPS_A_SECOND, 2)
     for step, shift in enumerate(shifts):
         clutter = (rng.normal(size=(cells, 2)) + np.array([0, shift])).astype(np.float32)
-        if change := test.add(step, clutter):
+        if change := test.add(step, clutter, np.ones(cells, bool)):
             return step, change
     return None
 

@@ -51,16 +51,16 @@ class Lender:
     @property
     def has_room(self) -> bool:
         """For a message such as the last that had arrays."""
-        return not (self._is_lending and self._must_wait()) and self._link.has_room
+        return not self._must_wait() and self._link.has_room
 
     def send(self, message: Message) -> None:
         """Wait for room: this is the back-pressure."""
         places = self._places(message.arrays)
-        if message.arrays:
-            self._is_lending = bool(places)
         while self._must_wait() and places:
             self._link.waiting()
             time.sleep(RETRY_S)
+        if message.arrays:
+            self._is_lending = bool(places)
         if not self._taken or self._is_full:
             places = {}
         self._link.send(self._numbered(message, places))
@@ -94,7 +94,8 @@ class Lender:
             self._taken, self._moved_s = counters[TAKEN], time.monotonic()
         while self._lent and self._lent[0][0] < counters[OLDEST_HELD]:
             self._lent.popleft()
-        return self._taken > 0 and self._is_full and time.monotonic() - self._moved_s < STALLED_S
+        is_behind = self._is_lending and self._taken > 0 and self._is_full
+        return is_behind and time.monotonic() - self._moved_s < STALLED_S
 
 
 class Borrower:

@@ -16,7 +16,6 @@ from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
-from numpy.lib.array_utils import byte_bounds
 from numpy.typing import NDArray
 
 from ..wire import DataType
@@ -96,11 +95,11 @@ class Pool:
         return copy
 
     def place_of(self, array: NDArray[Any]) -> Place | None:
-        low, high = byte_bounds(array)
-        if not self._base <= low < high <= self._base + len(self._memory):
+        offset = array.ctypes.data - self._base
+        if not (array.size and 0 <= offset < len(self._memory)):
             return None
         dtype: Any = array.dtype.str
-        return Place(dtype, array.shape, array.ctypes.data - self._base, array.strides)
+        return Place(dtype, array.shape, offset, array.strides)
 
     def _empty(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any] | None:
         """In the first gap that is long enough, so that as little memory as may be is touched."""

@@ -1,9 +1,13 @@
 """Ingest of a recording."""
 
+import mmap
 import time
+
+import numpy as np
 
 from ...pipeline.stage import Wiring
 from ..records.messages import News, Tally
+from ..records.stream import Block
 from .formats import open_source
 from .live.feed import Pace, paced_block_pulses
 from .read_ahead import read_ahead, spare_threads
@@ -20,7 +24,7 @@ class ReplayStage(IngestStage):
         prf_hz, speed = self._recording.stream.prf_hz, task.source.speed
         paced = paced_block_pulses(prf_hz, speed) if speed else 0
         blocks = self._recording.blocks(task.block_pulses or paced)
-        self._blocks = read_ahead(blocks, self.shared, spare_threads())
+        self._blocks = read_ahead(blocks, self._copy, spare_threads())
         self._pace = Pace(prf_hz, speed)
         self._next = next(self._blocks, None)
         self._tally = Tally()
@@ -40,3 +44,12 @@ class ReplayStage(IngestStage):
         self.forward(block, header, time.time(), news, turns, shared)
         self._next = next(self._blocks, None)
         return 0
+
+    def _copy(self, block: Block) -> Block:
+        """Clips hold on to a mapped block, but seldom read it, so its pages are given back."""
+        shared, owner = self.shared(block), block.samples
+        while isinstance(owner, np.ndarray):
+            owner = owner.base
+        if isinstance(owner, mmap.mmap) and shared.samples is not block.samples:
+            owner.madvise(mmap.MADV_DONTNEED)
+        return shared

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....records.stream import Samples
-from ..frames import TINY, Floats, finite, median, power, quantile
+from ..frames import TINY, Floats, finite, mean_power, median, power, quantile
 
 # Sidelobes are expected at about this share of a cell's power, until the data says otherwise.
 SIDELOBE_PRIOR = 1e-3
@@ -83,7 +83,9 @@ def spectra_of(samples: Samples, frame: int) -> Spectra:
     """
     taper = _taper(len(samples), frame)
     bins = -(-len(samples) // frame) * frame
-    return Spectra(np.asarray(np.fft.fft(samples * taper[:, None], bins, 0), np.complex64), taper)
+    # With its default norm, NumPy transforms in double precision, at several times the cost.
+    values = np.fft.fft(samples * (bins * taper)[:, None], bins, 0, norm="forward")
+    return Spectra(np.asarray(values, np.complex64), taper)
 
 
 @lru_cache(KEPT_TAPERS)
@@ -102,7 +104,7 @@ def find_ship(
     away, so the ship grows until nothing strong is left beside it. `sea` is from an earlier fit.
     """
     values, cells = spectra.values, spectra.values.shape[1]
-    cell_power = power(values).mean(0)
+    cell_power = mean_power(values)
     core = hull(cell_power, seed.start + int(cell_power[seed].argmax()), gap)
     fit = None
     for _ in range(ROUNDS):
@@ -168,13 +170,15 @@ def tried(spectra: Spectra, fit: Fit) -> Trial:
     """
     ship, seen = fit.cells, spectra.values
     predicted = seen[:, ship.start : ship.stop] @ fit.weights
-    removed = power(seen) - power(seen - predicted)
+    seen_power = power(seen)
+    removed = seen_power - power(seen - predicted)
     trust = _each_bin(1 / fit.sea.astype(float), len(seen))
-    agreement = (trust * removed).sum(0) / ((trust * power(predicted)).sum(0) + TINY)
-    agreement = np.nan_to_num(np.clip(agreement, -1, 1), nan=-1)
-    share = level_beside(removed.sum(0) / (power(seen).sum(0) + TINY), ship)
-    trusted_share = (trust * removed).sum(0) / ((trust * power(seen)).sum(0) + TINY)
-    spectrum = power(seen[:, ship.start : ship.stop]).sum(1)
+    trusted = (trust * removed).sum(0)
+    agreement = trusted / ((trust * power(predicted)).sum(0) + TINY)
+    agreement = np.fmax(np.minimum(agreement, 1), -1)  # NaN becomes -1
+    share = level_beside(removed.sum(0) / (seen_power.sum(0) + TINY), ship)
+    trusted_share = trusted / ((trust * seen_power).sum(0) + TINY)
+    spectrum = seen_power[:, ship.start : ship.stop].sum(1)
     sea_bins = trust[:, 0] < trust.max() / CALM_SEA_LEVEL
     return Trial(
         float(min((side.mean() for side in _sides(agreement, ship)), default=-1)),
@@ -195,7 +199,7 @@ def widened(ship: range, margin: int, cells: int) -> range:
 def hull(cell_power: Floats, peak: int, gap: int) -> range:
     """The cells around `peak` that are too strong to be its sidelobes."""
     over_sidelobes = HULL_LEVEL * quantile(cell_power, 1 / 3)
-    level = np.clip(over_sidelobes, cell_power[peak] / HULL_LEVEL, cell_power[peak] / 2)
+    level = min(max(over_sidelobes, cell_power[peak] / HULL_LEVEL), cell_power[peak] / 2)
     ship = _grown(range(peak, peak + 1), cell_power > level, gap)
     return _with_neighbours(ship, cell_power > HULL_LEVEL * level_beside(cell_power, ship), gap)
 
@@ -243,17 +247,18 @@ def _sides(values: Floats, ship: range) -> list[Floats]:
 def _with_neighbours(ship: range, strong: NDArray[np.bool_], gap: int) -> range:
     """Only as far as one gap, or a dip in the sidelobes would let it swallow them all."""
     near = np.zeros_like(strong)
-    near[widened(ship, gap + 1, len(strong))] = True
+    reach = widened(ship, gap + 1, len(strong))
+    near[reach.start : reach.stop] = True
     return _grown(ship, strong & near, gap)
 
 
 def _grown(ship: range, strong: NDArray[np.bool_], gap: int) -> range:
     first, stop = ship.start, ship.stop
     while stop - first < MAX_SHIP_CELLS:
-        if len(farther := np.flatnonzero(strong[stop : stop + gap + 1])):
-            stop += int(farther[0]) + 1
-        elif len(nearer := np.flatnonzero(strong[max(first - gap - 1, 0) : first][::-1])):
-            first -= int(nearer[0]) + 1
+        if any(farther := strong[stop : stop + gap + 1].tolist()):
+            stop += farther.index(True) + 1
+        elif any(nearer := strong[max(first - gap - 1, 0) : first][::-1].tolist()):
+            first -= nearer.index(True) + 1
         else:
             break
     return range(first, stop)

@@ -1,5 +1,6 @@
 """One job shared among threads, for work that releases the interpreter's lock."""
 
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -19,18 +20,19 @@ class Threads:
     def __init__(self) -> None:
         self.count = 1
         self._pool: ThreadPoolExecutor | None = None
+        self._owner = 0
 
     def use(self, count: int) -> None:
-        """`count` includes the caller's thread. The others start when they are first needed."""
+        """`count` includes the caller's thread, which alone shares work out from then on."""
         self.count = count
+        self._owner = threading.get_ident()
         self._pool = ThreadPoolExecutor(count - 1) if count > 1 else None
 
-    def together(self, first: Callable[[], T], *others: Callable[[], T]) -> list[T]:
-        """The results of them all. None may depend on another, or itself share work out."""
-        if self._pool is None:
-            return [task() for task in (first, *others)]
-        started = [self._pool.submit(task) for task in others]
-        return [first(), *(each.result() for each in started)]
+    def start(self, task: Callable[[], T]) -> Callable[[], T]:
+        """Begin it beside the caller's own work. Call what is returned, once, for its result."""
+        if self._pool is None or threading.get_ident() != self._owner:
+            return task
+        return self._pool.submit(task).result
 
     def over(self, items: int, least: int, work: Callable[[slice], T]) -> list[T]:
         """The results of `work` on runs that cover the items in order, each `least` or longer."""
@@ -38,7 +40,9 @@ class Threads:
         if parts <= 1:
             return [work(slice(0, items))]
         edges = (items * part // parts for part in range(parts + 1))
-        return self.together(*(partial(work, slice(*ends)) for ends in pairwise(edges)))
+        first, *others = (slice(*ends) for ends in pairwise(edges))
+        started = [self.start(partial(work, part)) for part in others]
+        return [work(first), *(result() for result in started)]
 
 
 def spare_threads() -> int:

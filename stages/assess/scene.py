@@ -25,10 +25,10 @@ def difficulty(clutter: NDArray[Any], targets: NDArray[Any]) -> float:
 
 def ranked_features(clutter: NDArray[Any], targets: NDArray[Any]) -> list[int]:
     """Best first, by UFSER, which is not told which rows are which."""
-    from .ufser import UFSER
+    from .ranking import rank_features
 
     both = [thinned(rows, RANKED_ROWS) for rows in (clutter, targets)]
     # Ranks, because strong targets put some features many decades above the rest.
     values = np.concatenate(both)
     ranks = np.column_stack([np.searchsorted(np.sort(column), column) for column in values.T])
-    return UFSER().fit(ranks).ranking_.tolist()
+    return rank_features(ranks.astype(float)).order.tolist()

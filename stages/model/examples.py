@@ -32,6 +32,10 @@ class Patch(NamedTuple):
     clutter: NDArray[np.bool_]
     barred: NDArray[np.bool_] | None = None
 
+    def columns(self, kept: slice) -> "Patch":
+        barred = None if self.barred is None else self.barred[kept]
+        return Patch(self.samples[:, kept], self.clutter[kept], barred)
+
 
 class Examples(NamedTuple):
     """Features (windows, n) of clutter, and of that clutter with targets."""
@@ -128,10 +132,16 @@ def make_examples(
     return Examples(np.concatenate(clutter), np.concatenate(targets))
 
 
-def ship_echoes(
-    patch: Patch, extractor: Extractor, rng: np.random.Generator
-) -> tuple[NDArray[np.int64], NDArray[np.complexfloating]]:
-    """The columns of one strong ship in a patch that has clutter, and its echo in every column."""
+class Ship(NamedTuple):
+    """The columns of its `hull`, and its `echo` in those `near` enough to be their references."""
+
+    hull: NDArray[np.int64]
+    near: slice
+    echo: NDArray[np.complexfloating]
+
+
+def ship_echoes(patch: Patch, extractor: Extractor, rng: np.random.Generator) -> Ship:
+    """One strong ship, in a patch that has clutter."""
     (window, columns), group = patch.samples.shape, extractor.layout.group
     clutter = np.flatnonzero(patch.clutter)
     length = 1 if group else rng.integers(1, max(SHIP_SHARE * columns, 2))
@@ -141,9 +151,12 @@ def ship_echoes(
     response = rng.standard_normal((len(hull), columns, 2)) @ [1, 1j] / 2**0.5
     response *= 0 if group else 10 ** (rng.uniform(*SIDELOBE_DB) / 20)
     response[np.arange(len(hull)), hull] = 1
-    response *= _local_amplitude(patch, hull[:1], group) * 10 ** (rng.uniform(*SHIP_DB) / 20)
+    reach = columns if group else extractor.layout.reach
+    near = slice(max(bow - reach, 0), hull[-1] + 1 + reach)
+    sea = _local_amplitude(patch.columns(near), hull[:1] - near.start, group)
+    response *= sea * 10 ** (rng.uniform(*SHIP_DB) / 20)
     body = hull_echoes(len(hull), window, extractor.prf_hz, extractor.rf_ghz, rng)
-    return hull, body @ response
+    return Ship(hull, near, body @ response[:, near])
 
 
 def ship_examples(
@@ -152,9 +165,10 @@ def ship_examples(
     """Features of the cells of one strong ship, whose references hold its own range sidelobes."""
     if not patch.clutter.any():
         return np.empty((0, len(extractor.settings.names)), np.float32)
-    hull, echo = ship_echoes(patch, extractor, rng)
+    hull, near, echo = ship_echoes(patch, extractor, rng)
+    patch = patch.columns(near)
     mixed = (patch.samples + echo).astype(np.complex64)
-    found = extractor.compare(extractor.profile(mixed), hull, barred=patch.barred)
+    found = extractor.compare(extractor.profile(mixed), hull - near.start, barred=patch.barred)
     return found.values[found.live]
 
 

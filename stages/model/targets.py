@@ -50,7 +50,9 @@ def _tones(time_s: Floats, periods_s: Floats, rng: np.random.Generator) -> NDArr
 
 def _phasors(turns: NDArray[np.floating]) -> Samples:
     angle = (2 * np.pi * (turns - np.rint(turns))).astype(np.float32)
-    return np.stack([np.cos(angle), np.sin(angle)], -1).view(np.complex64)[..., 0]
+    phasors = np.empty(angle.shape, np.complex64)
+    phasors.real, phasors.imag = np.cos(angle), np.sin(angle)
+    return phasors
 
 
 def _ride(

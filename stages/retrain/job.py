@@ -7,6 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
+from ...pipeline.threads import threads
 from ..assess.scene import difficulty, ranked_features
 from ..features.extractor import Extractor
 from ..model.channels.examples import ExampleMaker, example_maker
@@ -86,6 +87,8 @@ def retrain(job: RetrainJob, settings: ModelSettings) -> RetrainOutcome:
     trainer = Trainer(settings.features, settings.training, coverage, job.pfa)
     base = job.model if settings.training.local_trees or job.model.channels else None
     ships = Examples(fit.clutter[:0], _ships(job.patches[:half], maker, rng))
+    unseen_ships = threads.start(lambda: _ships(job.patches[three_quarters:], maker, rng))
+    ranking = threads.start(lambda: ranked_features(*fit))
     candidate = trainer.train(joined([fit, ships]), control.clutter, "stream", base)
 
     rate = min(max(job.pfa, SEARCH_COUNT / len(check.clutter)), 0.1)
@@ -93,7 +96,7 @@ def retrain(job: RetrainJob, settings: ModelSettings) -> RetrainOutcome:
     alarms = int(np.sum(candidate.score(check.clutter) > candidate.threshold(rate)))
     measures: Measures = {
         "difficulty": difficulty(*fit),
-        "ranking": [job.model.names[column] for column in ranked_features(*fit)],
+        "ranking": [job.model.names[column] for column in ranking()],
         "check_windows": len(check.clutter),
         "check_rate": rate,
         "check_pfa": alarms / len(check.clutter),
@@ -109,7 +112,7 @@ def retrain(job: RetrainJob, settings: ModelSettings) -> RetrainOutcome:
     if poisson_interval(alarms, CLUSTER)[0] > RATE_TOLERANCE * rate * len(check.clutter):
         reason = f"the candidate's threshold for {rate:.2g} passed {measures['check_pfa']:.2g}"
         return RetrainOutcome(job.pulse, None, half, f"{reason} of unseen clutter", measures)
-    unseen = _ships(job.patches[three_quarters:], maker, rng)
+    unseen = unseen_ships()
     new, old = (
         _ships_found(model, unseen, control.clutter, job.pfa) for model in (candidate, job.model)
     )

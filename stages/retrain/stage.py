@@ -1,18 +1,35 @@
 """Retraining as a stage. It holds no state, so nothing is lost if it is."""
 
-import os
+import sys
 import time
+from importlib import import_module
+from typing import Any, cast
 
 from ...pipeline.errors import describe
+from ...pipeline.machine import give_way
 from ...pipeline.stage import HEALTH_S, Stage, Wiring
+from ...pipeline.threads import spare_threads, threads
 from ...pipeline.wire import Message
+from ..features.devices import warm_up
 from ..model.choice import ModelSettings
 from ..model.retraining import JobBody, OutcomeBody, RetrainOutcome, job_of
 from ..numerics.jit import first_compile
 from ..records.messages import Idle
 from .job import retrain
 
-NICENESS = 10
+
+def load_libraries() -> None:
+    """XGBoost would import scikit-learn, for an interface that training does not use.
+
+    That takes longer than a retraining, and 80 MB. It is hidden only in a stage's own process.
+    """
+    if "sklearn" not in sys.modules:
+        cast(Any, sys.modules)["sklearn"] = None
+        try:
+            import_module("xgboost")
+        finally:
+            del sys.modules["sklearn"]
+    import_module("..assess.ranking", __package__)
 
 
 class RetrainStage(Stage):
@@ -26,7 +43,12 @@ class RetrainStage(Stage):
         self._last: RetrainOutcome | None = None
         self.handle(JobBody, self._on_job)
         if self.live:
-            os.nice(NICENESS)  # the stream comes first
+            give_way()  # the stream comes first
+        else:
+            threads.use(spare_threads())
+        if threads.count > 1:  # on a spare core, before the replay has to wait for it
+            load_libraries()
+            warm_up()
 
     def tick(self) -> float:
         """From this, detect can tell that a job was lost."""
@@ -39,6 +61,7 @@ class RetrainStage(Stage):
         self.expect_long_work()
         if self._last is None or self._last.pulse != message.pulse:
             try:
+                load_libraries()
                 self._last = retrain(job_of(body, message), self._settings.for_stream(body.header))
             except Exception as error:  # detection goes on with the model it has
                 reason = f"retraining failed: {describe(error)}"

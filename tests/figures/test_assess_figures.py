@@ -4,9 +4,10 @@ import json
 
 import numpy as np
 import pytest
+from seastare.stages.assess.ranking import neighbour_graph
 from seastare.stages.assess.separability import measure_m
 from seastare.stages.assess.table import read_table
-from seastare.stages.assess.ufser import UFSER, neighbour_graph
+from seastare.stages.assess.ufser import UFSER
 from shapes import shapes
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score

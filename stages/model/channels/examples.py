@@ -133,9 +133,9 @@ class ChannelExamples:
         sea = self._clutter(patch)
         if not sea.in_use.any():
             return self._nothing
-        hull, echo = ship_echoes(sea.first, self._single, rng)
+        hull, near, echo = ship_echoes(sea.first, self._single, rng)
         mixed = sea.clean.window.copy()
-        mixed += echo * self._gains(sea, 1, rng).T[:, None]
+        mixed[:, :, near] += echo * self._gains(sea, 1, rng).T[:, None]
         with_ship = self._extractor.clean(mixed)
         found = self._leading(self._extractor.compare(mixed, hull, with_ship, patch.barred))
         return found.values[found.live]

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from scipy.spatial.distance import cdist
 from seastare.pipeline.errors import InputError
+from seastare.stages.assess import ranking
 from seastare.stages.assess.distances import distance_measures
 from seastare.stages.assess.grading import graded_test
 from seastare.stages.assess.layers import layer_report, pooled, separability_loss
@@ -16,7 +17,7 @@ from seastare.stages.assess.table import read_table
 from seastare.stages.assess.ufser import UFSER
 from seastare.tools import api
 from shapes import planted, shapes
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import ElasticNet, LogisticRegression
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import data, lines, simulated, summary
 
@@ -180,6 +181,24 @@ def test_bad_tables_get_one_message(tmp_path):
 @parametrize_with_checks([UFSER()])
 def test_ufser_is_a_scikit_learn_selector(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(300, 40), (30, 200)])
+def test_the_elastic_net_is_scikit_learns(rows, columns):
+    rng = np.random.default_rng(rows)
+    values = rng.normal(size=(rows, 4)) @ rng.normal(size=(4, columns)) / 3
+    values += rng.normal(0, 0.7, (rows, columns))
+    targets = values[:, :3] + rng.normal(size=(rows, 3))
+    theirs = ElasticNet(0.02, l1_ratio=0.6, fit_intercept=False, tol=1e-9, max_iter=100_000)
+    ours = ranking.elastic_net(values, targets, 0.02, 0.6)
+    np.testing.assert_allclose(ours.T, theirs.fit(values, targets).coef_, atol=2e-3)
+
+
+def test_both_searches_give_one_graph(monkeypatch):
+    values = np.random.default_rng(0).normal(size=(300, 9))
+    paired = ranking.neighbour_graph(values, 16).toarray()
+    monkeypatch.setattr(ranking, "PAIRED_ROWS", 0)
+    np.testing.assert_allclose(paired, ranking.neighbour_graph(values, 16).toarray(), atol=1e-9)
 
 
 @pytest.mark.parametrize(("rows", "apart"), [(250, 5), (3000, 3), (1000, 40)])

@@ -21,7 +21,7 @@ from seastare.stages.classify.settings import ClassifySettings, Hulls
 from seastare.stages.classify.ship.model import ShipModel, load_ship_model
 from seastare.stages.features.range_profile import CUT_CELLS
 from seastare.stages.records.results import TrackReport
-from seastare.stages.simulator.scenario import Radar
+from seastare.stages.simulator.radar import Radar
 
 RADAR = Radar(cell_spacing_m=1.0)
 # What a run gathers in about ten seconds.

@@ -24,7 +24,10 @@ from ..stages.retrain.job import InlineRetrainer
 from .notices import say
 
 Advance = Callable[[int], object]
-D, T, E = TypeVar("D"), TypeVar("T"), TypeVar("E")
+# The types of a detection, a track's report and an event.
+D = TypeVar("D")
+T = TypeVar("T")
+E = TypeVar("E")
 
 
 class RunResults(NamedTuple, Generic[D, T, E]):

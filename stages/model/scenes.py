@@ -10,8 +10,9 @@ from ..features.extractor import Extractor
 from ..features.windows import Windows
 from ..records.stream import Samples, Stream
 from ..records.window import Window
+from ..simulator.radar import Radar
 from ..simulator.run import simulate
-from ..simulator.scenario import Birds, Radar, Rain, Scenario, Sea
+from ..simulator.scenario import Birds, Rain, Scenario, Sea
 from .examples import Patch
 
 CELLS, WINDOWS = 32, 4

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .scenario import Radar
+from .radar import Radar
 from .speckle import range_response
 
 Floats = NDArray[np.float64]

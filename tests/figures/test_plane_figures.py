@@ -3,8 +3,9 @@
 import pytest
 from scipy import stats
 from seastare.stages.ingest.readers.simulated import simulated_recording
+from seastare.stages.simulator.radar import Radar
 from seastare.stages.simulator.scan.antenna import Antenna
-from seastare.stages.simulator.scenario import Radar, Scenario, load_scenario
+from seastare.stages.simulator.scenario import Scenario, load_scenario
 from seastare.stages.track.settings import TrackSettings
 from seastare.tools import api
 from seastare.tools.in_process import run_detector

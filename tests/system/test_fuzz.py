@@ -118,14 +118,15 @@ def test_damaged_tags_never_crash_the_aligner():
 
 
 def test_a_damaged_model_is_refused_or_scores(harbour, tmp_path):
-    good, rng, refused = (ROOT / "tests/stored/detector-v1.json").read_bytes(), random.Random(3), 0
+    good, rng = (ROOT / "tests/stored/detector-v1.json").read_bytes(), random.Random(3)
+    refusals = 0
     for _ in range(400):
         try:
             model = decode_model(mutated(good, rng))
             model.score(np.zeros((3, len(model.features.names)), np.float32))
         except InputError:
-            refused += 1
-    assert refused > 100
+            refusals += 1
+    assert refusals > 100
     (tmp_path / "cut.json").write_bytes(good[:-9])
     assert "damaged" in refused(
         "replay", harbour, "--out", tmp_path, "--model", tmp_path / "cut.json"

@@ -30,7 +30,7 @@ from seastare.stages.publish.files.results import read_lines
 from seastare.stages.records.messages import Inspect, Looks, LooksEnd
 from seastare.stages.records.results import Classification, TrackReport
 from seastare.stages.records.stream import Stream
-from seastare.stages.simulator.scenario import Radar
+from seastare.stages.simulator.radar import Radar
 from seastare.tools import api
 from seastare.tools.evaluate.against_truth import final_classes
 from support import (

@@ -6,7 +6,7 @@ from seastare.stages.classify.hrrp.scoring import evaluate
 from seastare.stages.classify.hrrp.simulated import simulated_profiles
 from seastare.stages.classify.ship.model import load_ship_model
 from seastare.stages.classify.ship.simulated import simulated_chips
-from seastare.stages.simulator.scenario import Radar
+from seastare.stages.simulator.radar import Radar
 from seastare.tools import api
 from seastare.tools.regress.golden import load_golden
 from support import ROOT, lines, seastare

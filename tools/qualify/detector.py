@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...stages.records.results import Detection, TrackReport
-from ...stages.simulator.scenario import Waveform
+from ...stages.simulator.radar import Waveform
 from .. import api
 from ..in_process import run_detector
 

@@ -15,8 +15,9 @@ from ...stages.records.results import TrackReport
 from ...stages.simulator.ais.sending import write_log
 from ...stages.simulator.ais.settings import Reception, Transponder
 from ...stages.simulator.ais.truth import lines_by_target
+from ...stages.simulator.radar import Radar
 from ...stages.simulator.scan.antenna import Antenna
-from ...stages.simulator.scenario import Radar, Scenario, Target, load_scenario
+from ...stages.simulator.scenario import Scenario, Target, load_scenario
 from ..in_process import run_detector
 from .bounds import Figure, Outcome, Reading
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from scipy import signal, stats
 
 from ...stages.records.truth import Presence
-from ...stages.simulator.scenario import Waveform
+from ...stages.simulator.radar import Waveform
 from .. import api
 from .bounds import Figure, Outcome, Reading
 from .detector import cold_start, compression_options

@@ -5,16 +5,8 @@ from functools import partial
 from msgspec.structs import replace
 
 from ...stages.records.stream import LIGHT_MPS
-from ...stages.simulator.scenario import (
-    Birds,
-    Radar,
-    Rain,
-    Receiver,
-    Scenario,
-    Target,
-    Waveform,
-    load_scenario,
-)
+from ...stages.simulator.radar import Radar, Receiver, Waveform
+from ...stages.simulator.scenario import Birds, Rain, Scenario, Target, load_scenario
 from . import measured
 from .bounds import Bound, Figure, Measured, Row, Seeded, Simulated
 from .channels import CHANNELS

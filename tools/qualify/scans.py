@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from ...stages.ingest.readers.simulated import simulated_recording
 from ...stages.records.stream import turn_deg
+from ...stages.simulator.radar import Radar
 from ...stages.simulator.run import truth_name, truth_of
 from ...stages.simulator.scan.antenna import Antenna
-from ...stages.simulator.scenario import Radar, Scenario, Sea, Target, load_scenario
+from ...stages.simulator.scenario import Scenario, Sea, Target, load_scenario
 from .. import api
 from ..evaluate.labels import Labels, label
 from ..evaluate.rates import blocks_of, rate

@@ -7,7 +7,8 @@ import numpy as np
 
 from ...stages.records.results import TrackReport
 from ...stages.records.truth import Presence
-from ...stages.simulator.scenario import Radar, Target
+from ...stages.simulator.radar import Radar
+from ...stages.simulator.scenario import Target
 from ..evaluate.against_truth import tracks_by_target
 from .detector import is_flagged_as_bird
 

@@ -8,7 +8,7 @@ from scipy import fft, ndimage
 from ...features.pulse_history import DWELL_CELLS, DWELL_S
 from ...features.range_profile import range_profile
 from ...records.stream import Samples
-from ...simulator.scenario import Radar
+from ...simulator.radar import Radar
 from ...simulator.vessels import Vessel
 from ..settings import Hulls
 from ..ship.isar import BAND_HZ, aligned, form_image

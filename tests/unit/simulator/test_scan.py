@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 from seastare.pipeline.errors import InputError
 from seastare.stages.ingest.readers.simulated import simulated_recording
+from seastare.stages.simulator.radar import Radar
 from seastare.stages.simulator.run import truth_of
 from seastare.stages.simulator.scan.antenna import Antenna
 from seastare.stages.simulator.scan.motion import path_of
-from seastare.stages.simulator.scenario import Radar, Target, make_scenario
+from seastare.stages.simulator.scenario import Target, make_scenario
 
 
 def scenario(antenna, seconds=4, **more):

@@ -196,7 +196,7 @@ def _predict(arguments: argparse.Namespace) -> None:
 
 def _simulate(arguments: argparse.Namespace) -> None:
     from ....stages.classify.ship.simulated import simulated_chips
-    from ....stages.simulator.scenario import Radar
+    from ....stages.simulator.radar import Radar
     from ....stages.simulator.vessels import ALL_DESIGNS, DESIGNS
 
     folder = arguments.folder

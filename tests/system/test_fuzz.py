@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 import pytest
 import zmq
+from commands import refused
 from hypothesis import given
 from hypothesis import strategies as st
 from ipix_files import write_ipix
@@ -173,14 +174,14 @@ def test_a_damaged_text_file_is_read_or_refused(tmp_path, name, text, read):
 
 def test_a_damaged_ipix_file_is_read_or_refused(tmp_path):
     write_ipix(tmp_path / "good.cdf", {"hh": noise(64, 4), "hv": noise(64, 4, 1)})
-    good, rng, refused = (tmp_path / "good.cdf").read_bytes(), random.Random(5), 0
+    good, rng, refusals = (tmp_path / "good.cdf").read_bytes(), random.Random(5), 0
     for _ in range(300):
         (tmp_path / "bad.cdf").write_bytes(mutated(good[:900], rng) + good[900:])
         try:
             read_recording(tmp_path / "bad.cdf")
         except InputError:
-            refused += 1
-    assert 50 < refused < 300
+            refusals += 1
+    assert 50 < refusals < 300
 
 
 @given(st.sampled_from(["pfa", "mask", "zone", "ack", "retrain", "x"]), st.text(max_size=12))

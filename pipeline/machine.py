@@ -1,5 +1,6 @@
 """What this machine gives a process."""
 
+import ctypes
 import os
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +13,12 @@ def cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def release_free_memory() -> None:
+    """The GNU C library keeps what has been freed, unless it is asked to give it back."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 def give_way() -> None:

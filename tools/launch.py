@@ -3,6 +3,7 @@
 import math
 import uuid
 from contextlib import ExitStack
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Self
 
@@ -75,6 +76,18 @@ def _save_tracks(folder: Path) -> None:
         _tracks_file(folder).write(tracks_geojson(history, -math.inf, math.inf))
 
 
+def _load_for_forks(names: list[str]) -> None:
+    """What several stages need is loaded once, and they share its memory."""
+    from ..stages.features.devices import warm_up
+    from ..stages.numerics.cached import load_if_cached
+    from ..stages.numerics.jit import load_compiler
+
+    load_compiler()
+    if len(names) > 1:
+        import_module("..stages.detect.stage", __package__)  # retrain and publish use much of it
+        load_if_cached(warm_up)
+
+
 class Stages:
     """Some of a run's stages under one supervisor, started on entry and gone on exit.
 
@@ -96,9 +109,7 @@ class Stages:
         with ExitStack() as stack:
             folder, live = self._make_folder(stack), self.task.source.live
             if self._fork:
-                from ..stages.numerics.jit import load_compiler
-
-                load_compiler()
+                _load_for_forks(self._names)
             self.supervisor = Supervisor(
                 "seastare.stages",
                 self._names,

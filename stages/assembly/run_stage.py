@@ -7,6 +7,7 @@ import msgspec
 from ...pipeline.errors import InputError
 from ...pipeline.keys import Keys
 from ...pipeline.links import Links
+from ...pipeline.machine import release_free_memory
 from ...pipeline.stage import Parent, Stage, Wiring
 from ..ingest.formats import recorded_run
 from .task import Task
@@ -17,7 +18,9 @@ def run_stage(name: str, task: Task, parent: Parent) -> None:
     folder, live = task.settings.run.keys, task.source.live
     keys = Keys(folder, name) if folder else None
     with Links(task.run or uuid.uuid4().hex, keys, live) as links:
-        make_stage(Wiring(name, task.endpoints, links, parent, live), task).run()
+        stage = make_stage(Wiring(name, task.endpoints, links, parent, live), task)
+        release_free_memory()
+        stage.run()
 
 
 def make_stage(wiring: Wiring, task: Task) -> Stage:
@@ -43,8 +46,6 @@ def make_stage(wiring: Wiring, task: Task) -> Stage:
 
 
 def _ingest(wiring: Wiring, task: Task) -> Stage:
-    from ..ingest.live.stage import LiveStage
-    from ..ingest.replay import ReplayStage
     from ..ingest.stage import IngestTask
 
     settings = task.settings
@@ -61,7 +62,13 @@ def _ingest(wiring: Wiring, task: Task) -> Stage:
         records=bool(settings.output.record),
         keeps_clips=bool(settings.output.history_mb and settings.output.clips_mb),
     )
-    return LiveStage(wiring, own) if wiring.live else ReplayStage(wiring, own)
+    if wiring.live:
+        from ..ingest.live.stage import LiveStage
+
+        return LiveStage(wiring, own)
+    from ..ingest.replay import ReplayStage
+
+    return ReplayStage(wiring, own)
 
 
 def _features(wiring: Wiring, task: Task) -> Stage:

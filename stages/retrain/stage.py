@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import Any, cast
 
 from ...pipeline.errors import describe
-from ...pipeline.machine import give_way
+from ...pipeline.machine import give_way, release_free_memory
 from ...pipeline.stage import HEALTH_S, Stage, Wiring
 from ...pipeline.threads import spare_threads, threads
 from ...pipeline.wire import Message
@@ -67,3 +67,4 @@ class RetrainStage(Stage):
                 reason = f"retraining failed: {describe(error)}"
                 self._last = RetrainOutcome(message.pulse, None, 0, reason, {})
         self._detect.send(Message.of(OutcomeBody.of(self._last), message.pulse))
+        release_free_memory()

@@ -48,6 +48,6 @@ def main(arguments: argparse.Namespace) -> None:
         )
     if name == "publish":
         check_folder(task.publishing)
-    with Stages(task, [name]) as stage:
+    with Stages(task, [name], fork=True) as stage:
         if summary := stage.wait():
             say(summary_text(summary))

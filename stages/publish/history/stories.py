@@ -17,6 +17,8 @@ RECENT_WINDOWS = 40
 MAX_ANSWERS, MAX_CONFIRMATIONS = 24, 1024
 # A trail gains a point once its track has moved a cell or AIS has decided, and at least this often.
 TRAIL_S = 20.0
+# So many points may wait for room on the disk. Past that the oldest are lost.
+MAX_WAITING_POINTS = 50_000
 # Ended tracks are kept this many deep, since a classifier's answer comes after the report.
 LATE_TRACKS = 64
 # AIS may change these between one plot and the next.
@@ -65,7 +67,7 @@ class Stories:
         self._open: dict[int, _Followed] = {}
         self._ended: deque[Story] = deque(maxlen=LATE_TRACKS)
         self.changed: dict[int, Story] = {}
-        self.points: list[tuple[int, TrailPoint]] = []
+        self.points: deque[tuple[int, TrailPoint]] = deque(maxlen=MAX_WAITING_POINTS)
         self.confirmations: deque[TrackReport] = deque(maxlen=MAX_CONFIRMATIONS)
 
     def carry_on(self, stories: Iterable[Story]) -> None:

@@ -102,7 +102,8 @@ def _quickly() -> Iterator[None]:
 
 def kernel(function: F) -> F:
     """Compile `function` when it is first called, and keep the result if the cache is writable."""
-    dispatcher: Any = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    options: Any = {"nogil": True, "no_cfunc_wrapper": True}
+    dispatcher: Any = numba.njit(error_model="numpy", **options)(function)
     dispatcher.compile = _quickly()(dispatcher.compile)
     if Locator.from_function(function, function.__code__.co_filename):
         settings = cast(Any, config)
@@ -115,16 +116,25 @@ def kernel(function: F) -> F:
     return dispatcher
 
 
-def helper(function: F) -> F:
-    """Compile `function` as a part of the kernels that call it. It cannot allocate arrays."""
+def _helper(function: F, forceinline: bool) -> F:
     options: Any = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    dispatcher: Any = numba.njit(error_model="numpy", **options)(function)
+    dispatcher: Any = numba.njit(error_model="numpy", forceinline=forceinline, **options)(function)
     typed_call = dispatcher.get_call_template
     # Or it would be compiled again for each constant that it is passed.
     dispatcher.get_call_template = lambda kinds, named: typed_call(
         tuple(map(types.unliteral, kinds)), named
     )
     return dispatcher
+
+
+def helper(function: F) -> F:
+    """Compile `function` as a part of the kernels that call it. It cannot allocate arrays."""
+    return _helper(function, forceinline=False)
+
+
+def inlined(function: F) -> F:
+    """A helper that is copied into each caller, to keep values in registers or fold constants."""
+    return _helper(function, forceinline=True)
 
 
 def _log(text: str) -> None:

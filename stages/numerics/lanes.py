@@ -154,18 +154,21 @@ def _multiply(builder: Any, left: list[Any], right: list[Any]) -> list[Any]:
 def _register(
     operations: tuple[Any, ...], emit: Callable[..., list[Any]], accepts: Callable[..., bool]
 ) -> None:
-    @_intrinsic
-    def apply(_: Any, left: Any, right: Any) -> Any:
-        return _lanewise(_widest(left, right), (left, right), emit)
-
-    def choose(left: Any, right: Any) -> Any:
+    def result(left: Any, right: Any) -> Any:
         lanes = isinstance(left, LanesType) or isinstance(right, LanesType)
         if lanes and accepts(_is_complex(left), _is_complex(right)):
-            return lambda left, right: apply(left, right)
+            return _widest(left, right)
         return None
 
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        _, code = _lanewise(signature.return_type, signature.args, emit)
+        return code(context, builder, signature, values)
+
+    operands = (LanesType, LanesType), (LanesType, types.Number), (types.Number, LanesType)
     for operation in operations:
-        extending.overload(operation, strict=False)(choose)
+        extending.type_callable(operation)(lambda context: result)
+        for kinds in operands:
+            extending.lower_builtin(operation, *kinds)(generate)
 
 
 _register((operator.add, operator.iadd), _each("fadd"), operator.eq)
@@ -188,6 +191,10 @@ def _unsigned(builder: Any, value: Any) -> Any:
     return builder.bitcast(bits, value.type)
 
 
+def _power(builder: Any, parts: list[Any]) -> list[Any]:
+    return [builder.fadd(*_each("fmul")(builder, parts, parts), flags=_FUSE)]
+
+
 def _unary(result: Any, emit: Callable[..., list[Any]]) -> Callable[..., Any]:
     return _intrinsic(lambda _, value: _lanewise(result or _widest(value), (value,), emit))
 
@@ -197,6 +204,7 @@ real = _unary(_REAL, lambda builder, parts: parts[:1])
 imag = _unary(_REAL, lambda builder, parts: parts[1:])
 conjugate = _unary(_COMPLEX, lambda builder, parts: [parts[0], _negated(builder, parts[1])])
 times_i = _unary(_COMPLEX, lambda builder, parts: [_negated(builder, parts[1]), parts[0]])
+power = _unary(_REAL, _power)
 sqrt = _unary(_REAL, lambda builder, parts: [_call(builder, "sqrt", *parts)])
 absolute = _unary(_REAL, lambda builder, parts: [_unsigned(builder, *parts)])
 floor = _unary(_REAL, lambda builder, parts: [_call(builder, "floor", *parts)])
@@ -207,15 +215,36 @@ def pair(_: Any, re: Any, im: Any) -> Any:
     return _lanewise(_COMPLEX, (re, im), lambda builder, re, im: re + im)
 
 
+def _select(builder: Any, left: Any, right: Any, then: Any, otherwise: Any) -> list[Any]:
+    greater = builder.fcmp_ordered(">", *left, *right)
+    return [builder.select(greater, *both) for both in zip(then, otherwise, strict=True)]
+
+
 @_intrinsic
 def if_greater(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
     """`then` in the lanes where left > right, else `otherwise`."""
+    return _lanewise(_widest(then), (left, right, then, otherwise), _select)
 
-    def emit(builder: Any, left: Any, right: Any, then: Any, otherwise: Any) -> list[Any]:
-        greater = builder.fcmp_ordered(">", *left, *right)
-        return [builder.select(greater, *both) for both in zip(then, otherwise, strict=True)]
 
-    return _lanewise(_widest(then), (left, right, then, otherwise), emit)
+@_intrinsic
+def add_scaled(_: Any, base: Any, value: Any, scale: Any) -> Any:
+    """base + value * scale, for a real `scale`, as one instruction even if the product recurs."""
+
+    def emit(builder: Any, base: Any, value: Any, scale: Any) -> list[Any]:
+        pairs = zip(base, value, strict=True)
+        return [_call(builder, "fmuladd", part, *scale, start) for start, part in pairs]
+
+    return _lanewise(_widest(base), (base, value, scale), emit)
+
+
+@_intrinsic
+def maximum(_: Any, left: Any, right: Any) -> Any:
+    return _lanewise(_REAL, (left, right), lambda builder, a, b: _select(builder, a, b, a, b))
+
+
+@_intrinsic
+def minimum(_: Any, left: Any, right: Any) -> Any:
+    return _lanewise(_REAL, (left, right), lambda builder, a, b: _select(builder, b, a, a, b))
 
 
 @_intrinsic
@@ -338,6 +367,21 @@ def transpose(_: Any, source: Any, first: Any, out: Any, out_first: Any, out_ste
 
 
 @_intrinsic
+def prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """Begin to bring a flat `offset` into a CPU's cache. It may lie outside the array."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        if _width(builder) == LANES:
+            address = _address(context, builder, array, values[0], values[1], ir.IntType(8))
+            reading, second_level, of_data = _INT(0), _INT(2), _INT(1)
+            _llvm(
+                builder, "llvm.prefetch.p0", ir.VoidType(), address, reading, second_level, of_data
+            )
+
+    return types.none(array, types.intp), generate
+
+
+@_intrinsic
 def share_lanes(_: Any) -> Any:
     """Goes between writing a row and reading it across its lanes, and before writing it again."""
 
@@ -358,21 +402,6 @@ def leads_lanes(_: Any) -> Any:
         return builder.icmp_signed("==", _own_lane(builder), _INT(0))
 
     return types.boolean(), generate
-
-
-@helper
-def maximum(left: Real, right: Real) -> Real:
-    return if_greater(left, right, left, right)
-
-
-@helper
-def minimum(left: Real, right: Real) -> Real:
-    return if_greater(right, left, left, right)
-
-
-@helper
-def power(value: Complex) -> Real:
-    return real(value) * real(value) + imag(value) * imag(value)
 
 
 @helper

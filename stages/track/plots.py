@@ -89,7 +89,7 @@ def _outline(
         weight = np.exp(log_power[cell] - log_power[loudest])
         moment += cell * weight
         total += weight
-    return moment / total, 1
+    return moment / float(total), 1
 
 
 def _hull(seed: int, echoes: Echoes, scales: Scales) -> tuple[NDArray[np.int64], int]:

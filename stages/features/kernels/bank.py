@@ -12,12 +12,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...numerics.jit import helper, kernel
-from ...numerics.lanes import LANES, Rows, get, if_greater, maximum, put, rows, share_lanes, spread
+from ...numerics.lanes import (
+    LANES,
+    Rows,
+    get,
+    if_greater,
+    maximum,
+    prefetch,
+    put,
+    rows,
+    share_lanes,
+    spread,
+)
 from ..settings import CHIRP_NAMES, LASTING_NAMES, LINE_NAMES, PAPER_NAMES, PEAK_NAMES, SEA_NAMES
 from . import columns as col
 from . import constants as c
 from .constants import FLOOR
-from .references import reference_count
+from .references import AHEAD_CELLS, reference_count
 from .relative import Columns, nearest_step, wrapped
 from .scales import Scales
 
@@ -69,6 +80,7 @@ def _average(
     inverses = spread(0)
     for row in range(len(around)):
         total = spread(0)
+        prefetch(others, ((near[0] + AHEAD_CELLS) * parts + first + row) * LANES)
         for rank in range(len(near)):
             total += get(others, near[rank] * parts + first + row) * gains[rank]
         mean = total * (1 / len(near)) + FLOOR
@@ -122,10 +134,10 @@ def _peak(contrasts: Rows, around: Rows, highest: float, spare: Rows) -> int:
     put(spare, 0, best)
     put(spare, 1, best_row)
     share_lanes()
-    winner = 0
+    winner, most = 0, spare[0, 0]
     for lane in range(LANES):
-        if spare[0, lane] > spare[0, winner]:
-            winner = lane
+        if spare[0, lane] > most:
+            winner, most = lane, spare[0, lane]
     return int(spare[1, winner]) * LANES + winner
 
 

@@ -5,10 +5,11 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from ...numerics.jit import helper
-from ...numerics.lanes import Rows, get, put, spread, times_i
+from ...numerics.jit import helper, inlined
+from ...numerics.lanes import Complex, Rows, add_scaled, get, put, spread, times_i
 
 ODD_RADICES = (3, 5, 7)
+_HALF_ROOT = math.sqrt(0.5)
 
 
 def power_of_two(count: int) -> int:
@@ -24,6 +25,57 @@ def fast_size(count: int) -> int:
     return size
 
 
+def twiddles_64() -> NDArray[np.complex64]:
+    """What `fft_64` turns its rows by, between its two passes."""
+    steps = np.arange(8)
+    return np.exp(-2j * np.pi * np.outer(steps, steps) / 64).astype(np.complex64).ravel()
+
+
+@inlined
+def _four_points(a: Complex, b: Complex, c: Complex, d: Complex) -> tuple[Complex, ...]:
+    turned = times_i(b - d)
+    return a + c + (b + d), a - c - turned, a + c - (b + d), a - c + turned
+
+
+@inlined
+def _alternate_rows(source: Rows, weights: NDArray, row: int) -> tuple[Complex, ...]:
+    """The transform of four weighted rows that lie 16 apart."""
+    return _four_points(
+        get(source, row) * weights[row],
+        get(source, row + 16) * weights[row + 16],
+        get(source, row + 32) * weights[row + 32],
+        get(source, row + 48) * weights[row + 48],
+    )
+
+
+@inlined
+def _radix_8(source: Rows, weights: NDArray, out: Rows, group_step: int, step: int) -> None:
+    """Eight transforms of eight weighted rows each, with their bins `step` rows apart in `out`."""
+    for group in range(8):
+        even = _alternate_rows(source, weights, group)
+        odd = _alternate_rows(source, weights, group + 8)
+        first, second, third = odd[1] - times_i(odd[1]), times_i(odd[2]), odd[3] + times_i(odd[3])
+        to = group * group_step
+        put(out, to, even[0] + odd[0])
+        put(out, to + step, add_scaled(even[1], first, _HALF_ROOT))
+        put(out, to + 2 * step, even[2] - second)
+        put(out, to + 3 * step, add_scaled(even[3], third, -_HALF_ROOT))
+        put(out, to + 4 * step, even[0] - odd[0])
+        put(out, to + 5 * step, add_scaled(even[1], first, -_HALF_ROOT))
+        put(out, to + 6 * step, even[2] + second)
+        put(out, to + 7 * step, add_scaled(even[3], third, _HALF_ROOT))
+
+
+@helper
+def fft_64(source: Rows, weights: NDArray, out: Rows, spare: Rows, twiddles: NDArray) -> None:
+    """Transform 64 rows, each times its weight, in two passes. `out` may be `source`.
+
+    Most of a cell's transforms are of this size. `twiddles` are `twiddles_64`.
+    """
+    _radix_8(source, weights, spare, 8, 1)
+    _radix_8(spare, twiddles, out, 1, 8)
+
+
 @helper
 def _radix_4(source: Rows, out: Rows, span: int, stride: int, twiddles: NDArray) -> None:
     quarter, turn = span * stride, len(twiddles) // (4 * span)
@@ -33,16 +85,14 @@ def _radix_4(source: Rows, out: Rows, span: int, stride: int, twiddles: NDArray)
         for row in range(group * stride, (group + 1) * stride):
             a, b = get(source, row), get(source, row + quarter)
             c, d = get(source, row + 2 * quarter), get(source, row + 3 * quarter)
-            to, turned = row + 3 * group * stride, times_i(b - d)
+            a, b, c, d = _four_points(a, b, c, d)
             if group:
-                put(out, to + stride, (a - c - turned) * first)
-                put(out, to + 2 * stride, (a + c - (b + d)) * second)
-                put(out, to + 3 * stride, (a - c + turned) * third)
-            else:
-                put(out, to + stride, a - c - turned)
-                put(out, to + 2 * stride, a + c - (b + d))
-                put(out, to + 3 * stride, a - c + turned)
-            put(out, to, a + c + (b + d))
+                b, c, d = b * first, c * second, d * third
+            to = row + 3 * group * stride
+            put(out, to, a)
+            put(out, to + stride, b)
+            put(out, to + 2 * stride, c)
+            put(out, to + 3 * stride, d)
 
 
 @helper

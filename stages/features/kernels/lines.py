@@ -4,6 +4,8 @@ Sea clutter decorrelates in some 10 ms; a rigid target stays coherent for the wh
 Two lines are described: the best near zero Doppler, where floaters are, and the best elsewhere.
 """
 
+from numpy.typing import NDArray
+
 from ...numerics.jit import helper
 from ...numerics.lanes import (
     Complex,
@@ -32,7 +34,7 @@ from .fft import fft
 from .plan import Plan
 from .scratch import Scratch
 from .search import search, search_halves, signed
-from .whitening import add_to_profile, keep_spectra, level_in_time, whiten
+from .whitening import add_to_profile, around, band_fft, keep_spectra, level_in_time, whiten
 
 
 @helper
@@ -66,55 +68,67 @@ def _ridge(plan: Plan, work: Scratch) -> Real:
 
 
 @helper
-def _demodulate(
-    middle: Real, offset: Real, sweep: Real, bend: Real, plan: Plan, work: Scratch
-) -> None:
+def _turn(offset: Real, sweep: Real, bend: Real, shapes: NDArray, row: int) -> Complex:
+    """What takes a line's phase out of one sample."""
+    return phasor(0 - offset * shapes[0, row] - sweep * shapes[1, row] - bend * shapes[2, row])
+
+
+@helper
+def _take_bands(middle: Real, first: int, stop: int, plan: Plan, work: Scratch) -> None:
+    """Fill `band`, `unweighted` and `raw` with each lane's own band, of those just searched."""
+    for row in range(BAND):
+        whitened, level = spread(0j), spread(0)
+        for index in range(first, stop):
+            source = around(plan.bands[index] + signed(row), plan.segment_size)
+            apart = absolute(middle - plan.bands[index])
+            whitened = if_greater(apart, 0, whitened, get(work.spectrum, source))
+            level = if_greater(apart, 0, level, get(work.level, source))
+        put(work.fft_data, -row & (BAND - 1), whitened)
+        put(work.raw, -row & (BAND - 1), whitened * level)
+    if stop - first > 1:  # or the search has left the other two
+        level_in_time(plan, work)
+    band_fft(work.raw, plan.no_weights, work.raw, plan, work)
+
+
+@helper
+def _demodulate(offset: Real, sweep: Real, bend: Real, plan: Plan, work: Scratch) -> None:
     """Bring each lane's line to zero frequency, and sum it into the three sets of `pieces`.
 
-    Leaves the whitened band in `band`, and the raw band's spectrum, with the line in bin 0,
-    in `fft_data`.
+    Leaves the raw band's spectrum, with the line in bin 0, in `raw`.
     """
-    for row in range(BAND):
-        put(
-            work.fft_data,
-            -row & (BAND - 1),
-            gather(work.spectrum, _bin(middle + signed(row), plan)),
-        )
-    level_in_time(plan, work)
-    for row in range(BAND):
-        put(work.unweighted, row, get(work.fft_data, row))
-    for row in range(BAND):
-        at = _bin(middle + signed(row), plan)
-        put(work.fft_data, -row & (BAND - 1), gather(work.spectrum, at) * gather(work.level, at))
-    fft(work.fft_data, work.fft_spare, BAND, plan.twiddles)
-    for row in range(len(work.pieces)):
-        put(work.pieces, row, 0j)
-    for row in range(BAND):
-        piece, shapes = row // (BAND // PIECES), plan.shapes
-        turn = phasor(0 - offset * shapes[0, row] - sweep * shapes[1, row] - bend * shapes[2, row])
-        sample = get(work.fft_data, row) * turn * (1 / BAND)
-        put(work.fft_data, row, sample)
-        put(work.pieces, piece, get(work.pieces, piece) + get(work.band, row) * turn)
-        put(work.pieces, RAW + piece, get(work.pieces, RAW + piece) + sample)
-        unweighted = get(work.unweighted, row) * turn
-        put(work.pieces, UNWEIGHTED + piece, get(work.pieces, UNWEIGHTED + piece) + unweighted)
-    fft(work.fft_data, work.fft_spare, BAND, plan.twiddles)
+    for piece in range(PIECES):
+        whitened, raw, unweighted = spread(0j), spread(0j), spread(0j)
+        for row in range(piece * (BAND // PIECES), (piece + 1) * (BAND // PIECES)):
+            turn = _turn(offset, sweep, bend, plan.shapes, row)
+            sample = get(work.raw, row) * turn * (1 / BAND)
+            put(work.raw, row, sample)
+            whitened += get(work.band, row) * turn
+            raw += sample
+            unweighted += get(work.unweighted, row) * turn
+        put(work.pieces, piece, whitened)
+        put(work.pieces, RAW + piece, raw)
+        put(work.pieces, UNWEIGHTED + piece, unweighted)
+    band_fft(work.raw, plan.no_weights, work.raw, plan, work)
 
 
 @helper
 def _refine(plan: Plan, work: Scratch) -> Complex:
     """Turn `pieces` by the template that adds the whitened ones up best, and return that sum."""
     best, total = spread(-1), spread(0j)
-    for template in plan.refinements:
+    offset, sweep, bend = spread(0), spread(0), spread(0)
+    for template in range(len(plan.refinements)):
         value = spread(0j)
         for piece in range(PIECES):
-            value += get(work.pieces, piece) * template[piece]
-        for piece in range(PIECES):
-            kept = if_greater(power(value), best, template[piece], get(work.band, piece))
-            put(work.band, piece, kept)
-        total, best = if_greater(power(value), best, value, total), maximum(power(value), best)
-    for row in range(len(work.pieces)):
-        put(work.pieces, row, get(work.pieces, row) * get(work.band, row % PIECES))
+            value += get(work.pieces, piece) * plan.refinements[template, piece]
+        gain = power(value)
+        offset = if_greater(gain, best, plan.nudges[template, 0], offset)
+        sweep = if_greater(gain, best, plan.nudges[template, 1], sweep)
+        bend = if_greater(gain, best, plan.nudges[template, 2], bend)
+        total, best = if_greater(gain, best, value, total), maximum(gain, best)
+    for piece in range(PIECES):
+        turn = _turn(offset, sweep, bend, plan.piece_shapes, piece)
+        for row in range(piece, len(work.pieces), PIECES):
+            put(work.pieces, row, get(work.pieces, row) * turn)
     return total
 
 
@@ -137,8 +151,9 @@ def _describe(
     middle, offset, sweep, bend, evidence = search(first, stop, plan, work)
     if not first and plan.version > 1:
         search_halves(plan, work)
-    _demodulate(middle, offset, sweep, bend, plan, work)
-    above, below = _sides(work.fft_data)
+    _take_bands(middle, first, stop, plan, work)
+    _demodulate(offset, sweep, bend, plan, work)
+    above, below = _sides(work.raw)
     if plan.version == 1:
         evidence = _ridge(plan, work)
     total = _refine(plan, work)

@@ -9,7 +9,7 @@ from ..settings import FeatureSettings
 from . import columns as col
 from . import constants as c
 from .constants import BAND, CORE, KAISER_BETA, LAGS, PIECES, TIME_TAPS
-from .fft import power_of_two
+from .fft import power_of_two, twiddles_64
 from .scales import Scales
 
 # Filters narrower than this lie within the leakage of the sea, unless a Hann taper keeps it out.
@@ -27,6 +27,8 @@ class Plan(NamedTuple):
     size: int  # those, zero-padded to a power of two
     surround: NDArray[np.int64]  # bins from the Doppler peak
     twiddles: NDArray[np.complex64]
+    band_twiddles: NDArray[np.complex64]
+    no_weights: NDArray[np.complex64]  # BAND ones
     centres: NDArray[np.int64]  # of time slices
     frequencies: int
     points: int
@@ -54,6 +56,8 @@ class Plan(NamedTuple):
     envelopes: NDArray[np.float32]  # (3, PIECES): level, tilted and bowed, and orthonormal
     frame_taper: NDArray[np.float32]
     refinements: NDArray[np.complex64]  # (templates, PIECES)
+    nudges: NDArray[np.float32]  # (templates, 3): the offset, sweep and bend of each
+    piece_shapes: NDArray[np.float32]  # (3, PIECES), as `shapes`
 
 
 def _surround(span_hz: tuple[float, float], size: int, rate_hz: float) -> NDArray[np.int64]:
@@ -133,10 +137,10 @@ def _envelopes() -> NDArray[np.float32]:
     return (shapes / np.linalg.norm(shapes, axis=1, keepdims=True)).astype(np.float32)
 
 
-def _refinements() -> NDArray[np.complex64]:
+def _nudges() -> NDArray[np.float64]:
     """Small changes of offset, sweep and bend around a line found on the coarse grid."""
     grid = np.meshgrid([-1 / 3, 0, 1 / 3], [-2, 0, 2], [-0.6, -0.3, 0, 0.3, 0.6])
-    return np.exp(-2j * np.pi * np.reshape(grid, (3, -1)).T @ _shapes(PIECES)).astype("c8")
+    return np.column_stack([axis.ravel() for axis in grid])
 
 
 def _bands(size: int, slow_bins: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
@@ -174,6 +178,8 @@ def make_plan(settings: FeatureSettings, scales: Scales, prf_hz: float) -> Plan:
         size=size,
         surround=_surround(scales.surround_hz, size, prf_hz / scales.presum),
         twiddles=_circle(max(size, settings.frequencies)),
+        band_twiddles=twiddles_64(),
+        no_weights=np.ones(BAND, np.complex64),
         centres=((np.arange(scales.slices) + 0.5) * samples / scales.slices).astype(np.int64),
         frequencies=settings.frequencies,
         points=settings.points,
@@ -200,5 +206,7 @@ def make_plan(settings: FeatureSettings, scales: Scales, prf_hz: float) -> Plan:
         half_priors=_chirp_priors(half_chirps, scales, segment_s),
         envelopes=_envelopes(),
         frame_taper=np.hanning(c.FRAME + 2)[1:-1].astype("f4"),
-        refinements=_refinements(),
+        refinements=np.exp(-2j * np.pi * _nudges() @ _shapes(PIECES)).astype("c8"),
+        nudges=_nudges().astype("f4"),
+        piece_shapes=_shapes(PIECES).astype("f4"),
     )

@@ -8,6 +8,8 @@ from ..layout import Layout
 from .constants import CENSOR_LOUDNESS, PROBES
 
 DEAD, CENSORED, CLEAN = range(3)
+# A cell this far up the swath will soon be a reference, so it is fetched into the cache.
+AHEAD_CELLS = 12
 
 
 @helper
@@ -16,11 +18,13 @@ def _ceiling(amplitude: NDArray, low: int, high: int, probes: NDArray) -> float:
     for probe in range(PROBES):
         value = amplitude[low + (high - low) * probe // (PROBES - 1)]
         if value > 0:
-            place, count = count, count + 1
-            while place and probes[place - 1] > value:
-                probes[place] = probes[place - 1]
-                place -= 1
-            probes[place] = value
+            # Sorted with no branch on the values, which a processor could not predict.
+            for place in range(count):
+                kept = probes[place]
+                probes[place] = kept if kept < value else value
+                value = kept if kept > value else value
+            probes[count] = value
+            count += 1
     return CENSOR_LOUDNESS * probes[count // 2] if count else np.inf
 
 

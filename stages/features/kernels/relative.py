@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...numerics.jit import helper, kernel
+from ...numerics.lanes import LANES, prefetch
 from ..settings import LINE_NAMES, PAPER_NAMES, SEA_NAMES
 from . import columns as col
 from . import constants as c
-from .references import CENSORED, CLEAN, DEAD, reference_count
+from .references import AHEAD_CELLS, CENSORED, CLEAN, DEAD, reference_count
 from .scales import Scales
 
 Columns = NDArray[np.float32]
@@ -52,12 +53,15 @@ def _line_features(
     """`loudness` is the references' mean amplitude, on the cell's own scale."""
     sea = math.atan2(own[col.CENTROID_IM], own[col.CENTROID_RE]) / (2 * np.pi) / scales.presum
     unit = scales.speed_per_turn
-    centroid, length, gain, log_scale = 0j, 0.0, 0.0, 0.0
+    centroid, length, gain, log_scale, scale = 0j, 0.0, 0.0, 0.0, 1.0
     for other in near:
         theirs = complex(others[other, col.CENTROID_RE], others[other, col.CENTROID_IM])
-        centroid, length = centroid + theirs, length + math.sqrt(theirs.real**2 + theirs.imag**2)
+        centroid, length = centroid + theirs, length + math.sqrt((theirs * theirs.conjugate()).real)
         gain += others[other, col.SLOW_LINE + col.GAIN]
-        log_scale += math.log(np.float64(others[other, col.PEAK]) / own[col.PEAK])
+        scale *= np.float64(others[other, col.PEAK]) / own[col.PEAK]
+        if not 1 / _MAX_GAIN < scale < _MAX_GAIN:  # a logarithm is slow, so it is taken seldom
+            log_scale, scale = log_scale + math.log(scale), 1.0
+    log_scale += math.log(scale)
     out[_PAPER] = abs(sea) * unit
     out[_PAPER + 1] = 1 - math.hypot(own[col.CENTROID_RE], own[col.CENTROID_IM])
     out[_PAPER + 2] = (
@@ -144,6 +148,8 @@ def relate(
     """
     gains = np.zeros(references.shape, np.float32)
     for at in range(len(tested)):
+        for column in range(0, col.LEVELS + scales.levels, LANES):
+            prefetch(others, (tested[at] + AHEAD_CELLS) * others.shape[1] + column)
         own, near = columns[tested[at]], references[at]
         relate_cell(own, others, near, scales, prf_hz, values[at], echo[at], gains[at])
     return gains

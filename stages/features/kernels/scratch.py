@@ -22,6 +22,7 @@ class Scratch(NamedTuple):
     spectrum: Rows
     band: Rows
     unweighted: Rows
+    raw: Rows
     pieces: Rows
     slices: Rows
     profile: Rows
@@ -40,6 +41,7 @@ def make_scratch(plan: Plan, allocate: Callable[..., Rows] = rows) -> Scratch:
         spectrum=allocate(longest, 2),
         band=allocate(BAND, 2),
         unweighted=allocate(BAND, 2),
+        raw=allocate(BAND, 2),
         pieces=allocate(3 * PIECES, 2),
         slices=allocate(plan.frequencies * LANES),
         profile=allocate(plan.columns),

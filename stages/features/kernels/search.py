@@ -12,10 +12,9 @@ from ...numerics.jit import helper
 from ...numerics.lanes import Real, exp, get, if_greater, log, maximum, power, put, spread
 from . import columns as col
 from .constants import BAND, CORE, INTERBIN
-from .fft import fft
 from .plan import Plan
 from .scratch import Scratch
-from .whitening import add_to_profile, around, level_in_time
+from .whitening import add_to_profile, around, band_fft, level_in_time
 
 _NONE_YET = -1e30
 
@@ -23,14 +22,6 @@ _NONE_YET = -1e30
 @helper
 def signed(row: int) -> int:
     return row - BAND if row >= BAND // 2 else row
-
-
-@helper
-def _dechirp(dechirp: NDArray[np.complex64], plan: Plan, work: Scratch) -> None:
-    """Leave the spectrum of `band` times `dechirp` in `fft_data`."""
-    for row in range(BAND):
-        put(work.fft_data, row, get(work.band, row) * dechirp[row])
-    fft(work.fft_data, work.fft_spare, BAND, plan.twiddles)
 
 
 @helper
@@ -53,7 +44,7 @@ def _likeliest_bin(band: int, plan: Plan, work: Scratch) -> tuple[Real, Real]:
 def search(first: int, stop: int, plan: Plan, work: Scratch) -> tuple[Real, Real, Real, Real, Real]:
     """The middle bin, offset, sweep and bend of the likeliest chirp in bands `first` to `stop`.
 
-    Last comes the evidence for any. Leaves the last band in `band`.
+    Last comes the evidence for any. Leaves the last band as `level_in_time` does.
     """
     middle, offset, sweep, bend = spread(0), spread(0), spread(0), spread(0)
     best, odds = spread(_NONE_YET), spread(0)
@@ -64,7 +55,7 @@ def search(first: int, stop: int, plan: Plan, work: Scratch) -> tuple[Real, Real
             put(work.fft_data, -row & (BAND - 1), get(work.spectrum, source))
         level_in_time(plan, work)
         for chirp in range(plan.fast_chirps if first else len(plan.chirps)):
-            _dechirp(plan.dechirps[chirp], plan, work)
+            band_fft(work.band, plan.dechirps[chirp], work.fft_data, plan, work)
             found, at = _likeliest_bin(index, plan, work)
             found += plan.chirp_priors[chirp]
             odds += exp(found)
@@ -80,13 +71,13 @@ def search(first: int, stop: int, plan: Plan, work: Scratch) -> tuple[Real, Real
 def _half_evidence(dechirps: NDArray[np.complex64], plan: Plan, work: Scratch) -> Real:
     """Half a band's samples give bins that are twice as wide, so none is needed between them."""
     odds = spread(0)
-    for chirp, chirp_prior in enumerate(plan.half_priors):
-        _dechirp(dechirps[chirp], plan, work)
+    for chirp in range(len(plan.half_priors)):
+        band_fft(work.band, dechirps[chirp], work.fft_data, plan, work)
         best = spread(_NONE_YET)
         for row in range(plan.cores[0, 0], plan.cores[0, 1]):
             gain = power(get(work.fft_data, row & (BAND - 1)))
             best = maximum(gain + plan.bin_priors[0, np.uintp(row + CORE)], best)
-        odds += exp(best + chirp_prior)
+        odds += exp(best + plan.half_priors[chirp])
     return log(odds)
 
 

@@ -1,5 +1,6 @@
 """Everything that depends on one cell's samples alone, a tile of cells at a time."""
 
+from ...numerics.by_address import by_address
 from ...numerics.jit import helper, kernel
 from ...numerics.lanes import (
     LANES,
@@ -67,18 +68,25 @@ def normalise(series: Rows, pulses: int) -> Real:
 
 
 @helper
+def _mean_square_step(values: Rows, count: int, lag: int) -> Real:
+    """In four sums that take turns, so that no addition waits for the one before it."""
+    sums = spread(0), spread(0), spread(0), spread(0)
+    for row in range(count - lag):
+        step = get(values, row + lag) - get(values, row)
+        sums = sums[1], sums[2], sums[3], sums[0] + step * step
+    return (sums[0] + sums[1] + sums[2] + sums[3]) / (count - lag)
+
+
+@helper
 def _amplitude_features(plan: Plan, work: Scratch) -> None:
     total, slope = spread(0), spread(0)
     for row in range(plan.window):
         amplitude = sqrt(power(get(work.series, MARGIN + row)))
         put(work.magnitude, row, amplitude)
         total += amplitude
-    for index, lag in enumerate(plan.hurst_lags):
-        squares = spread(0)
-        for row in range(plan.window - lag):
-            step = get(work.magnitude, row + lag) - get(work.magnitude, row)
-            squares += step * step
-        slope += log(squares / (plan.window - lag) + FLOOR) * plan.hurst_weights[index]
+    for index in range(len(plan.hurst_lags)):
+        mean_square = _mean_square_step(work.magnitude, plan.window, plan.hurst_lags[index])
+        slope += log(mean_square + FLOOR) * plan.hurst_weights[index]
     put(work.profile, col.AMPLITUDE, total / plan.window)
     put(work.profile, col.HURST, slope)
 
@@ -149,5 +157,6 @@ def profile_tile(
 @kernel
 def profile_cells(samples: Samples, plan: Plan, work: Scratch, out: Rows, images: Rows) -> None:
     """Fill `out` and `images`, both flattened to (rows, LANES), with room for whole tiles."""
+    plan_at, work_at = by_address(plan), by_address(work)
     for first in range(0, samples.shape[1], LANES):
-        profile_tile(samples, first, plan, work, out, images)
+        profile_tile(samples, first, plan_at, work_at, out, images)

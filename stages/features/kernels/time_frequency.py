@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...numerics.jit import helper, kernel
+from ...numerics.jit import helper, inlined, kernel
 from ...numerics.lanes import (
     LANES,
+    Complex,
     Real,
     Rows,
     conjugate,
@@ -22,6 +23,7 @@ from ...numerics.lanes import (
     leads_lanes,
     maximum,
     minimum,
+    prefetch,
     put,
     real,
     rows,
@@ -31,11 +33,16 @@ from ...numerics.lanes import (
     times_i,
     transpose,
 )
-from .constants import FLOOR, LAGS, TIME_TAPS
+from .constants import BAND, FLOOR, LAGS, TIME_TAPS
 from .fft import fft
 from .plan import Plan
-from .references import reference_count
+from .references import AHEAD_CELLS, reference_count
 from .scratch import MARGIN, Scratch
+from .whitening import band_fft
+
+# A first value, then the sums of later ones' differences from it and of their squares. Summing
+# differences keeps float32 from cancelling.
+_Sums = tuple[Real, Real, Real]
 
 
 class RidgeScratch(NamedTuple):
@@ -52,24 +59,39 @@ def ridge_scratch(plan: Plan, allocate: Callable[..., Rows] = rows) -> RidgeScra
     return RidgeScratch(allocate(plan.points), allocate(plan.points), marked)
 
 
+@inlined
+def _lag_product(series: Rows, row: int, lag: int) -> Complex:
+    return get(series, row + lag) * conjugate(get(series, row - lag))
+
+
+@inlined
+def _smoothed_product(series: Rows, middle: int, lag: int, taper: NDArray) -> Complex:
+    """The taper is symmetric, so each weight serves two products."""
+    half = TIME_TAPS // 2
+    total = _lag_product(series, middle, lag) * taper[half]
+    for step in range(1, half + 1):
+        both = _lag_product(series, middle - step, lag) + _lag_product(series, middle + step, lag)
+        total += both * taper[half + step]
+    return total
+
+
 @helper
 def _two_slices(early: int, late: int, plan: Plan, work: Scratch) -> None:
     """Leave the slices at two centres in `fft_data`, as its real and imaginary parts."""
     size, series, out = plan.frequencies, work.series, work.fft_data
-    early, late = early + MARGIN - TIME_TAPS // 2, late + MARGIN - TIME_TAPS // 2
     for row in range(LAGS, size - LAGS + 1):
         put(out, row, 0j)
     for lag in range(LAGS):
-        first, second = spread(0j), spread(0j)
-        for tap in range(TIME_TAPS):
-            a, b, weight = early + tap, late + tap, plan.time_taper[tap]
-            first += get(series, a + lag) * conjugate(get(series, a - lag)) * weight
-            second += get(series, b + lag) * conjugate(get(series, b - lag)) * weight
+        first = _smoothed_product(series, MARGIN + early, lag, plan.time_taper)
+        second = _smoothed_product(series, MARGIN + late, lag, plan.time_taper)
         # Alternating signs put zero Doppler in the middle.
         taper = plan.lag_taper[lag] * (1 - 2 * (lag & 1))
         put(out, lag, (first + times_i(second)) * taper)
         put(out, -lag & (size - 1), (conjugate(first) + times_i(conjugate(second))) * taper)
-    fft(out, work.fft_spare, size, plan.twiddles)
+    if size == BAND:
+        band_fft(out, plan.no_weights, out, plan, work)
+    else:
+        fft(out, work.fft_spare, size, plan.twiddles)
 
 
 @helper
@@ -90,23 +112,45 @@ def draw_images(plan: Plan, work: Scratch, images: Rows, first_cell: int) -> Non
             transpose(work.slices, row * LANES, images, start + row, blocks * size)
 
 
-@helper
-def _z_score(value: Real, others: Rows, row: int, step: int, near: NDArray, gains: NDArray) -> Real:
-    """Sums run on differences from the first reference, which keeps float32 from cancelling."""
-    origin = get(others, near[0] * step + row) * gains[0]
-    total, squares = spread(0), spread(0)
-    for other in range(1, len(near)):
-        difference = get(others, near[other] * step + row) * gains[other] - origin
-        total += difference
-        squares += difference * difference
-    mean = total * (1 / len(near))
-    variance = (squares - total * mean) * (1 / (len(near) - 1))
+@inlined
+def _begun(first: Real) -> _Sums:
+    return first, spread(0), spread(0)
+
+
+@inlined
+def _added(sums: _Sums, value: Real) -> _Sums:
+    origin, total, squares = sums
+    difference = value - origin
+    return origin, total + difference, squares + difference * difference
+
+
+@inlined
+def _z_score(value: Real, sums: _Sums, count: int) -> Real:
+    origin, total, squares = sums
+    mean = total * (1 / count)
+    variance = (squares - total * mean) * (1 / (count - 1))
     return (value - origin - mean) / sqrt(maximum(variance, spread(FLOOR)))
 
 
+@inlined
+def _four_sums(
+    others: Rows, row: int, step: int, near: NDArray, gains: NDArray
+) -> tuple[_Sums, ...]:
+    """Over the references, for four rows from `row`, whose sums need not wait for each other."""
+    at, gain = near[0] * step + row, gains[0]
+    a, b = _begun(get(others, at) * gain), _begun(get(others, at + 1) * gain)
+    c, d = _begun(get(others, at + 2) * gain), _begun(get(others, at + 3) * gain)
+    for other in range(1, len(near)):
+        at, gain = near[other] * step + row, gains[other]
+        a, b = _added(a, get(others, at) * gain), _added(b, get(others, at + 1) * gain)
+        c, d = _added(c, get(others, at + 2) * gain), _added(d, get(others, at + 3) * gain)
+    return a, b, c, d
+
+
 @helper
-def _keep_highest(value: Real, where: Real, heights: Rows, places: Rows) -> None:
-    for rank in range(len(heights)):
+def _keep_runner_up(value: Real, where: Real, heights: Rows, places: Rows) -> None:
+    """Among the ranks after the first, where a slice has several points."""
+    for rank in range(1, len(heights)):
         height, place = get(heights, rank), get(places, rank)
         put(heights, rank, maximum(value, height))
         put(places, rank, if_greater(value, height, where, place))
@@ -164,11 +208,20 @@ def ridge_of_cell(
     for block in range(blocks):
         for rank in range(points):
             put(heights, rank, -np.inf)
-        for frequency in range(size):
+        top, top_at = spread(-np.inf), spread(0)
+        for frequency in range(0, size, 4):
             row = block * size + frequency
-            own = get(images, cell * blocks * size + row)
-            value = _z_score(own, others, row, blocks * size, near, gains)
-            _keep_highest(value, spread(frequency), heights, places)
+            sums = _four_sums(others, row, blocks * size, near, gains)
+            for step in range(4):
+                at = cell * blocks * size + row + step
+                prefetch(others, (at + AHEAD_CELLS * blocks * size) * LANES)
+                value = _z_score(get(images, at), sums[step], len(near))
+                where = spread(frequency + step)
+                loser_at = if_greater(value, top, top_at, where)
+                _keep_runner_up(minimum(value, top), loser_at, heights, places)
+                top_at, top = if_greater(value, top, where, top_at), maximum(value, top)
+        put(heights, 0, top)
+        put(places, 0, top_at)
         share_lanes()
         for lane in range(min(LANES, slices - block * LANES)):
             intensity += heights[0, lane]

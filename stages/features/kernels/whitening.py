@@ -1,11 +1,13 @@
 """A segment's spectrum: whitened by the cell's own clutter, and summed into Doppler filters."""
 
-from ...numerics.jit import helper
+from numpy.typing import NDArray
+
+from ...numerics.jit import helper, inlined
 from ...numerics.lanes import Real, Rows, absolute, exp, get, log, minimum, power, put, spread, sqrt
 from . import columns as col
 from . import constants as c
 from .constants import BAND, FLOOR
-from .fft import fft, mixed_fft
+from .fft import fft_64, mixed_fft
 from .plan import Plan
 from .scratch import MARGIN, Scratch
 
@@ -16,7 +18,7 @@ def around(row: int, size: int) -> int:
     return row + size if row < 0 else row - size if row >= size else row
 
 
-@helper
+@inlined
 def _box(values: Rows, out: Rows, size: int, half: int) -> None:
     """A circular moving average. Summed afresh each time: a running sum would lose weak bins."""
     for row in range(0, size, 2):
@@ -32,6 +34,11 @@ def _box(values: Rows, out: Rows, size: int, half: int) -> None:
         before, after = around(row - half, size), around(row + half + 1, size)
         put(out, row, (shared + get(values, before)) * (1 / (2 * half + 1)))
         put(out, row + 1, (shared + get(values, after)) * (1 / (2 * half + 1)))
+
+
+@helper
+def _box_in_time(values: Rows, out: Rows) -> None:
+    _box(values, out, BAND, c.SMOOTH_SAMPLES)
 
 
 @helper
@@ -77,7 +84,7 @@ def whiten(start: int, plan: Plan, work: Scratch) -> tuple[Real, Real]:
     Returns the energy, and the lowest level, which is that of the receiver's noise.
     """
     size = plan.segment_size
-    for row in range(size):
+    for row in range(len(plan.taper), size):
         put(work.fft_data, row, 0j)
     for row in range(len(plan.taper)):
         put(work.fft_data, row, get(work.series, MARGIN + start + row) * plan.taper[row])
@@ -101,20 +108,25 @@ def whiten(start: int, plan: Plan, work: Scratch) -> tuple[Real, Real]:
 
 
 @helper
+def band_fft(source: Rows, weights: NDArray, out: Rows, plan: Plan, work: Scratch) -> None:
+    fft_64(source, weights, out, work.fft_spare, plan.band_twiddles)
+
+
+@helper
 def level_in_time(plan: Plan, work: Scratch) -> None:
     """From a band's bins, reversed in `fft_data`, to its samples in `band`, of unit energy.
 
     Each is weighted by the inverse of the power around it, so that a spike counts for little.
-    Leaves the samples as they were before that in `fft_data`.
+    Leaves the samples as they were before that in `unweighted`.
     """
-    fft(work.fft_data, work.fft_spare, BAND, plan.twiddles)
-    samples = work.fft_data
+    samples = work.unweighted
+    band_fft(work.fft_data, plan.no_weights, samples, plan, work)
     total = spread(FLOOR)
     for row in range(BAND):
         put(work.magnitude, row, power(get(samples, row)))
         total += power(get(samples, row))
-    _box(work.magnitude, work.smoothed, BAND, c.SMOOTH_SAMPLES)
-    _box(work.smoothed, work.magnitude, BAND, c.SMOOTH_SAMPLES)
+    _box_in_time(work.magnitude, work.smoothed)
+    _box_in_time(work.smoothed, work.magnitude)
     energy = spread(FLOOR)
     for row in range(BAND):
         weight = total / (get(work.magnitude, row) + total * (c.LULL_SHARE / BAND))
@@ -134,8 +146,9 @@ def add_to_profile(profile: Rows, row: int, value: Real, share: float) -> None:
 def keep_spectra(plan: Plan, work: Scratch) -> None:
     """Add one segment's share of the levels and the filters to the profile, just after `whiten`."""
     size, share, length = plan.segment_size, 1 / len(plan.segments), len(plan.taper)
-    for index, row in enumerate(plan.levels):
-        add_to_profile(work.profile, col.LEVELS + index, log(get(work.level, row) / length), share)
+    for index in range(len(plan.levels)):
+        level = get(work.level, plan.levels[index])
+        add_to_profile(work.profile, col.LEVELS + index, log(level / length), share)
     for row in range(size if len(plan.filters) else 0):
         value = get(work.fft_data, row)
         if plan.hann:
@@ -143,8 +156,9 @@ def keep_spectra(plan: Plan, work: Scratch) -> None:
             value -= (get(work.fft_data, below) + get(work.fft_data, above)) * plan.hann
         put(work.magnitude, row, power(value))
     first, half = col.LEVELS + len(plan.levels), plan.filter_half_bins
-    for index, middle in enumerate(plan.filters):
-        total = spread(0)
+    scale = share / (length * length)
+    for index in range(len(plan.filters)):
+        total, middle = spread(0), plan.filters[index]
         for row in range(middle - half, middle + half + 1):
             total += get(work.magnitude, around(row, size))
-        add_to_profile(work.profile, first + index, total, share / length**2)
+        add_to_profile(work.profile, first + index, total, scale)

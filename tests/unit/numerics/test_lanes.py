@@ -77,6 +77,7 @@ def test_complex_arithmetic(rng):
             lanes.pair(lanes.imag(a), lanes.real(b)),
             lanes.if_greater(lanes.real(a), 0, a, b),
             lanes.spread(1j),
+            lanes.add_scaled(a, b, -0.5),
         )
         for row, result in enumerate(results):
             put(out, row, result)
@@ -84,6 +85,7 @@ def test_complex_arithmetic(rng):
     a, b = values = rng.normal(size=(2, LANES, 2)) @ [1, 1j]
     expected = [a + b, a - b, a * b, a * (2 - 1j), a / np.abs(b) ** 2, a.conj(), 1j * a]
     expected += [a.imag + 1j * b.real, np.where(a.real > 0, a, b), np.full(LANES, 1j)]
+    expected += [a - b / 2]
     out = rows(len(expected), 2)
     apply(complex_rows(values), out)
     np.testing.assert_allclose(as_complex(out), expected, rtol=1e-5, atol=1e-6)

@@ -53,7 +53,8 @@ class _Library(_Usual):
         for function in self._final_module.functions:
             is_callee = function.linkage == binding.Linkage.linkonce_odr
             if is_callee and function.name.startswith(_FUNCTION):
-                function.linkage = "internal"
+                # An "internal" one would keep its symbol, which later code would be linked to.
+                function.linkage = "private"
         super()._optimize_final_module()
 
     def _finalize_final_module(self) -> None:

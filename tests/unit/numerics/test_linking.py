@@ -14,6 +14,12 @@ def scaled(value, factor):
     return max(value, 0.0) * factor
 
 
+@helper
+def fibonacci(unused, count):
+    """It calls itself, so it stays a function of its own."""
+    return count if count < 2 else fibonacci(0.0, count - 1) + fibonacci(0.0, count - 2)
+
+
 def test_the_pinned_numba_has_been_checked():
     assert numba.__version__.startswith(CHECKED_RELEASES)
 
@@ -29,6 +35,12 @@ def test_a_helper_is_compiled_once_and_serves_other_code(monkeypatch, tmp_path):
     assert len(scaled.signatures) == 1
     assert gc.isenabled()
     assert numba.njit(lambda value: scaled(value, 4) + max(value, 0.0))(1.5) == 7.5
+
+
+def test_other_code_does_not_call_a_kernels_altered_copy(monkeypatch, tmp_path):
+    monkeypatch.setenv("SEASTARE_CACHE", str(tmp_path))
+    assert kernel(lambda count: fibonacci(0.0, count))(10) == 55
+    assert numba.njit(lambda count: fibonacci(1.0, count))(12) == 144
 
 
 def test_machine_code_is_made_when_its_address_is_wanted():

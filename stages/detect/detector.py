@@ -16,7 +16,6 @@ from ..model.retraining import OutcomeBody, Retrainer
 from ..records import commands, events
 from ..records.commands import Command
 from ..records.events import AnyEvent
-from ..records.results import TrackReport
 from ..records.status import Status
 from ..records.stream import FrontEndNote, Samples, Stream
 from ..records.window import Window
@@ -121,7 +120,9 @@ class Detector:
 
         step = place.steps
         stepped = place.step(window, decision)
-        self._report(stepped.reports)
+        self._lookout.step(
+            pulse, self.stream, stepped.reports, place.tracker.tracks, self.orders, self.findings
+        )
         if patch is not None and not self._signal.untypical:
             self._learner.keep(step, window, patch, place)
         self._learner.learn(step, window, stepped, place)
@@ -150,8 +151,7 @@ class Detector:
         if self._moves_since_window < TURNING_MOVES:
             self.note(geometry_event(before, stream))
         else:
-            for event in self._signal.report(stream.time_s(pulse), "antenna_turning", TURNING):
-                self.note(event)
+            self._report_faults({"antenna_turning": TURNING})
         self._learner.move_to(stream, pulse)
         earlier = self._place
         self._place = Place(self.settings, stream, self.model, self.orders.here.pfa)
@@ -163,6 +163,11 @@ class Detector:
     def hear(self, notes: list[FrontEndNote], too_fast: Sequence[int] = ()) -> None:
         """Take ingest's notes on a block, before its windows. See `Pulses`."""
         self._signal.hear(notes, too_fast)
+
+    def prepare_for(self, model: Model) -> None:
+        """Do ahead the slow parts of a swap to `model`. No result depends on it."""
+        encode_model(model)  # it keeps its text, which also gives its id
+        self._place.sector.control.record.prepare(model.score)
 
     def end_block(self) -> None:
         self.findings.events += self._signal.too_fast_until(math.inf, self.stream)
@@ -227,15 +232,9 @@ class Detector:
             model_origin=self.model.origin,
             model_age_s=round(self._retraining.model_age_s(self.pulse), 3),
             difficulty=self._retraining.difficulty,
-            masked_cells=int(self.orders.masked.sum()),
-            masks=self.orders.masks,
-            zones=self.orders.zones,
-            masks_outside=self.orders.masks_outside,
-            zones_outside=self.orders.zones_outside,
-            mask_areas=self.orders.here.mask_areas,
-            zone_areas=self.orders.here.zone_areas,
             faults=self._signal.faults | self._learner.faults | self.orders.warnings,
         )
+        self.orders.add_to(status)
         self._lookout.add_to(status)
         return self._place.add_to(status)
 
@@ -298,15 +297,6 @@ class Detector:
             self.orders.scan_to(window.bearing_deg)
         self.orders.point(window.bearing_deg, stream.time_s(window.pulse))
         self._signal.revisit_s = place.antenna.revisit_s
-
-    def _report(self, reports: list[TrackReport]) -> None:
-        lookout, pulse, stream, orders = self._lookout, self.pulse, self.stream, self.orders
-        reports = lookout.identify(pulse, stream, reports, orders, self.findings)
-        self.findings.tracks += reports
-        for event in lookout.check_zones(
-            pulse, stream, reports, orders, self._place.tracker.tracks
-        ):
-            self.note(event)
 
     def _report_faults(self, faults: dict[str, str]) -> None:
         for fault, reason in faults.items():

@@ -23,7 +23,22 @@ class Lookout:
         self._warned: dict[str, str] = {}
         self.guard = Guard()
 
-    def identify(
+    def step(
+        self,
+        pulse: int,
+        stream: Stream,
+        reports: list[TrackReport],
+        tracks: list[Track],
+        orders: StandingOrders,
+        findings: Findings,
+    ) -> None:
+        """Add a window's `reports` to the findings, with the events of all the `tracks`."""
+        reports = self._identify(pulse, stream, reports, orders, findings)
+        findings.tracks += reports
+        events = self._check_zones(pulse, stream, reports, orders, tracks)
+        findings.events += [event.at(pulse, stream) for event in events]
+
+    def _identify(
         self,
         pulse: int,
         stream: Stream,
@@ -45,7 +60,7 @@ class Lookout:
     def label(self, reports: list[TrackReport]) -> list[TrackReport]:
         return self._ais.label(reports) if self._ais else reports
 
-    def check_zones(
+    def _check_zones(
         self,
         pulse: int,
         stream: Stream,

@@ -32,7 +32,7 @@ from ..records.commands import (
     SpanCommand,
     SpanKind,
 )
-from ..records.status import Interval
+from ..records.status import Interval, Status
 from ..records.stream import Stream
 from ..track.areas.cells import covered
 from ..track.areas.standing import after, area_words, check_amount, check_order, check_placed
@@ -180,6 +180,12 @@ class StandingOrders:
             self._bearing_deg = stream.bearing_deg
             self.areas.forget_bearings()
         self.set(there)
+
+    def add_to(self, status: Status) -> None:
+        status.masked_cells = int(self.masked.sum())
+        status.masks, status.zones = self.masks, self.zones
+        status.masks_outside, status.zones_outside = self.masks_outside, self.zones_outside
+        status.mask_areas, status.zone_areas = self.here.mask_areas, self.here.zone_areas
 
     def describe(self) -> str:
         here = self.here

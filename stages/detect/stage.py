@@ -165,6 +165,8 @@ class DetectStage(Stage):
             self.note_delay(body.received_s)
         if arrays or self._status_age_s > STATUS_S:
             self._send(message.pulse, arrays, body.received_s)
+        if arrays and self._retrainer:
+            self._retrainer.in_spare_time(detector.prepare_for)
 
     def _on_end(self, end: End, message: Message) -> None:
         if self._phase is Phase.WORKING and self._gather.add(end, message, self._task.workers):

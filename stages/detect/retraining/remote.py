@@ -1,10 +1,13 @@
 """The retrain stage as the detector sees it. A job that it loses is sent again."""
 
+from collections.abc import Callable
+
 import zmq
 
 from ....pipeline.errors import RunError
 from ....pipeline.stage import HEALTH_S, Stage
 from ....pipeline.wire import Message
+from ...model.model import Model
 from ...model.retraining import OutcomeBody, RetrainJob, RetrainOutcome, job_message
 from ...records.messages import Idle
 
@@ -24,11 +27,13 @@ class RemoteRetrainer:
         stage.watch(self._answers.socket, self._read)
         self._job: Message | None = None
         self._outcome: RetrainOutcome | None = None
+        self._is_prepared = False
         self._started: float | None = None
         self._deaths = self._idle = 0
 
     def submit(self, job: RetrainJob) -> None:
         self._job, self._deaths, self._idle = job_message(job), 0, 0
+        self._is_prepared = False
         self._jobs.offer(self._job)
 
     def abandon(self) -> bool:
@@ -40,10 +45,17 @@ class RemoteRetrainer:
         while due and self._job and not self._live:
             self._stage.report_health()
             self._read(HEALTH_S)
-        outcome = self._outcome if due or self._live else None
+        outcome = self._outcome if (self._is_prepared if self._live else due) else None
         if outcome:
             self._outcome = None
         return outcome
+
+    def in_spare_time(self, prepare_for: Callable[[Model], object]) -> None:
+        """A live run takes an outcome only after this, so that the swap holds no window up."""
+        if self._live and self._outcome and not self._is_prepared:
+            self._is_prepared = True
+            if self._outcome.model:
+                prepare_for(self._outcome.model)
 
     def _read(self, timeout_s: float = 0) -> None:
         if (message := self._answers.receive(timeout_s)) is None:

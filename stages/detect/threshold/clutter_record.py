@@ -18,6 +18,7 @@ from .regions import Regions
 
 Mask = NDArray[np.bool_]
 Floats = NDArray[np.float32]
+Scorer = Callable[[Floats], Floats]
 
 # Scores are kept for at most this many windows or steps, and features, which a new model needs in
 # order to be calibrated at once, for this many windows.
@@ -106,6 +107,14 @@ def _tally(
     return windows
 
 
+class _Prepared(NamedTuple):
+    """The `bins` that `score` gives to each row of the kept features, as they were at `step`."""
+
+    score: Scorer
+    step: int
+    bins: NDArray[np.int16]
+
+
 class ClutterRecord:
     """`histograms` of the scores and the tracker's totals, from step `oldest` onwards.
 
@@ -127,6 +136,7 @@ class ClutterRecord:
         # A wide swath keeps only some cells' features, or a swap would hold the stream up.
         self._kept = slice(None, None, -(-recent * cells // feature_windows))
         self._values = np.zeros((recent, len(range(cells)[self._kept]), features), np.float32)
+        self._prepared: _Prepared | None = None
         self._alarms = np.zeros((quarantine + 1, cells), bool)
         self._barred_until = np.full(cells, _NEVER)
         self.histograms = Histograms(
@@ -205,16 +215,25 @@ class ClutterRecord:
         self.oldest = max(self.oldest, step)
         self._recount()
 
-    def rescore(self, score: Callable[[Floats], Floats], fitted: range) -> None:
+    def prepare(self, score: Scorer) -> None:
+        """Do most of the work of a `rescore` now, while there is time to spare."""
+        self._prepared = _Prepared(score, self.steps, to_bins(score(self._values[: self.steps])))
+
+    def rescore(self, score: Scorer, fitted: range) -> None:
         """Change to another model, leaving out the steps that its trees were `fitted` to."""
         self.oldest = max(self.oldest, self.steps - len(self._values))
         steps = np.arange(self.oldest, self.steps)
         seen = (steps >= fitted.start) & (steps < fitted.stop)
         self._clutter[steps[seen] % len(self._bins)] = False
-        unkept = np.ones(self._clutter.shape[1], bool)
-        unkept[self._kept] = False
-        self._clutter[np.ix_(steps % len(self._bins), unkept)] = False
-        for part in np.array_split(steps[~seen], 16):  # keeps the copies small
+        kept = np.zeros(self._clutter.shape[1], bool)
+        kept[self._kept] = True
+        self._clutter[steps % len(self._bins)] &= kept
+        steps, prepared, self._prepared = steps[~seen], self._prepared, None
+        if prepared and prepared.score == score:
+            done, steps = steps[steps < prepared.step], steps[steps >= prepared.step]
+            bins = prepared.bins[done % len(self._values)]
+            self._bins[done % len(self._bins), SCORES, self._kept] = bins
+        for part in np.array_split(steps, 16):  # keeps the copies small
             scores = score(self._values[part % len(self._values)])
             self._bins[part % len(self._bins), SCORES, self._kept] = to_bins(scores)
         self._recount()

@@ -33,10 +33,16 @@ def test_only_a_replay_waits_for_a_retrainer_that_has_not_answered(live):
         answers = links.connect(zmq.PUSH, endpoints["verdicts"])
         retrainer.submit(RetrainJob(7, api.Stream(8, 1000), 1e-3, model, []))
         assert jobs.receive(10).pulse == 7
-        if live:  # it never answers, so a detector that waited would hang here
+        answer = Message.of(OutcomeBody.of(RetrainOutcome(7, model, 0, "at last", {})), 7)
+        if live:  # it has not answered, so a detector that waited would hang here
             assert retrainer.outcome(due=True) is None
+            answers.send(answer)
+            retrainer._read(10)
+            assert retrainer.outcome(due=True) is None
+            prepared = []
+            retrainer.in_spare_time(prepared.append)
+            assert prepared == [retrainer.outcome(due=False).model] != [None]
             return
-        answer = Message.of(OutcomeBody.of(RetrainOutcome(7, None, 0, "at last", {})), 7)
         threading.Timer(0.3, answers.send, [answer]).start()
         assert retrainer.outcome(due=False) is None
         assert retrainer.outcome(due=True).reason == "at last"

@@ -23,8 +23,8 @@ def push(record, scores, usable=ALL):
     return record.push(Entry(scores[:, None], scores, np.abs(scores), regions, usable, scores > 1))
 
 
-def filled(scores):
-    record = ClutterRecord(REGIONS, 1, QUARANTINE)
+def filled(scores, record=None):
+    record = record or ClutterRecord(REGIONS, 1, QUARANTINE)
     for row in scores:
         push(record, row)
     return record
@@ -102,6 +102,19 @@ def test_the_record_is_bounded(monkeypatch):
     monkeypatch.setattr(clutter_record, "MAX_STEPS", 100)
     scores = scores_of(350)
     assert_holds(filled(scores), scores[-100:-QUARANTINE])
+
+
+@pytest.mark.parametrize("prepared_at", [3, 57, 60])
+@pytest.mark.parametrize("prepared_for", [np.cos, np.sin])
+def test_preparing_for_a_model_changes_nothing(monkeypatch, prepared_at, prepared_for):
+    monkeypatch.setattr(clutter_record, "FEATURE_WINDOWS", 10 * CELLS)
+    scores, scorers = scores_of(60), {f: lambda x, f=f: f(x[..., 0]) for f in (np.cos, np.sin)}
+    plain, prepared = filled(scores), filled(scores[:prepared_at])
+    prepared.prepare(scorers[prepared_for])
+    filled(scores[prepared_at:], prepared)
+    for record in (plain, prepared):
+        record.rescore(scorers[np.cos], fitted=range(48, 50))
+    assert plain.windows and all(map(np.array_equal, plain.histograms, prepared.histograms))
 
 
 def test_a_new_model_rescores_all_but_what_it_was_fitted_to():

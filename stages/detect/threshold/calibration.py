@@ -13,7 +13,14 @@ from ...model.model import Model
 from ...model.tail import BINS, Tail, fit_counts
 from ...track.scales import lingering
 from .clutter_record import SCORES, TOTALS, ClutterRecord, Floats, Loan, Mask
-from .regional_tails import RegionalTails, cautious, fit_regions, regional_levels, swath_level
+from .regional_tails import (
+    RegionalTails,
+    cautious,
+    fit_regions,
+    regional_levels,
+    swath_level,
+    zone_excess,
+)
 from .regions import Regions
 from .timing import Timing
 
@@ -159,7 +166,8 @@ class Calibration:
         windows = int(self._tails.windows_before[-1]) / self._repeats
         least_share = LEAST_SHARE if pfa * windows >= SHARED_ALARMS else 0.0
         rate = cautious(pfa, windows)
-        thresholds = regional_levels(self._tails, rate, least_share, self._model.neutral)
+        zone_rates = rate / zone_excess(self._tails, rate, self._repeats)
+        thresholds = regional_levels(self._tails, zone_rates, least_share, self._model.neutral)
         swath = swath_level(self._tails, rate)
         if self.state is CalibrationState.COUNTED:
             return Levels(swath, thresholds)

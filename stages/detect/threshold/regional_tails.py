@@ -28,6 +28,8 @@ COMPARED = 12.0
 TAIL_SHARE = 0.05
 # They differ if the likelihood-ratio statistic is above this, with so many windows on each side.
 DIFFERENT, POOL_WINDOWS = 12.0, 300.0
+# A zone is checked against its pools at this many times the rate. They count for so many alarms.
+CHECKED_FACTOR, PRIOR_ALARMS = 2.0, 6.0
 # Levels are found to within this.
 PRECISION = 0.002
 
@@ -247,17 +249,17 @@ def swath_level(tails: RegionalTails, rate: float) -> float:
 
 
 @kernel
-def regional_levels(
-    tails: RegionalTails, rate: float, least_share: float, floor: float
+def _zone_levels(
+    tails: RegionalTails, rates: NDArray[np.float64], least_share: float, floor: float
 ) -> NDArray[np.float64]:
-    """Levels (zones, Doppler regions) that a share `rate` of each zone's clutter exceeds.
+    """Levels (zones, Doppler regions) at which each zone's pools give its one of `rates`.
 
     A zone's regions share one level. But one that would give under `least_share` of the rate has
     its own lowered until it does, though not under `floor`.
     """
     zones, dopplers = tails.first.shape
     levels = np.full((zones, dopplers), np.inf)
-    for zone in range(zones):
+    for zone, rate in enumerate(rates):
         here = (zone, zone + 1)
         for doppler in range(dopplers if least_share else 0):
             own = _level_for(tails, here, (doppler, doppler + 1), levels, least_share * rate)
@@ -266,3 +268,26 @@ def regional_levels(
         for doppler in range(dopplers):
             levels[zone, doppler] = min(levels[zone, doppler], shared)
     return levels
+
+
+def regional_levels(
+    tails: RegionalTails, rate: float | NDArray[np.float64], least_share: float, floor: float
+) -> NDArray[np.float64]:
+    """Levels (zones, Doppler regions) for a `rate`, which is all zones' or each one's own."""
+    return _zone_levels(tails, np.full(len(tails.first), rate), least_share, floor)
+
+
+def zone_excess(tails: RegionalTails, rate: float, repeats: float) -> NDArray[np.float64]:
+    """How many times its pools' rate each zone has, near `rate`. An even swath has 1 throughout.
+
+    Zones whose common clutter is alike share a pool, though their rarest windows may differ.
+    """
+    if not tails.first.any():
+        return np.ones(len(tails.first))
+    levels = regional_levels(tails, CHECKED_FACTOR * rate, 0.0, 0.0)
+    level = np.rint((levels - LOWEST) / LEVEL_WIDTH).clip(0, LEVELS).astype(int)
+    zone, doppler = np.indices(levels.shape)
+    found = (tails.above[zone + 1, doppler, level] - tails.above[zone, doppler, level]).sum(1)
+    expected = found.sum() * np.diff(tails.windows_before) / tails.windows_before[-1]
+    prior = PRIOR_ALARMS * repeats
+    return (found + prior) / (expected + prior)

@@ -7,6 +7,7 @@ from itertools import islice
 
 import msgspec
 
+from ...features.layout import guard_cells
 from ...model.coverage import SAME_WINDOW
 from ...model.model import Model
 from ...records.status import SectorStatus
@@ -15,6 +16,8 @@ from ...records.window import Window
 from ..settings import DetectorSettings
 from ..threshold.calibration import CalibrationState, SavedCalibration
 from ..threshold.clutter_record import Loan
+from ..threshold.surge import Surge
+from ..threshold.timing import Timing
 from .borrowing import borrow
 from .sector import Aim, Sector
 
@@ -51,6 +54,9 @@ class Compass:
         self._restored_is_fresh = False
         self._saved: list[SavedSector] = []
         self._saved_s = self._forgot_s = -math.inf
+        window, hop = settings.features.window, settings.hop_pulses
+        timing = Timing(window / stream.prf_hz, hop / stream.prf_hz)
+        self._surge = Surge(timing, guard_cells(settings.features, stream.cell_spacing_m))
         self.current = self._open(Aim(stream.bearing_deg))
 
     def __len__(self) -> int:
@@ -142,7 +148,9 @@ class Compass:
     def _open(self, aim: Aim) -> Sector:
         """The shares of the memory that the sectors get add up to under four staring beams'."""
         share = 1 / (2 * len(self._sectors) + 1)
-        sector = Sector(self._settings, self._stream, self._model, self._pfa, aim, share)
+        sector = Sector(
+            self._settings, self._stream, self._model, self._pfa, aim, self._surge, share
+        )
         sector.control.borrow = partial(self._borrow, sector)
         self._sectors[self._key(aim)] = sector
         self._start(sector)

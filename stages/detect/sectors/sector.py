@@ -22,6 +22,7 @@ from ..threshold.control import Decision, FalseAlarmControl
 from ..threshold.measured_rate import MeasuredRate
 from ..threshold.regional_tails import rate_interval
 from ..threshold.regions import DOPPLER_REGIONS, Regions
+from ..threshold.surge import USUAL_SHARE, Surge
 from ..threshold.timing import Timing
 
 # A strong echo's threshold is at least this far under its score, so that rounding cannot hide it.
@@ -39,10 +40,9 @@ class Aim(NamedTuple):
 
 
 class Sector:
-    """`threshold` is the one level that would give the set rate over the whole swath.
+    """It counts its own steps, but takes and gives those of its place.
 
-    It counts its own steps, but takes and gives those of its place. `share` is the part of a
-    staring beam's memory that it may use.
+    `share` is the part of a staring beam's memory that it may use.
     """
 
     def __init__(
@@ -52,9 +52,11 @@ class Sector:
         model: Model,
         pfa: float,
         aim: Aim,
+        surge: Surge,
         share: float = 1.0,
     ) -> None:
         self.aim, self.model = aim, model
+        self._surge = surge
         self._features, self._frozen = settings.features, settings.frozen
         window_s = settings.features.window / stream.prf_hz
         timing = Timing(window_s, settings.hop_pulses / stream.prf_hz)
@@ -70,6 +72,15 @@ class Sector:
         self.changed_s: float | None = None
         self._status: SectorStatus | None = None
         self.set_levels()
+
+    @property
+    def threshold(self) -> float:
+        """The one level that would give the set rate over the whole swath."""
+        return float(self._swath_level + self._lift)
+
+    @property
+    def _lift(self) -> np.float32:
+        return np.float32(0 if self._usual_level is None else self._surge.lift)
 
     @property
     def provisional(self) -> bool:
@@ -102,7 +113,7 @@ class Sector:
         """
         strong = self.control.strong.add(usable & is_strong(features.values, self._features))
         regions = self.control.regions.of(features.doppler_hz)
-        thresholds = self._thresholds.take(regions)
+        thresholds = (self._thresholds + self._lift).take(regions)
         if not self._frozen:
             np.minimum(thresholds, scores - STRONG_MARGIN, out=thresholds, where=strong)
         alarms = usable & (scores > thresholds)
@@ -114,6 +125,7 @@ class Sector:
         """As `FalseAlarmControl.observe`."""
         self._place_steps.append(step)
         admitted, change = self.control.observe(decision, evidence, totals, tracked)
+        self._watch_for_surge(decision)
         if change or self.steps % self._second == 0:
             self.set_levels()
         self.steps += 1
@@ -132,7 +144,9 @@ class Sector:
         if self._frozen:
             swath = self.model.tail.threshold(control.pfa)
             thresholds = np.full_like(thresholds, swath)
-        self.threshold = float(np.float32(swath))
+        is_counted = control.calibration.state is CalibrationState.COUNTED and not self._frozen
+        self._usual_level = control.calibration.tail.threshold(USUAL_SHARE) if is_counted else None
+        self._swath_level = np.float32(swath)
         self._thresholds = thresholds.astype(np.float32)
         self._confirmation_levels: dict[float, float] = {}
 
@@ -185,9 +199,17 @@ class Sector:
             suspect_cells=int(control.screen.suspects.sum()),
         )
 
+    def _watch_for_surge(self, decision: Decision) -> None:
+        """Only levels that are counted on this sea can tell that it has got worse."""
+        if self._usual_level is None:
+            self._surge.add(decision.scores[:0])
+            return
+        clutter = decision.usable & self.control.clutter_cells
+        self._surge.add(decision.scores[clutter] - np.float32(self._usual_level))
+
     def _range_zones(self, rate: MeasuredRate) -> list[RangeZone]:
         edges = self.control.regions.edges.tolist()
-        thresholds = self._thresholds.astype(float).round(4).tolist()
+        thresholds = (self._thresholds + self._lift).astype(float).round(4).tolist()
         return [
             RangeZone(
                 first_cell=edges[zone],

@@ -62,6 +62,13 @@ def test_a_sweep_holds_the_rate_from_its_second_pass_by_borrowing():
     assert not any(sector.provisional for sector in scan.place.add_to(Status()).sectors)
 
 
+def test_a_sweep_holds_the_rate_on_its_first_pass_over_a_worse_sea():
+    scan, bearings_deg = Scan(), np.arange(0, 30, 0.75)
+    floors = (-9, -9, -9, -7.5)
+    rates = [[scan.look(each, floor, 368, 1.47) for each in bearings_deg] for floor in floors]
+    assert np.mean(rates[-1]) == pytest.approx(PFA, rel=0.4)
+
+
 def test_a_restarted_scan_has_each_bearings_threshold_at_once():
     before, floors = Scan(), {10: -9, 50: -4}
     for _ in range(40):

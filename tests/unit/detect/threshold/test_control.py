@@ -55,6 +55,17 @@ def test_a_cold_start_on_a_far_worse_sea_holds_the_rate_before_any_quarantine_ha
     assert watch.run(5, floor=3).mean() < 2e-2 and watch.status.provisional
 
 
+def test_a_worse_sea_holds_the_rate_before_the_change_is_found():
+    watch = Watch()
+    watch.run(40)
+    before = watch.status.threshold
+    watch.run(1, floor=-2.5)
+    assert watch.run(4, floor=-2.5).mean() < 2e-2 and not watch.triggers
+    assert watch.status.threshold - before == pytest.approx(1.5, abs=0.4)
+    watch.run(1)
+    assert watch.status.threshold == pytest.approx(before, abs=0.2)
+
+
 def test_a_strong_echo_is_reported_and_never_counted_though_the_sea_outscores_it():
     watch = Watch()
     watch.run(30, strong=[40])

@@ -9,6 +9,7 @@ from seastare.stages.detect.threshold.regional_tails import (
     fit_regions,
     regional_levels,
     swath_level,
+    zone_excess,
 )
 from seastare.stages.detect.threshold.regions import DOPPLER_REGIONS, Regions
 from seastare.stages.model.tail import to_bins
@@ -46,6 +47,26 @@ def test_each_zone_gets_the_rate_where_the_clutter_falls_away(seed):
     floors = np.linspace(0, -7, 8)[:, None] + np.zeros(SHAPE)
     levels = regional_levels(fitted(floors, 8000, seed), PFA, 0.1, -3.0)
     assert np.abs(np.log(true_rates(floors, levels).sum(1))).max() < np.log(2)
+
+
+def test_a_zone_whose_rarest_windows_differ_from_its_pools_is_corrected():
+    """The nearest zone has a third of the others' bursts, and the farthest is rough."""
+    rng, floors = np.random.default_rng(0), np.r_[np.zeros(7), 3]
+    bursts = np.r_[0.001, np.full(7, 0.003)]
+    plain, corrected = [], []
+    for _ in range(30):
+        scores = rng.exponential(size=(8, 8000)) + floors[:, None]
+        scores += 8 * (rng.random(scores.shape) < bursts[:, None])
+        tails = fit_regions(np.array([[histogram(zone)] for zone in scores]), PFA, 1.0, 1)
+        for rates, aim in (plain, PFA), (corrected, PFA / zone_excess(tails, PFA, 1)):
+            over = regional_levels(tails, aim, 0.0, 0.0)[:, 0] - floors
+            rates.append((np.exp(-over) + bursts * np.exp(np.minimum(8 - over, 0))) / PFA)
+    assert np.mean(plain, 0)[0] < 0.5 < np.mean(corrected, 0).min()
+    assert np.mean(corrected) == pytest.approx(1, rel=0.15)
+
+
+def test_an_even_swath_is_not_corrected():
+    assert set(zone_excess(fitted(np.full(SHAPE, -5.0), 2000), PFA, 1)) == {1}
 
 
 def test_one_rough_zone_is_set_apart_from_those_on_both_sides():

@@ -98,7 +98,7 @@ class _Chain:
         self._sidelobes.learn()
         self._raw_rows.learn(self._cleaned)
         self._flashes.learn(self._cleaned)
-        adjusted = self._tones.removed > tones or self._sidelobes.ships > ships
+        adjusted = self._tones.removed > tones or self._sidelobes.ships != ships
         changed = adjusted or self._shadowed != shadowed
         if changed or (self._pulse - self._first) // self._frame % NOTE_FRAMES == 0:
             self._note(adjusted, changed)

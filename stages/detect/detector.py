@@ -56,6 +56,7 @@ class Detector:
         self.stream = stream
         self.orders = StandingOrders(Orders.configured(settings), stream)
         self._place = Place(settings, stream, model, settings.pfa)
+        self._place.tracker.give_head_start()
         retrainer = retrainer if settings.retraining else None
         self._learner = Learner(settings, stream, model, retrainer, self._note_learning)
         self._retraining = self._learner.policy

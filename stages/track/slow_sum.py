@@ -47,6 +47,9 @@ LEVEL_SHARE, LEVEL_SCALE = 0.08, 0.6
 # That holds on simulated seas, whose peaks have an RMS under this. On a more persistent sea the
 # level rises with the RMS, over this time, in the median pool. Targets must not raise it further.
 USUAL_RMS, RMS_S, MOST_RAISE = 0.33, 60.0, 2.0
+# Every target in the swath is there already when a run starts, so the lanes start this far up
+# (Lucas and Crosier's fast initial response). Clutter wears that away in about this time.
+HEAD_START, HEAD_START_S = 2.5, 16.0
 # A running mean under this is taken as zero, since arithmetic on the tiniest floats is slow.
 FADED = 1e-20
 # A thread is worth waking for this many pools at one speed.
@@ -188,7 +191,10 @@ def _whole_vectors(pools: float) -> int:
 
 
 class SlowSum:
-    """Page's cumulative sum in every lane. A total of `level` confirms a track."""
+    """Page's cumulative sum in every lane. A total of `level` confirms a track.
+
+    Set `has_head_start` before the first window, or never.
+    """
 
     def __init__(self, scales: Scales, false_tracks_per_hour: float) -> None:
         self._scales = scales
@@ -218,6 +224,7 @@ class SlowSum:
         self._inside = slice(margin, margin + pools)
         self._firsts = np.arange(0, scales.cells, scales.pool)
         self._steps = 0
+        self.has_head_start = False
         share = false_tracks_per_hour * scales.step_s / scales.weight / 3600 / pools
         self._mean_square = np.zeros(pools, np.float32)
         self._usual_level = LEVEL_SCALE * math.log(LEVEL_SHARE / min(share, LEVEL_SHARE / 1000))
@@ -227,6 +234,8 @@ class SlowSum:
     def add(self, evidence: Floats, doppler_hz: Floats, tracked: NDArray[np.bool_]) -> Peaks:
         """Take one window. `tracked` cells are no references, and their lanes are emptied."""
         scales, pools = self._scales, self._pools[:, self._inside]
+        if self.has_head_start and not self._steps:
+            self._speeds.totals[..., self._inside] = HEAD_START
         self._steps += 1
         cells = scales.likeliest_cells(evidence)
         if scales.pool > 1:
@@ -239,7 +248,7 @@ class SlowSum:
         pools[CLUTTER] = untracked & (evidence > -np.inf)
         total, speed_mps = self._sum()
         gain = max(1 / self._steps, min(scales.step_s / RMS_S, 1.0))
-        self._mean_square += gain * (total**2 - self._mean_square) * untracked
+        self._mean_square += gain * (self._earned(total) ** 2 - self._mean_square) * untracked
         return Peaks(total, speed_mps, cells)
 
     def _sum(self) -> tuple[Floats, Floats]:
@@ -270,6 +279,11 @@ class SlowSum:
         for peaks in others:
             best = np.where(peaks[PEAK] > best[PEAK], peaks, best)
         return best[PEAK], best[PEAK_SPEED]
+
+    def _earned(self, totals: Floats) -> Floats:
+        """Less what clutter has left of the head start, which is no sign of a persistent sea."""
+        left = HEAD_START * (1 - self._steps * self._scales.step_s / HEAD_START_S)
+        return np.maximum(totals - left, 0) if self.has_head_start and left > 0 else totals
 
     def level(self) -> float:
         rms = math.sqrt(np.median(self._mean_square))

@@ -62,6 +62,10 @@ class Tracker:
         self._start_level = math.inf
         self._pulse = 0
 
+    def give_head_start(self) -> None:
+        """Call before the first window. It costs false tracks, so a run does it only once."""
+        self._slow.has_head_start = True
+
     def save(self) -> SavedTracks:
         return SavedTracks(self._next_id, self.confirmed, self._pulse, self.tracks)
 

@@ -81,6 +81,9 @@ class PlaneTracker:
     def confirmed(self) -> int:
         return (self._scan or self._beam).confirmed
 
+    def give_head_start(self) -> None:
+        self._beam.give_head_start()
+
     def save(self) -> SavedTracks:
         if not self._scan:
             return self._beam.save()

@@ -7,8 +7,9 @@ from seastare.stages.track.slow_sum import SlowSum
 from tracking import STEP_S, Body, quiet, radar, scales_of, windows
 
 
-def highest_totals(stream, made):
+def highest_totals(stream, made, head_start=False):
     summed, nothing = SlowSum(scales_of(stream), 0.5), np.zeros(stream.cells, bool)
+    summed.has_head_start = head_start
     totals = [summed.add(each.evidence, each.doppler_hz, nothing).total for each in made]
     return np.array(totals), summed
 
@@ -40,6 +41,17 @@ def test_rain_over_part_of_the_swath_does_not_add_up():
         echoes.doppler_hz[30:90] = rng.normal(6, 0.7, 60) * 62.6
     totals, summed = highest_totals(stream, made)
     assert totals.max() < summed.level()
+
+
+def test_a_head_start_speeds_a_faint_target_and_leaves_the_clutter_and_the_level_alone():
+    stream, steps = radar(64), {}
+    for head_start in (False, True):
+        for seed in range(8):
+            made = windows(stream, 30, [Body(30, evidence=2, shows=0.3)], seed)
+            totals, summed = highest_totals(stream, made, head_start)
+            assert np.delete(totals, range(26, 35), 1).max() < summed.level() == summed.least_level
+            steps.setdefault(head_start, []).append(np.argmax(totals[:, 30] > summed.level()))
+    assert 0 < np.mean(steps[True]) < 0.8 * np.mean(steps[False])
 
 
 def test_a_persistent_sea_raises_the_level():

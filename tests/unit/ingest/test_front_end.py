@@ -113,6 +113,12 @@ def test_a_ships_sidelobes_are_cancelled(scr_db, sidelobe_db, speed_mps, start_s
     assert after < 12 and after < before - 10
 
 
+def test_letting_a_ship_go_is_noted_since_the_level_may_step():
+    ship = boat(44, 2, 45, length_m=90, stop_s=3)
+    _, notes = clean(*simulate(5, 64, targets=[ship], sidelobe_db=-35))
+    assert any(note.adjusted and note.pulse > 3000 for note in notes)
+
+
 def test_blocks_of_any_size_give_the_same_and_no_pulse_depends_on_a_later_one():
     receiver = {"hum_db": 0, "dc_db": 12, "leakage_db": 30}
     ship = boat(30, 3, 45, length_m=60, start_s=3)

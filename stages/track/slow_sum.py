@@ -48,8 +48,11 @@ LEVEL_SHARE, LEVEL_SCALE = 0.08, 0.6
 # level rises with the RMS, over this time, in the median pool. Targets must not raise it further.
 USUAL_RMS, RMS_S, MOST_RAISE = 0.33, 60.0, 2.0
 # Every target in the swath is there already when a run starts, so the lanes start this far up
-# (Lucas and Crosier's fast initial response). Clutter wears that away in about this time.
-HEAD_START, HEAD_START_S = 2.5, 16.0
+# (Lucas and Crosier's fast initial response). Clutter wears that away over about this span.
+HEAD_START, WORN_S = 2.5, (0.0, 16.0)
+# It comes to count only over this span, or a plain echo would be confirmed in a lane at one of its
+# aliases, before they had drawn apart.
+WITHHELD_S = (3.0, 6.0)
 # A running mean under this is taken as zero, since arithmetic on the tiniest floats is slow.
 FADED = 1e-20
 # A thread is worth waking for this many pools at one speed.
@@ -248,8 +251,9 @@ class SlowSum:
         pools[CLUTTER] = untracked & (evidence > -np.inf)
         total, speed_mps = self._sum()
         gain = max(1 / self._steps, min(scales.step_s / RMS_S, 1.0))
-        self._mean_square += gain * (self._earned(total) ** 2 - self._mean_square) * untracked
-        return Peaks(total, speed_mps, cells)
+        earned = self._less_head_start(total, WORN_S)
+        self._mean_square += gain * (earned**2 - self._mean_square) * untracked
+        return Peaks(self._less_head_start(total, WITHHELD_S), speed_mps, cells)
 
     def _sum(self) -> tuple[Floats, Floats]:
         """Each pool's highest total and its speed. Of equal totals, the first speed's is taken."""
@@ -280,10 +284,12 @@ class SlowSum:
             best = np.where(peaks[PEAK] > best[PEAK], peaks, best)
         return best[PEAK], best[PEAK_SPEED]
 
-    def _earned(self, totals: Floats) -> Floats:
-        """Less what clutter has left of the head start, which is no sign of a persistent sea."""
-        left = HEAD_START * (1 - self._steps * self._scales.step_s / HEAD_START_S)
-        return np.maximum(totals - left, 0) if self.has_head_start and left > 0 else totals
+    def _less_head_start(self, totals: Floats, span_s: tuple[float, float]) -> Floats:
+        """Less a share of the head start, which falls from all to none over `span_s`."""
+        time_s = self._steps * self._scales.step_s
+        if not self.has_head_start or time_s >= span_s[1]:
+            return totals
+        return np.maximum(totals - float(np.interp(time_s, span_s, (HEAD_START, 0))), 0)
 
     def level(self) -> float:
         rms = math.sqrt(np.median(self._mean_square))

@@ -54,6 +54,13 @@ def test_a_head_start_speeds_a_faint_target_and_leaves_the_clutter_and_the_level
     assert 0 < np.mean(steps[True]) < 0.8 * np.mean(steps[False])
 
 
+def test_a_head_start_does_not_count_while_an_echos_aliases_are_together():
+    stream = radar(64)
+    made = list(windows(stream, 2.5, [Body(30)]))
+    plain, ahead = (highest_totals(stream, made, each)[0][:, 30] for each in (False, True))
+    np.testing.assert_allclose(ahead, plain, atol=0.1)
+
+
 def test_a_persistent_sea_raises_the_level():
     stream = radar(32)
     made = list(windows(stream, 120))

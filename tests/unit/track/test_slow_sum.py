@@ -47,7 +47,7 @@ def test_a_head_start_speeds_a_faint_target_and_leaves_the_clutter_and_the_level
     stream, steps = radar(64), {}
     for head_start in (False, True):
         for seed in range(8):
-            made = windows(stream, 30, [Body(30, evidence=2, shows=0.3)], seed)
+            made = windows(stream, 45, [Body(30, evidence=1, shows=0.2)], seed)
             totals, summed = highest_totals(stream, made, head_start)
             assert np.delete(totals, range(26, 35), 1).max() < summed.level() == summed.least_level
             steps.setdefault(head_start, []).append(np.argmax(totals[:, 30] > summed.level()))

@@ -83,4 +83,6 @@ class Joined:
 
     def _across(self, name: str, rows: slice) -> Any:
         found = [part.arrays[name][rows] for part in self.parts if name in part.arrays]
+        if name == "values" and len(found) == 1:  # by far the largest, and nothing keeps it
+            return found[0]
         return side_by_side(found) if found else None

@@ -38,7 +38,7 @@ def _columns(features: FeatureSettings) -> tuple[int, ...]:
 
 
 @kernel
-def _fill_excess_db(values: Floats, columns: tuple[int, ...], out: Floats) -> None:
+def _fill_floors(values: Floats, columns: tuple[int, ...], out: Floats) -> None:
     """An amplitude too small to be strong is passed over, which spares most of the logarithms."""
     for window in range(len(values)):
         level_db, amplitude = np.float32(-np.inf), values[window, columns[0]]
@@ -49,25 +49,23 @@ def _fill_excess_db(values: Floats, columns: tuple[int, ...], out: Floats) -> No
             is_coherent = values[window, columns[line + 1]] >= STRONG_GAIN
             lasting_db -= np.float32(0 if is_coherent else INCOHERENT_DB)
             level_db = lasting_db if lasting_db > level_db else level_db
-        out[window] = level_db - np.float32(STRONG_DB)
-
-
-def _excess_db(values: Floats, features: FeatureSettings) -> Floats:
-    """How far each window (..., n) is over being strong. Only version 2's features can tell."""
-    if not features.has_bank:
-        return np.full(values.shape[:-1], -np.inf, np.float32)
-    flat = read_only(np.asarray(values, np.float32).reshape(-1, values.shape[-1]))
-    excess_db = np.empty(len(flat), np.float32)
-    _fill_excess_db(flat, _columns(features), excess_db)
-    return excess_db.reshape(values.shape[:-1])
-
-
-def is_strong(values: Floats, features: FeatureSettings) -> NDArray[np.bool_]:
-    return _excess_db(values, features) >= 0
+        excess_db = level_db - np.float32(STRONG_DB)
+        floor = min(np.float32(LEAST_EVIDENCE) + excess_db, MOST_EVIDENCE)
+        out[window] = floor if excess_db >= 0 else -np.inf
 
 
 def least_evidence(values: Floats, features: FeatureSettings) -> Floats:
-    """The floor under each window's log likelihood ratio: minus infinity unless it is strong."""
-    excess_db = _excess_db(values, features)
-    floor = np.minimum(LEAST_EVIDENCE + excess_db, MOST_EVIDENCE)
-    return np.where(excess_db >= 0, floor, np.float32(-np.inf))
+    """The floor under each window's log likelihood ratio: minus infinity unless it is strong.
+
+    `values` is (..., n). Only version 2's features can tell.
+    """
+    if not features.has_bank:
+        return np.full(values.shape[:-1], -np.inf, np.float32)
+    flat = read_only(np.asarray(values, np.float32).reshape(-1, values.shape[-1]))
+    floors = np.empty(len(flat), np.float32)
+    _fill_floors(flat, _columns(features), floors)
+    return floors.reshape(values.shape[:-1])
+
+
+def is_strong(values: Floats, features: FeatureSettings) -> NDArray[np.bool_]:
+    return least_evidence(values, features) > -np.inf

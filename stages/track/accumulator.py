@@ -85,5 +85,8 @@ class Accumulator:
         evidence = evidence.clip(*EVIDENCE_LIMITS)
         after = _advance(before, evidence, doppler_hz, self._reach, step, scales)
         self._doppler_hz = after.doppler_hz
+        if scales.pool == 1:
+            self.total[:], self.origin[:] = after.total, after.origin
+            return
         self.total[:] = after.total.repeat(scales.pool)[: scales.cells]
         self.origin[:] = after.origin.repeat(scales.pool, 0)[: scales.cells]

@@ -1,5 +1,6 @@
 """What the tracker is given of each window."""
 
+from functools import cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -38,23 +39,24 @@ class Echoes(NamedTuple):
 
     @classmethod
     def of(cls, evidence: Floats, features: Features, names: tuple[str, ...]) -> Self:
-        flutter = np.zeros_like(evidence)
-        if "fast_gain" in names:
-            hits = np.flatnonzero(evidence > 0)
+        flutter = np.zeros(len(evidence), np.float32)
+        if "fast_gain" in names and len(hits := (evidence > 0).nonzero()[0]):
             flutter[hits] = _flutter(features.values[hits], names)
         loud = (features.values[:, names.index("RAA")] > LOUD) & (evidence > -np.inf)
         return cls(evidence, features.doppler_hz.copy(), features.log_power.copy(), flutter, loud)
 
 
+@cache
+def _line_columns(names: tuple[str, ...]) -> NDArray[np.intp]:
+    measures = "gain", "steadiness", "over_low_side", "over_references"
+    lines = "fast", "slow"
+    return np.array([[names.index(f"{line}_{each}") for each in measures] for line in lines])
+
+
 def _flutter(values: Floats, names: tuple[str, ...]) -> Floats:
     """Wings make a line uneven within the window, and spread its power to either side."""
-    is_fast = values[:, names.index("fast_gain")] > values[:, names.index("slow_gain")]
-
-    def of_line(name: str) -> Floats:
-        fast, slow = names.index(f"fast_{name}"), names.index(f"slow_{name}")
-        return np.where(is_fast, values[:, fast], values[:, slow])
-
-    uneven = (RIGID_STEADINESS - of_line("steadiness")) / STEADINESS_A_NAT
-    spread = (RIGID_HEIGHT - of_line("over_low_side")) / HEIGHT_A_NAT
-    is_clear = of_line("over_references") > CLEAR_LINE
-    return (uneven + spread).clip(-MOST_FLUTTER, MOST_FLUTTER) * is_clear
+    fast, slow = values.T[_line_columns(names)]
+    _, steadiness, height, over_references = np.where(fast[0] > slow[0], fast, slow)
+    uneven = (RIGID_STEADINESS - steadiness) / STEADINESS_A_NAT
+    spread = (RIGID_HEIGHT - height) / HEIGHT_A_NAT
+    return (uneven + spread).clip(-MOST_FLUTTER, MOST_FLUTTER) * (over_references > CLEAR_LINE)

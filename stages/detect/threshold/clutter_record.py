@@ -162,7 +162,7 @@ class ClutterRecord:
         step, ring = self.steps, len(self._bins)
         if step - self.oldest >= ring:
             self._drop_oldest()
-        self._bins[step % ring] = to_bins(np.stack([entry.scores, entry.totals]))
+        self._bins[step % ring] = to_bins(np.array([entry.scores, entry.totals]))
         self._regions[step % ring] = entry.regions
         self._clutter[step % ring] = entry.usable
         self._values[step % len(self._values)] = entry.values[self._kept]

@@ -10,7 +10,8 @@ from .lanes import _REAL, _address, _floats, _intrinsic
 @_intrinsic
 def load(_: Any, array: Any, first: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, array, *values, _floats(builder)), align=4)
+        pointer = _address(context, builder, array, values[0], values[1], _floats(builder))
+        return builder.load(pointer, align=4)
 
     assert array.layout == "C" and array.dtype == types.float32, array
     return _REAL(array, types.intp), generate
@@ -19,9 +20,8 @@ def load(_: Any, array: Any, first: Any) -> Any:
 @_intrinsic
 def store(_: Any, array: Any, first: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(
-            values[2], _address(context, builder, array, *values[:2], _floats(builder)), align=4
-        )
+        pointer = _address(context, builder, array, values[0], values[1], _floats(builder))
+        builder.store(values[2], pointer, align=4)
 
     assert array.layout == "C" and array.dtype == types.float32, array
     return types.none(array, types.intp, _REAL), generate

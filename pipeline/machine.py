@@ -1,8 +1,10 @@
 """What this machine gives a process."""
 
 import ctypes
+import gc
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 # This leaves a process a tenth of a busy core, so that it is never starved.
@@ -19,6 +21,18 @@ def release_free_memory() -> None:
     """The GNU C library keeps what has been freed, unless it is asked to give it back."""
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """For importing or compiling, which make so many objects that collecting among them is slow."""
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 def give_way() -> None:

@@ -10,6 +10,7 @@ from typing import Any, Self
 import msgspec
 
 from ..pipeline.errors import InputError, RunError
+from ..pipeline.machine import collector_paused
 from ..pipeline.ownership import Output
 from ..pipeline.runs import endpoint_in, run_folder
 from ..pipeline.supervision.supervisor import Supervisor
@@ -76,8 +77,11 @@ def _save_tracks(folder: Path) -> None:
         _tracks_file(folder).write(tracks_geojson(history, -math.inf, math.inf))
 
 
-def _load_for_forks(names: list[str]) -> None:
-    """What several stages need is loaded once, and they share its memory."""
+def _load_for_forks(names: list[str], live: bool, until_ready: ExitStack) -> None:
+    """What several stages need is loaded once, and they share its memory.
+
+    If their kernels have first to be compiled, some of that is begun beside them.
+    """
     from ..stages.features.devices import warm_up
     from ..stages.numerics.cached import load_if_cached
     from ..stages.numerics.jit import load_compiler
@@ -85,7 +89,10 @@ def _load_for_forks(names: list[str]) -> None:
     load_compiler()
     if len(names) > 1:
         import_module("..stages.detect.stage", __package__)  # retrain and publish use much of it
-        load_if_cached(warm_up)
+        if not load_if_cached(warm_up):
+            from ..stages.assembly.warming import compiling_ahead
+
+            until_ready.enter_context(compiling_ahead(live))
 
 
 class Stages:
@@ -104,12 +111,14 @@ class Stages:
         self.pulses_in = 0
         self._restarted: dict[str, str] = {}
         self._said: set[str] = set()
+        self._until_ready = ExitStack()
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
             folder, live = self._make_folder(stack), self.task.source.live
             if self._fork:
-                _load_for_forks(self._names)
+                with collector_paused():
+                    _load_for_forks(self._names, live, stack.enter_context(self._until_ready))
             self.supervisor = Supervisor(
                 "seastare.stages",
                 self._names,
@@ -161,6 +170,8 @@ class Stages:
             say(value)
         elif kind == "warning":
             warn(value)
+        elif kind == "ready":
+            self._until_ready.close()
         elif kind == "progress":
             self.pulses_in = value
         elif kind == "summary":

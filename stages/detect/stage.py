@@ -100,7 +100,7 @@ class DetectStage(Stage):
         self.handle(End, self._on_end)
         if task.settings.model and not self.parent.cause:
             load_model(task.settings.model)  # a live run should not wait for its feed to find out
-        warm_up()
+        warm_up(channels_too=self.live)
         if self.live:
             warm_up_scan()
 

@@ -14,24 +14,39 @@ from ..track.tracker import Tracker
 from .detector import Detector
 from .settings import DetectorSettings
 
-CELLS, STEPS = 64, 48
+CELLS, STEPS, TRACKER_STEPS = 64, 48, 4
+_STREAM = Stream(CELLS, 1000.0)
 
 
-def warm_up() -> None:
-    stream = Stream(CELLS, 1000.0)
-    settings = DetectorSettings().for_stream(stream)
-    detector = Detector(settings, stream, general_model(settings, stream.prf_hz))
+def _features(settings: DetectorSettings) -> Features:
     values = np.zeros((CELLS, len(settings.features.names)), np.float32)
-    features = Features(values, np.ones((CELLS, 3), np.float32))
+    return Features(values, np.ones((CELLS, 3), np.float32))
+
+
+def warm_up_detector(channels_too: bool) -> None:
+    settings = DetectorSettings().for_stream(_STREAM)
+    detector = Detector(settings, _STREAM, general_model(settings, _STREAM.prf_hz))
+    features = _features(settings)
     checks = SignalChecks(np.zeros(CELLS, np.uint8), np.zeros((8, PROBE_COLUMNS), np.float32))
     for step in range(STEPS):
         window = Window(step * settings.hop_pulses, settings.features.window)
         detector.step(window, features, None, checks)
     detector.step(Window(STEPS * settings.hop_pulses, 256), features, None, checks)  # it borrows
-    columns = values.shape[1] + ECHO_COLUMNS + len(POLARIMETRIC_NAMES)
-    detector.model.leading(features._replace(values=np.zeros((CELLS, 2, columns), np.float32)), 1.0)
-    # Some of the tracker's kernels run only once there is a track.
-    tracker = Tracker(settings.track, stream, settings.features.window, settings.hop_pulses, 2)
-    ship = Echoes.of(np.ones(CELLS, np.float32), features, settings.features.names)
-    for step in range(STEPS):
+    if channels_too:
+        columns = features.values.shape[1] + ECHO_COLUMNS + len(POLARIMETRIC_NAMES)
+        values = np.zeros((CELLS, 2, columns), np.float32)
+        detector.model.leading(features._replace(values=values), 1.0)
+
+
+def warm_up_tracker() -> None:
+    """Some of the tracker's kernels run only once there is a track."""
+    settings = DetectorSettings().for_stream(_STREAM)
+    tracker = Tracker(settings.track, _STREAM, settings.features.window, settings.hop_pulses, 2)
+    ship = Echoes.of(np.ones(CELLS, np.float32), _features(settings), settings.features.names)
+    for step in range(TRACKER_STEPS):
         tracker.step(step * settings.hop_pulses, ship, level=1.0)
+
+
+def warm_up(channels_too: bool = False) -> None:
+    warm_up_detector(channels_too)
+    warm_up_tracker()

@@ -1,7 +1,6 @@
 """Loading kernels that are in the cache, without ever compiling one."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 from numba.core import event
@@ -21,11 +20,14 @@ class _Refusal(event.Listener):
         pass
 
 
-def load_if_cached(warm_up: Callable[[], object]) -> None:
-    """Run `warm_up` as far as the first kernel that would have to be compiled."""
+def load_if_cached(warm_up: Callable[[], object]) -> bool:
+    """Run `warm_up` as far as the first kernel that would have to be compiled. True if none is."""
     event.unregister("numba:compile", first_compile)
     try:
-        with event.install_listener("numba:compile", _Refusal()), suppress(_NotCachedError):
+        with event.install_listener("numba:compile", _Refusal()):
             warm_up()
+    except _NotCachedError:
+        return False
     finally:
         event.register("numba:compile", first_compile)
+    return True

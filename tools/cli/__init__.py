@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 
 from ...pipeline.errors import InputError, RunError, describe
+from ...pipeline.machine import collector_paused
 from ..notices import logging_to_stderr, say
 from ..parser import Parser
 from ..signals import INTERRUPTED, terminating_as_interrupt
@@ -47,7 +48,8 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
             name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
         )
         if argv and argv[0] == name:  # only the command that runs is imported
-            module = importlib.import_module(f".commands.{name}", __package__)
+            with collector_paused():
+                module = importlib.import_module(f".commands.{name}", __package__)
             module.add_arguments(command)
             command.set_defaults(main=module.main)
     arguments = parser.parse_args(argv or ["--help"])

@@ -6,8 +6,8 @@ from seastare.stages.numerics.cached import load_if_cached
 
 def test_loading_stops_short_of_compiling_and_spoils_nothing():
     double, done = numba.njit(lambda value: 2 * value), []
-    load_if_cached(lambda: done.append(double(1)))
+    assert not load_if_cached(lambda: done.append(double(1)))
     assert not done and not double.signatures
     assert double(2) == 4
-    load_if_cached(lambda: done.append(double(3)))
+    assert load_if_cached(lambda: done.append(double(3)))
     assert done == [6]

@@ -55,9 +55,9 @@ def _front_end() -> None:
 
 
 def _iq_correction() -> None:
-    from ..ingest.front_end.iq import IqCorrection
+    from ..ingest.front_end import iq
 
-    IqCorrection(1)(np.zeros((1, 1), np.complex64))
+    iq.load()
 
 
 def _simulator() -> None:

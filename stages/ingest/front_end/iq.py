@@ -56,3 +56,8 @@ class IqCorrection:
         _correct(corrected, self._pulses, self._sums, self._errors)
         self._pulses += len(samples)
         return corrected
+
+
+def load() -> None:
+    """A live run does this before its feed starts."""
+    IqCorrection(1)(np.zeros((1, 1), np.complex64))

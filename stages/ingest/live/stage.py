@@ -47,6 +47,10 @@ class LiveStage(IngestStage):
             from ..front_end import kernels
 
             kernels.load()
+        if task.source.correct_iq:
+            from ..front_end import iq
+
+            iq.load()
         self._sequencer.compression.load()
 
     def begin(self, earlier: Ready) -> None:

@@ -1,5 +1,6 @@
 """Running the stages as processes on this machine."""
 
+import gc
 import math
 import uuid
 from contextlib import ExitStack
@@ -119,6 +120,7 @@ class Stages:
             if self._fork:
                 with collector_paused():
                     _load_for_forks(self._names, live, stack.enter_context(self._until_ready))
+                    gc.freeze()  # or the next collection would look through all of that
             self.supervisor = Supervisor(
                 "seastare.stages",
                 self._names,

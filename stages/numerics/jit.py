@@ -6,14 +6,13 @@ all that this imports. Where the package is installed plays no part.
 """
 
 import fcntl
-import gc
 import hashlib
 import logging
 import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -25,6 +24,7 @@ from numba.core.registry import cpu_target
 from numpy.typing import NDArray
 
 from ...pipeline.files import cache_folder
+from ...pipeline.machine import collector_paused
 from .linking import as_one_program
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -87,24 +87,21 @@ def _one_at_a_time(lock: Path) -> Iterator[None]:
         yield
 
 
-@contextmanager
-def _quickly() -> Iterator[None]:
-    """The compiler makes millions of objects, and collecting among them as it goes is slow."""
-    was_collecting = gc.isenabled()
-    with global_compiler_lock, as_one_program():
-        gc.disable()
-        try:
-            yield
-        finally:
-            if was_collecting:
-                gc.enable()
+def _quickly(compile_for: Callable[[Any], object], signature: Any) -> object:
+    with global_compiler_lock, as_one_program(), collector_paused():
+        return compile_for(signature)
+
+
+# Python maps 16 kB of stack at a time, and unmaps it as soon as it is empty. Numba goes to and fro
+# over such an edge some 100,000 times, unless a large frame has first brought a large piece.
+_quickly.__code__ = _quickly.__code__.replace(co_stacksize=1 << 16)
 
 
 def kernel(function: F) -> F:
     """Compile `function` when it is first called, and keep the result if the cache is writable."""
     options: Any = {"nogil": True, "no_cfunc_wrapper": True}
     dispatcher: Any = numba.njit(error_model="numpy", **options)(function)
-    dispatcher.compile = _quickly()(dispatcher.compile)
+    dispatcher.compile = partial(_quickly, dispatcher.compile)
     if Locator.from_function(function, function.__code__.co_filename):
         settings = cast(Any, config)
         usual = settings.CACHE_LOCATOR_CLASSES

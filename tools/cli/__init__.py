@@ -1,11 +1,14 @@
 """The `seastare` command."""
 
 import argparse
+import gc
 import importlib
 import logging
 import os
 import sys
 from collections.abc import Sequence
+from functools import cache
+from types import ModuleType
 
 from ...pipeline.errors import InputError, RunError, describe
 from ...pipeline.machine import collector_paused
@@ -39,6 +42,14 @@ COMMANDS = {
 }
 
 
+@cache
+def _command(name: str) -> ModuleType:
+    with collector_paused():
+        module = importlib.import_module(f".commands.{name}", __package__)
+        gc.freeze()  # modules last until the end, so no collection need look through them
+    return module
+
+
 def parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = Parser(prog="seastare", description="Find small targets in sea clutter.")
     parser.add_argument("--version", action="store_true", help="print the version")
@@ -48,8 +59,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
             name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
         )
         if argv and argv[0] == name:  # only the command that runs is imported
-            with collector_paused():
-                module = importlib.import_module(f".commands.{name}", __package__)
+            module = _command(name)
             module.add_arguments(command)
             command.set_defaults(main=module.main)
     arguments = parser.parse_args(argv or ["--help"])

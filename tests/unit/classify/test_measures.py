@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from seastare.stages.classify.ship.images import Origin, read_image, save_chip
-from seastare.stages.classify.ship.measures.chip import amplitudes_of, measure
+from seastare.stages.classify.ship.measures.chip import amplitudes_of, measure, row_spacing_of
 from seastare.stages.classify.ship.measures.head import choose_network_share, fit_measured
 
 
@@ -36,6 +36,21 @@ def test_size_and_absolute_level_both_count(fitted):
 @pytest.mark.parametrize("gain", [1e-4, 257])
 def test_a_chip_in_other_units_is_still_named_by_its_size(fitted, gain):
     assert fitted[0].logits(ship(np.random.default_rng(1), 22, gain)).argmax() == 1
+
+
+@pytest.mark.parametrize("row_spacing", [0.5, 1, 2.5])
+def test_the_pixels_shape_is_found_from_hulls_at_many_headings(row_spacing):
+    rng = np.random.default_rng(0)
+    down, right = (np.indices((64, 64)) - 31.5) * [[[row_spacing]], [[1]]]
+
+    def chip(heading):
+        along = down * np.sin(heading) + right * np.cos(heading)
+        across = down * np.cos(heading) - right * np.sin(heading)
+        return rng.rayleigh(10, (64, 64)) + 300 * ((abs(along) < 14) & (abs(across) < 2.5))
+
+    found = row_spacing_of(map(chip, np.linspace(0, np.pi, 12)))
+    assert found == pytest.approx(row_spacing, rel=0.15)
+    assert row_spacing_of(map(chip, [0, 0, 0])) == pytest.approx(1)
 
 
 def test_the_network_has_a_say_only_where_it_is_clearly_better(fitted):

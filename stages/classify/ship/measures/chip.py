@@ -4,6 +4,7 @@ They are taken from the chip as it came, in its own pixels and units, so that th
 radar cross-section count. A network needs thousands of examples to learn as much.
 """
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +23,14 @@ RANKS = np.array([1, 4, 16, 40, 100, 250])
 # A hull's level is that of this many pixels, so that one glint does not set it.
 HULL_PIXELS = 25
 ALONG_STEP, ACROSS_PIXELS, STATIONS = 0.5, 8, 40
+# Texture is also measured along and across the hull, this far to each side of its axis.
+TURNED_PIXELS = 12
+# On the ground, the steps across the hull are this many times those along it.
+GROUND_STEP = 1.5
+# The pixel shapes that are tried. The prior settles it where all the hulls lie one way.
+ROW_SPACINGS, SQUARE_PRIOR = np.geomspace(1 / 8, 8, 61), 0.002
+# Texture is measured again with every hull stretched to this many pixels, whatever its size.
+STRETCHED_PIXELS = 48
 # The hull ends where its echo has fallen by this much.
 END_DB = 7.0
 RIPPLE_CYCLES_PER_PIXEL = (0.023, 0.078, 0.14, 0.22, 0.33, 0.5)
@@ -117,15 +126,20 @@ def _ripple(line_db: Image) -> list[float]:
     return [np.log(band.mean() + 1e-3) for band in np.split(power, edges)[1:-1]]
 
 
+def _strip(amplitudes: Image, background: float, hull: _Hull, along: Image, side: int) -> Image:
+    """The chip turned to the hull's axis, at those places `along` it and `side` pixels each way."""
+    grid = np.stack(np.meshgrid(along, np.arange(-side, side + 1)))
+    places = hull.centre[:, None, None] + np.tensordot(hull.axes, grid, 1)
+    return ndimage.map_coordinates(amplitudes, places, order=1, cval=background)
+
+
 def _layout(amplitudes: Image, background: float, hull: _Hull) -> list[float]:
     """The hull's length, and its echo along and across it."""
     length, width = hull.spreads
     steps = round((2.6 * length + 2) / ALONG_STEP)
     along = ALONG_STEP * np.arange(-steps, steps + 1)
     across = np.arange(-ACROSS_PIXELS, ACROSS_PIXELS + 1)
-    grid = np.stack(np.meshgrid(along, across))
-    places = hull.centre[:, None, None] + np.tensordot(hull.axes, grid, 1)
-    strip = ndimage.map_coordinates(amplitudes, places, order=1, cval=background)
+    strip = _strip(amplitudes, background, hull, along, ACROSS_PIXELS)
     deck = strip[np.abs(across) <= max(round(1.5 * width), 1)]
     line_db = 10 * np.log10((deck**2).mean(0) + 0.2 * background**2)
     smooth_db = ndimage.gaussian_filter1d(line_db, 1.5)
@@ -179,10 +193,51 @@ def _pattern(values: Image) -> list[float]:
     return found
 
 
-def measure(amplitudes: Image) -> NDArray[np.float64]:
+def _on_the_ground(hull: _Hull, row_spacing: float) -> _Hull:
+    """With axes that are square on the ground, and in steps of the finer pixel spacing."""
+    spacings = np.array([[row_spacing], [1]]) / min(row_spacing, 1)
+    down, right = hull.axes[:, 0] * spacings[:, 0]
+    axes = np.array([[down, -right], [right, down]]) / np.hypot(down, right)
+    return hull._replace(axes=axes * (1, GROUND_STEP) / spacings)
+
+
+def _deck_texture(
+    amplitudes: Image, background: float, hull: _Hull, row_spacing: float
+) -> list[float]:
+    """Texture along and across the hull: in pixels, on the ground, and at a set length."""
+    pixels = max(amplitudes.shape)
+    along = np.arange(pixels) - (pixels - 1) / 2
+    found = []
+    for frame in (hull, _on_the_ground(hull, row_spacing)):
+        turned = np.sqrt(_strip(amplitudes, background, frame, along, TURNED_PIXELS))
+        found += [*_texture(turned), *_pattern(turned)]
+    along = (2.2 * hull.spreads[0] + 2) * np.linspace(-1, 1, STRETCHED_PIXELS)
+    return found + _texture(np.sqrt(_strip(amplitudes, background, hull, along, ACROSS_PIXELS)))
+
+
+def _level_db(amplitudes: Image) -> Image:
+    return _decibels(amplitudes + np.median(amplitudes) / 2)
+
+
+def row_spacing_of(chips: Iterable[Image]) -> float:
+    """The rows' spacing over the columns': the one that makes the hulls' shapes most alike.
+
+    A SAR's pixels are seldom square, and ships of any size are about as slender as each other.
+    """
+    hulls = (_hull_of(_level_db(chip)) for chip in chips)
+    outlines = np.array([hull.axes * hull.spreads for hull in hulls])
+
+    def misfit(row_spacing: float) -> float:
+        lengths, widths = np.linalg.svdvals(outlines * [[row_spacing], [1]]).T
+        return np.log(lengths / widths).var() + SQUARE_PRIOR * np.log(row_spacing) ** 2
+
+    return min(ROW_SPACINGS.tolist(), key=misfit)
+
+
+def measure(amplitudes: Image, row_spacing: float = 1.0) -> NDArray[np.float64]:
     """One row of measures, for `amplitudes_of` a chip."""
     background = float(np.median(amplitudes))
-    level_db = _decibels(amplitudes + background / 2)
+    level_db = _level_db(amplitudes)
     hull = _hull_of(level_db)
     ordered = np.sort(level_db, None)
     return np.array(
@@ -194,5 +249,6 @@ def measure(amplitudes: Image) -> NDArray[np.float64]:
             *_texture(amplitudes),
             *_texture(np.log(np.maximum(amplitudes / (3 * background), 1))),
             *_pattern(np.sqrt(amplitudes)),
+            *_deck_texture(amplitudes, background, hull, row_spacing),
         ]
     )

@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 
 from .....pipeline.wire import Arrays
 from ...calibration import fit_sharpness, log_likelihood
-from .chip import Image, level_of, measure
+from .chip import Image, level_of, measure, row_spacing_of
 
 Values = NDArray[Any]
 # The fit's time goes as the cube of this. With more chips, the network is the better classifier.
@@ -34,6 +34,7 @@ class MeasuredHead(NamedTuple):
     """`levels_db` has the training chips' background and peak, as columns."""
 
     levels_db: Values
+    row_spacing: Values
     mean: Values
     deviation: Values
     points: Values
@@ -51,7 +52,9 @@ class MeasuredHead(NamedTuple):
         return {f"measured/{name}": value for name, value in self._asdict().items()}
 
     def logits(self, amplitudes: Image) -> Values:
-        values = measure(amplitudes * 10 ** (self._gain_db(amplitudes) / 20))
+        values = measure(
+            amplitudes * 10 ** (self._gain_db(amplitudes) / 20), float(self.row_spacing)
+        )
         point = _standardised(values[None], self.mean, self.deviation)
         return np.exp(-self.rate * _distances(point, self.points))[0] @ self.weights + self.offsets
 
@@ -89,8 +92,9 @@ def fit_measured(
     amplitudes: Callable[[int], Image], classes: Values, folds: Values
 ) -> tuple[MeasuredHead, Values]:
     """The head, and each chip's logits when its fold is held out."""
+    row_spacing = row_spacing_of(map(amplitudes, range(len(classes))))
     chips = map(amplitudes, range(len(classes)))
-    rows = [(level_of(chip), measure(chip)) for chip in chips]
+    rows = [(level_of(chip), measure(chip, row_spacing)) for chip in chips]
     levels_db, values = map(np.array, zip(*rows, strict=True))
     mean, deviation = values.mean(0), values.std(0) + 1e-3
     points = _standardised(values, mean, deviation)
@@ -111,7 +115,14 @@ def fit_measured(
     sharpness = SHARPNESS * fit_sharpness(SHARPNESS * outputs, classes)[0]
     weights = sharpness * inverse_for(rate, ridge) @ targets
     head = MeasuredHead(
-        levels_db, mean, deviation, points, np.asarray(rate), weights, sharpness * shares
+        levels_db,
+        np.asarray(row_spacing),
+        mean,
+        deviation,
+        points,
+        np.asarray(rate),
+        weights,
+        sharpness * shares,
     )
     return head, sharpness * outputs
 

@@ -53,13 +53,13 @@ model: .venv/has-base
 	$(BIN)/python -m seastare.stages.model.channels
 
 hrrp-model: .venv/has-train
-	$(BIN)/seastare hrrp simulate --hulls varied --count 12000 --out build/vessels.npz --overwrite
+	$(BIN)/seastare hrrp simulate --hulls varied --count 58000 --out build/vessels.npz --overwrite
 	$(BIN)/seastare hrrp train build/vessels.npz --config vessels \
 		--out configs/models/hrrp.zip --overwrite
 
 ship-model: .venv/has-train
 	rm -rf build/chips
-	$(BIN)/seastare ship simulate --hulls varied --count 1400 --out build/chips
+	$(BIN)/seastare ship simulate --hulls varied --count 4400 --out build/chips
 	$(BIN)/seastare ship train build/chips --config vessels --out configs/models/ship.zip --overwrite
 
 constraints: .venv/has-all

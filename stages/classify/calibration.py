@@ -22,12 +22,16 @@ def fit_sharpness(logits: Values, classes: Values, offsets: bool = False) -> tup
     from scipy.optimize import minimize
 
     count = logits.shape[1]
+    members = classes[:, None] == np.arange(count)
 
-    def loss(fitted: Values) -> float:
-        calibrated = logits * np.exp(fitted[0]) + (fitted[1:] if offsets else 0)
-        return float(2 * fitted @ fitted) - log_likelihood(calibrated, classes)
+    def loss_and_slope(fitted: Values) -> tuple[float, Values]:
+        sharpened = logits * np.exp(fitted[0])
+        calibrated = sharpened + (fitted[1:] if offsets else 0)
+        excess = special.softmax(calibrated, 1) - members
+        slope = np.r_[(excess * sharpened).sum(), excess.sum(0)][: len(fitted)]
+        return float(2 * fitted @ fitted) - log_likelihood(calibrated, classes), 4 * fitted + slope
 
-    fitted = minimize(loss, np.zeros(1 + count if offsets else 1)).x
+    fitted = minimize(loss_and_slope, np.zeros(1 + count if offsets else 1), jac=True).x
     return float(np.exp(fitted[0])), fitted[1:] if offsets else np.zeros(count)
 
 

@@ -91,7 +91,7 @@ UNSEEN: dict[str, dict[str, Layout]] = {
     },
 }  # fmt: skip
 # This share of the varied hulls has a layout drawn at random, so that size must count for most.
-RANDOM_SHARE = 0.06
+RANDOM_SHARE = 0.1
 PART_SPREAD_DB, PLACE_SPREAD, COUNT_SPREAD = 2.0, 0.025, 0.35
 
 

@@ -82,8 +82,10 @@ class Fitter(NamedTuple):
 
         reach = round(settings.shift_cells * CELLS / self.cells)
         index = (np.arange(CELLS) + rng.integers(-reach, reach + 1, (count, 1))) % CELLS
-        noise = rng.standard_normal((count, CELLS), np.float32) * np.float32(settings.noise)
-        inputs = inputs.gather(1, drawn(index)) + drawn(noise)
+        inputs = inputs.gather(1, drawn(index))
+        if settings.noise:
+            noise = rng.standard_normal((count, CELLS), np.float32) * np.float32(settings.noise)
+            inputs = inputs + drawn(noise)
         targets = nn.functional.one_hot(classes, len(self.weights)).float()
         if settings.mixup:
             other = drawn(rng.uniform(0, settings.mixup, (count, 1)).astype(np.float32))

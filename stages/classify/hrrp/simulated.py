@@ -27,6 +27,8 @@ SEA_SECONDS = 30.0
 LOOKS_PER_SIGHTING = 2
 # One in this many varied looks is a plain one, so that a model also knows the scenarios' vessels.
 PLAIN_EVERY = 7
+# This share of those is at any aspect, so that a scenario's sea does not rule the beam out.
+ANY_ASPECT_SHARE = 0.5
 
 
 class _Look(NamedTuple):
@@ -43,7 +45,16 @@ def _clutter(table: Table) -> list[Samples]:
     return [block.samples[:PROFILE_PULSES] / level for block in simulate(scenario)][:-1]
 
 
-def _plain_looks(counts: Sequence[int], seed: int, cell_spacing_m: float) -> Iterator[_Look]:
+def random_aspect_deg(hulls: Hulls, rng: np.random.Generator) -> float:
+    """For a plain vessel among those `hulls`."""
+    anywhere = hulls == "varied" and rng.random() < ANY_ASPECT_SHARE
+    most_deg = 90 if anywhere else MAX_ASPECT_DEG
+    return rng.uniform(-most_deg, most_deg) + 180 * int(rng.integers(2))
+
+
+def _plain_looks(
+    counts: Sequence[int], hulls: Hulls, seed: int, cell_spacing_m: float
+) -> Iterator[_Look]:
     rng = np.random.default_rng(seed)
     radar = {"cells": CELLS, "cell_spacing_m": cell_spacing_m}
     scenarios = [
@@ -64,7 +75,7 @@ def _plain_looks(counts: Sequence[int], seed: int, cell_spacing_m: float) -> Ite
             vessel = Vessel(kind, rng)
             scr_db = rng.uniform(*design.scr_db)
             for _ in range(min(LOOKS_PER_VESSEL, count - first)):
-                aspect_deg = rng.uniform(-MAX_ASPECT_DEG, MAX_ASPECT_DEG) + rng.choice([0, 180])
+                aspect_deg = random_aspect_deg(hulls, rng)
                 wide = np.arange(-CELLS // 2, 3 * CELLS // 2, dtype=float)
                 echo = vessel.echo(
                     aspect_deg, time_s + rng.uniform(0, 1000), CELLS / 2 + rng.random(), wide, radar
@@ -112,7 +123,7 @@ def simulated_profiles(
     advance: Callable[[int], object] = lambda looks: None,
 ) -> Profiles:
     """`counts` looks at each class's plain design, a few to a vessel, away from the beam."""
-    found = _gathered(_plain_looks(counts, seed, cell_spacing_m), cell_spacing_m, advance)
+    found = _gathered(_plain_looks(counts, "plain", seed, cell_spacing_m), cell_spacing_m, advance)
     return found._replace(aspect_deg=None)
 
 
@@ -127,5 +138,5 @@ def fleet_profiles(
     plain = [count // PLAIN_EVERY if hulls == "varied" else 0 for count in counts]
     looks = _fleet_looks(np.subtract(counts, plain).tolist(), hulls, seed, cell_spacing_m)
     if any(plain):
-        looks = chain(looks, _plain_looks(plain, seed, cell_spacing_m))
+        looks = chain(looks, _plain_looks(plain, hulls, seed, cell_spacing_m))
     return _gathered(looks, cell_spacing_m, advance)

@@ -60,7 +60,8 @@ def augmented(
     symmetries = SYMMETRIES[settings.view]
     pixels = np.stack([turned(each, symmetries[rng.integers(len(symmetries))]) for each in pixels])
     gains = np.exp(rng.normal(0, GAIN, (count, 1, 1, 1))).astype(np.float32)
-    images = torch.as_tensor((pixels * gains).clip(0, 255), device=members.device)
+    images = torch.as_tensor(pixels, device=members.device)
+    images = (images * torch.as_tensor(gains, device=images.device)).clip(0, 255)
     images, members = _spliced(images, members.clone(), settings.splice, rng)
     angle, zoom, right, down = rng.uniform(-1, 1, (4, count))
     angle = angle * np.radians(settings.turn_deg)

@@ -36,7 +36,8 @@ def narrow_band(samples: Samples, prf_hz: float, doppler_hz: float) -> Samples:
 def _shifts(walks: NDArray[Any], steps: int, frequencies: NDArray[Any]) -> Samples:
     """(walks, steps, frequencies): undoes a steady walk, to where it is at the dwell's end."""
     behind = np.outer(walks, (np.arange(steps) + 0.5) / steps - 1)
-    return np.exp(2j * np.pi * behind[..., None] * frequencies).astype(np.complex64)
+    phase = (2 * np.pi * behind[..., None] * frequencies).astype(np.float32)
+    return np.cos(phase) + 1j * np.sin(phase)
 
 
 @lru_cache(maxsize=2)

@@ -10,19 +10,23 @@ from ...simulator.run import simulate
 from ...simulator.scenario import Radar, make_scenario
 from ...simulator.vessels import ALL_DESIGNS
 from ..fleet.sightings import CENTRING_CELLS, Sighting
-from ..hrrp.simulated import MAX_ASPECT_DEG, SEAS
+from ..hrrp.simulated import SEAS, random_aspect_deg
 from ..settings import Hulls
 from .isar import form_image
 
 CHIPS_PER_VESSEL = 2
 MAX_SPEED_MPS = 8.0
 DOPPLER_ERROR_HZ = 8.0
+# This share of the varied vessels is plain, so that a model also knows the scenarios' vessels.
+PLAIN_SHARE = 0.05
 
 
-def random_target(kind: str, rng: np.random.Generator) -> dict[str, float | str]:
+def random_target(
+    kind: str, rng: np.random.Generator, hulls: Hulls = "plain"
+) -> dict[str, float | str]:
     """A scenario's table for one vessel of that kind, but for its cell."""
     design = ALL_DESIGNS[kind]
-    aspect_deg = rng.uniform(-MAX_ASPECT_DEG, MAX_ASPECT_DEG) + 180 * int(rng.integers(2))
+    aspect_deg = random_aspect_deg(hulls, rng)
     speed_mps = rng.uniform(0, MAX_SPEED_MPS) * np.cos(np.radians(aspect_deg))
     return {
         "kind": kind,
@@ -37,7 +41,7 @@ def simulated_chips(
     kind: str, rng: np.random.Generator, radar: Radar, hulls: Hulls = "plain"
 ) -> Iterator[NDArray[np.uint8]]:
     """Chips of one vessel, drawn at random with its aspect, speed and sea. A plain one has two."""
-    if hulls != "plain":
+    if hulls == "unseen" or (hulls == "varied" and rng.random() > PLAIN_SHARE):
         yield Sighting(kind, hulls, radar, rng).chip()
         return
     cells = DWELL_CELLS + 64
@@ -51,7 +55,7 @@ def simulated_chips(
                 "rf_ghz": radar.rf_ghz,
             },
             "sea": [{"state": str(rng.choice(SEAS))}],
-            "target": [random_target(kind, rng) | {"cell": cells / 2 + rng.random()}],
+            "target": [random_target(kind, rng, hulls) | {"cell": cells / 2 + rng.random()}],
         }
     )
     radar = scenario.radar

@@ -87,7 +87,7 @@ def test_length_alone_does_not_tell_the_classes_apart(vessels):
     chosen = model.answered(model(vessels.values, belief_from(ASPECTS_DEG < MAX_ASPECT_DEG)))
     right = np.array([*model.card.classes, "unknown"])[chosen] == vessels.labels
     in_noise = evaluate(model, vessels, [-10]).snr_sweep[0].least_cost.accuracy
-    assert right.mean() > 0.85 > max(by_length, in_noise)
+    assert right.mean() > 0.9 > max(by_length, in_noise)
 
 
 def test_probabilities_are_calibrated_and_the_decision_weighs_costs():

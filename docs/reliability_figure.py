@@ -57,15 +57,15 @@ def _by_profiles(model: Classifier, profiles: NDArray[np.float32], report: Track
     return [classifier.take([report], cut[None]) for cut in cuts][-1][0]
 
 
-def _by_chips(model: ShipModel, sighting: Sighting, report: TrackReport) -> Opinion:
+def _by_chips(model: ShipModel, chips: list[NDArray[np.uint8]], report: TrackReport) -> Opinion:
     classifier = ChipClassifier(model, ClassifySettings(), RADAR.stream(), None)
-    classifier.histories.follow([report])
-    opinions = [classifier.take(Chip(1, 0.0, "isar", sighting.chip())) for _ in range(CHIPS)]
+    list(classifier.follow([report], {}))
+    opinions = [classifier.take(Chip(1, 0.0, "isar", chip)) for chip in chips]
     assert opinions[-1]
     return opinions[-1]
 
 
-def outcomes(hulls: Hulls = "unseen", count: int = 100, seed: int = 1) -> dict[str, Outcome]:
+def outcomes(hulls: Hulls = "unseen", count: int = 400, seed: int = 1) -> dict[str, Outcome]:
     """For `count` vessels of each class, by each set of evidence."""
     hrrp, ship = load_classifier("simulator"), load_ship_model("simulator")
     rng = np.random.default_rng(seed)
@@ -80,9 +80,10 @@ def outcomes(hulls: Hulls = "unseen", count: int = 100, seed: int = 1) -> dict[s
         found["One profile"].append(Outcome(label == kind, confidence, near_beam))
         reports = {"radial speed": _report(sighting, False, rng)}
         reports["course"] = _report(sighting, True, rng)
-        by_chips = _by_chips(ship, sighting, reports["course"])
+        chips = [sighting.chip() for _ in range(CHIPS)]
         for motion, report in reports.items():
             by_profiles = _by_profiles(hrrp, profiles, report)
+            by_chips = _by_chips(ship, chips, report)
             for name, opinions in (
                 (f"Profiles and {motion}", [by_profiles]),
                 (f"Profiles, images and {motion}", [by_profiles, by_chips]),

@@ -10,6 +10,7 @@ from ..records.stream import Stream
 from .archive import UNKNOWN
 from .camera import Chip
 from .fused.evidence import ISAR_WEIGHT, SENSOR_WEIGHT, Opinion
+from .fused.motion import motion_of
 from .fusion import Fusion, Histories
 from .settings import MAX_SPACING_M, SAVED_LOOKS, ClassifySettings, unfit_for_images
 from .ship.images import Origin, save_chip, thumbnail
@@ -53,6 +54,7 @@ class _History:
         self.fusion = Fusion(remembered=REMEMBERED_LOOKS)
         self.latest: Chip | None = None
         self.chips = 0
+        self.report: TrackReport | None = None
 
 
 class ChipClassifier:
@@ -75,6 +77,8 @@ class ChipClassifier:
         """Take one window's reports. Yields an image for each dwell among `arrays`."""
         self.histories.follow(tracks)
         for track in tracks:
+            if history := self.histories.by_track.get(track.track):
+                history.report = track
             if (dwell := arrays.get(f"dwell{track.track}")) is not None:
                 image = form_image(dwell, self._stream, track.doppler_hz)
                 yield Chip(track.track, track.time_s, "isar", image, track.utc)
@@ -96,7 +100,9 @@ class ChipClassifier:
             save_chip(folder / f"{chip.time_s:011.3f}.png", chip.image, origin)
         if not (model := self._model):
             return None
-        probability = history.fusion.add(*model.look(chip.image))
+        # Another sensor's chips are taken from somewhere else, and so at another aspect.
+        belief = motion_of(history.report).belief if self._radar and history.report else None
+        probability = history.fusion.add(*model.look(chip.image, belief))
         named = model.identify(probability, history.fusion.score)
         familiar = named.label != UNKNOWN
         line = Classification(

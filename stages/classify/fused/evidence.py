@@ -12,7 +12,7 @@ from ..archive import UNKNOWN
 from .motion import motion_of
 
 # What each one's log-probabilities count for when profiles and images are pooled. An ISAR image
-# comes from the same cells as the profiles, and knows nothing of the course, so it adds less.
+# comes from the same cells as the profiles, so it adds less.
 SENSOR_WEIGHT, ISAR_WEIGHT = 0.9, 0.5
 # No class is named unless it is more probable than all the others together.
 LEAST_CONFIDENCE = 0.5

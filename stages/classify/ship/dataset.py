@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from ....pipeline.errors import InputError
@@ -130,11 +131,15 @@ def folds_of(folder: Folder, folds: int) -> NDArray[np.intp]:
 
 
 class Survey(NamedTuple):
-    """What a training folder holds. `aspect` is the median of width over height."""
+    """What a training folder holds. `aspect` is the median of width over height.
+
+    `aspects_deg` has each vessel's angle to the radar, or NaN where its chip does not say.
+    """
 
     origin: Origin
     aspect: float
     colour: bool
+    aspects_deg: NDArray[np.float64]
 
     def shape(self, settings: ShipSettings, step: int) -> Shape:
         """As many pixels as a square of `settings.side`, in multiples of `step`."""
@@ -155,12 +160,14 @@ def survey(folder: Folder) -> Survey:
     """
     aspects = []
     colours = []
+    aspects_deg = []
     stated = None
     for index, name in enumerate(folder.names):
         values, origin = folder.read(index)
         aspects.append(values.shape[1] / values.shape[0])
         sample = levelled(values)[::4, ::4]
         colours.append(values.ndim == 3 and np.ptp(sample, axis=2).mean() > GREY_LEVELS)
+        aspects_deg.append(origin.aspect_deg)
         if origin.kind:
             stated = stated or (name, origin)
             if reason := stated[1].misfit(origin):
@@ -171,4 +178,5 @@ def survey(folder: Folder) -> Survey:
     aspect = float(np.median(aspects))
     colour = bool(np.mean(colours) > 0.1)
     guess = Origin("camera" if colour or not 0.8 <= aspect <= 1.25 else "sar")
-    return Survey(stated[1] if stated else guess, aspect, colour)
+    origin = replace(stated[1], aspect_deg=None) if stated else guess
+    return Survey(origin, aspect, colour, np.array(aspects_deg, float))

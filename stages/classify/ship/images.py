@@ -40,12 +40,16 @@ class OversizedError(BadImageError):
 
 
 class Origin(msgspec.Struct, frozen=True, omit_defaults=True):
-    """What made a chip. Saved chips carry this, and a model takes it from those it trains on."""
+    """What made a chip. Saved chips carry this, and a model takes it from those it trains on.
+
+    A simulated chip also has the angle from its vessel's bow to the radar.
+    """
 
     kind: Kind | None = None
     cell_spacing_m: Positive | None = None
     rf_ghz: Positive | None = None
     simulated: bool = False
+    aspect_deg: float | None = None
 
     def misfit(self, other: "Origin") -> tuple[str, str] | None:
         """The first thing that both state and that differs: this one's, and the other's."""

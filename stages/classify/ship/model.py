@@ -14,6 +14,7 @@ from scipy import special
 from ....pipeline.config import convert
 from ....pipeline.wire import Arrays
 from ..archive import UNKNOWN, Contents, Family, read_archive, session_of, write_archive
+from .aspects import aspect_odds
 from .images import Origin, Pixels, Shape, prepare
 from .measures.chip import amplitudes_of
 from .measures.head import MeasuredHead, pooled
@@ -117,14 +118,19 @@ class ShipModel:
         settings = self.card.settings
         return score_of(settings.score, seen, self._references, settings.meta_share)
 
-    def probability(self, seen: Described) -> Floats:
-        """(n, classes), given that the ship is known. One branch's score goes with that branch."""
+    def probability(self, seen: Described, belief: NDArray[Any] | None = None) -> Floats:
+        """(n, classes), given that the ship is known. One branch's score goes with that branch.
+
+        `belief` weighs the aspects, for a model that has learnt them.
+        """
         settings = self.card.settings
         alone = {"softmax": 0, "logit": 0, "openmax": 0, "meta": 1}
         network = logits_of(fused(seen, alone.get(settings.score, settings.meta_share)))
         logits = network * self.arrays.get("sharpness", 1)
         if seen.measured is not None:
             logits = pooled(logits, seen.measured, float(self.arrays["network_share"]))
+        if belief is not None and "aspect/weights" in self.arrays:
+            logits = logits + np.log(aspect_odds(seen.features, belief, self.arrays))
         return special.softmax(logits, 1)
 
     @cached_property
@@ -150,10 +156,10 @@ class ShipModel:
             likeliest if score >= threshold else UNKNOWN, float(confidence), likeliest
         )
 
-    def look(self, image: NDArray[Any]) -> tuple[Floats, float]:
+    def look(self, image: NDArray[Any], belief: NDArray[Any] | None = None) -> tuple[Floats, float]:
         """One `checked` image's class probabilities and score."""
         seen = self.describe(self.trace([image]))
-        return self.probability(seen)[0], float(self.score(seen)[0])
+        return self.probability(seen, belief)[0], float(self.score(seen)[0])
 
     def __call__(self, image: NDArray[Any]) -> Identification:
         return self.identify(*self.look(image))

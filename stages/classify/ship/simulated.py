@@ -1,6 +1,7 @@
 """ISAR chips of simulated vessels, formed as a run forms them."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +22,11 @@ DOPPLER_ERROR_HZ = 8.0
 PLAIN_SHARE = 0.05
 
 
+class SimulatedChip(NamedTuple):
+    image: NDArray[np.uint8]
+    aspect_deg: float
+
+
 def random_target(
     kind: str, rng: np.random.Generator, hulls: Hulls = "plain"
 ) -> dict[str, float | str]:
@@ -39,10 +45,11 @@ def random_target(
 
 def simulated_chips(
     kind: str, rng: np.random.Generator, radar: Radar, hulls: Hulls = "plain"
-) -> Iterator[NDArray[np.uint8]]:
+) -> Iterator[SimulatedChip]:
     """Chips of one vessel, drawn at random with its aspect, speed and sea. A plain one has two."""
     if hulls == "unseen" or (hulls == "varied" and rng.random() > PLAIN_SHARE):
-        yield Sighting(kind, hulls, radar, rng).chip()
+        sighting = Sighting(kind, hulls, radar, rng)
+        yield SimulatedChip(sighting.chip(), sighting.aspect_deg)
         return
     cells = DWELL_CELLS + 64
     scenario = make_scenario(
@@ -68,8 +75,9 @@ def simulated_chips(
         power = (np.abs(samples[stop - pulses // 4 : stop]) ** 2).mean(0)
         cell = np.average(np.arange(cells), weights=power * (power > power.max() / 30))
         doppler_hz = scenario.target[0].speed_mps * radar.hz_per_mps
-        yield form_image(
+        image = form_image(
             history.dwell(stop, round(rng.normal(cell, CENTRING_CELLS))),
             radar.stream(),
             rng.normal(doppler_hz, DOPPLER_ERROR_HZ),
         )
+        yield SimulatedChip(image, scenario.target[0].aspect_deg)

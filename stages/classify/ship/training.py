@@ -14,6 +14,7 @@ from ....pipeline.wire import Arrays
 from ..archive import session_of
 from ..calibration import fit_sharpness
 from ..epochs import Advance, Indices, best_device, identity_of, progress_folder, weights_of
+from .aspects import fit_aspects
 from .augment import SHIFTS, shifted
 from .backbones import load_backbone
 from .dataset import MAX_TRAINING_BYTES, Folder, Survey, folds_of
@@ -51,6 +52,7 @@ class Training:
         self._advance = advance
         self._images = folder
         self._origin = found.origin
+        self._aspects_deg = found.aspects_deg
         self._folds = folds_of(folder, settings.folds)
         self._names, self._classes = np.unique(folder.labels, return_inverse=True)
         torch.manual_seed(settings.seed)
@@ -117,6 +119,7 @@ class Training:
             logits.append(logits_of(fused(ways[0], settings.meta_share)))
         heads = self._heads(settings, features, classes, "all", work)
         arrays = fit_references(self._seen_by(heads, features, layout), classes)
+        arrays |= fit_aspects(features[: len(self._classes)], self._classes, self._aspects_deg)
         arrays |= self._calibrated(settings, np.concatenate(rows), np.concatenate(logits))
         for name, parts in scores.items():
             arrays[f"shifted/{name}"] = np.hstack(parts)

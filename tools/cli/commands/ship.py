@@ -207,13 +207,13 @@ def _simulate(arguments: argparse.Namespace) -> None:
         raise InputError(f"{folder} is not empty: choose another --out")
     table = {"cell_spacing_m": arguments.cell_spacing_m, "rf_ghz": arguments.rf_ghz}
     radar = convert(table, Radar, "options")
-    origin = Origin("isar", **table, simulated=True)
     with progress("simulating", arguments.count * len(kinds)) as advance:
         for index, kind in enumerate(kinds):
             for vessel in range(arguments.count):
                 rng = np.random.default_rng([arguments.seed, index, vessel])
                 for look, chip in enumerate(simulated_chips(kind, rng, radar, arguments.hulls)):
-                    save_chip(folder / kind / f"{vessel:05}" / f"{look}.png", chip, origin)
+                    origin = Origin("isar", **table, simulated=True, aspect_deg=chip.aspect_deg)
+                    save_chip(folder / kind / f"{vessel:05}" / f"{look}.png", chip.image, origin)
                 advance(1)
 
 

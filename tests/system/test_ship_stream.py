@@ -51,8 +51,7 @@ FINE = Stream(1024, 1000.0, 9.39, 0.0, 1.0)
 
 @pytest.fixture(scope="module")
 def cargo():
-    rng = np.random.default_rng(3)
-    return next(simulated_chips("cargo ship", rng, Radar(cell_spacing_m=1.0))).image
+    return next(simulated_chips("cargo ship", np.random.default_rng(3), Radar(cell_spacing_m=1.0)))
 
 
 @given(st.integers(1, 90), st.integers(1, 299), st.integers(0, 299))

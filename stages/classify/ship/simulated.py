@@ -43,7 +43,7 @@ def random_target(
     }
 
 
-def simulated_chips(
+def chips_with_aspects(
     kind: str, rng: np.random.Generator, radar: Radar, hulls: Hulls = "plain"
 ) -> Iterator[SimulatedChip]:
     """Chips of one vessel, drawn at random with its aspect, speed and sea. A plain one has two."""
@@ -81,3 +81,9 @@ def simulated_chips(
             rng.normal(doppler_hz, DOPPLER_ERROR_HZ),
         )
         yield SimulatedChip(image, scenario.target[0].aspect_deg)
+
+
+def simulated_chips(
+    kind: str, rng: np.random.Generator, radar: Radar, hulls: Hulls = "plain"
+) -> Iterator[NDArray[np.uint8]]:
+    return (chip.image for chip in chips_with_aspects(kind, rng, radar, hulls))

@@ -195,7 +195,7 @@ def _predict(arguments: argparse.Namespace) -> None:
 
 
 def _simulate(arguments: argparse.Namespace) -> None:
-    from ....stages.classify.ship.simulated import simulated_chips
+    from ....stages.classify.ship.simulated import chips_with_aspects
     from ....stages.simulator.radar import Radar
     from ....stages.simulator.vessels import ALL_DESIGNS, DESIGNS
 
@@ -211,7 +211,7 @@ def _simulate(arguments: argparse.Namespace) -> None:
         for index, kind in enumerate(kinds):
             for vessel in range(arguments.count):
                 rng = np.random.default_rng([arguments.seed, index, vessel])
-                for look, chip in enumerate(simulated_chips(kind, rng, radar, arguments.hulls)):
+                for look, chip in enumerate(chips_with_aspects(kind, rng, radar, arguments.hulls)):
                     origin = Origin("isar", **table, simulated=True, aspect_deg=chip.aspect_deg)
                     save_chip(folder / kind / f"{vessel:05}" / f"{look}.png", chip.image, origin)
                 advance(1)

@@ -37,7 +37,7 @@ def _shifts(walks: NDArray[Any], steps: int, frequencies: NDArray[Any]) -> Sampl
     """(walks, steps, frequencies): undoes a steady walk, to where it is at the dwell's end."""
     behind = np.outer(walks, (np.arange(steps) + 0.5) / steps - 1)
     phase = (2 * np.pi * behind[..., None] * frequencies).astype(np.float32)
-    return np.cos(phase) + 1j * np.sin(phase)
+    return np.asarray(np.cos(phase) + 1j * np.sin(phase), np.complex64)
 
 
 @lru_cache(maxsize=2)

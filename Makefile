@@ -62,9 +62,10 @@ ship-model: .venv/has-train
 	$(BIN)/seastare ship simulate --hulls varied --count 4400 --out build/chips
 	$(BIN)/seastare ship train build/chips --config vessels --out configs/models/ship.zip --overwrite
 
+# NVIDIA's libraries are left free, since a CUDA build of torch pins its own.
 constraints: .venv/has-all
 	$(BIN)/python -m pip list --format=freeze --exclude-editable --exclude pip \
-		| sed 's/+.*//' > constraints.txt
+		| sed -E 's/\+.*//; /^(nvidia|cuda)-/d' > constraints.txt
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "seastare needs Python 3.11 or later: try make PYTHON=python3.11")'

@@ -10,7 +10,8 @@ from ..stages.assembly.ais_source import check_ais
 from ..stages.assembly.settings import Settings
 from ..stages.detect.detector import Detector
 from ..stages.features.devices import choose_device, device_for
-from ..stages.features.worker import Described, FeatureWorker
+from ..stages.features.in_flight import Described, InFlight
+from ..stages.features.worker import FeatureWorker
 from ..stages.ingest.antenna.planner import WindowPlanner
 from ..stages.ingest.front_end.each_channel import FrontEnds
 from ..stages.ingest.recording import Recording
@@ -52,6 +53,15 @@ class RunResults(NamedTuple, Generic[D, T, E]):
 DetectorRun = RunResults[Detection, TrackReport, AnyEvent]
 
 
+class _Heard(NamedTuple):
+    """What a block tells the detector, besides its windows."""
+
+    pulses: range
+    header: Stream
+    notes: list[FrontEndNote]
+    too_fast: list[int]
+
+
 def stacked(rows: list[Any], shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     return np.array(rows, dtype).reshape(len(rows), *shape)
 
@@ -71,17 +81,27 @@ def describe(
     device = choose_device(settings.run.device, settings.features, say)
     device = device_for(settings.run.device, device, header.cells)
     front_end = FrontEnds(settings.front_end)
+    in_flight: InFlight[_Heard] = InFlight()
+
+    def finished(*, wait: bool = False) -> Iterator[Described]:
+        for heard, windows in in_flight.finished(wait=wait):
+            follow(heard.header, heard.pulses.start)
+            hear(heard.notes, heard.too_fast)
+            yield from windows
+            advance(len(heard.pulses))
+
     worker = None
     for block in recording.blocks(settings.run.block):
         before, header = header, recording.header_at(block.pulse)
         if worker is None or before.moves_to(header):
             worker = FeatureWorker(own, header, device, patches=settings.retraining)
-        follow(header, block.pulse)
         cleaned, notes = front_end.clean(block, header)
-        plan = planner.plan(range(block.pulse, block.stop), header, recording.turns_in(block))
-        hear(notes, plan.too_fast)
-        yield from worker.push(cleaned, plan.windows)
-        advance(len(block.samples))
+        pulses = range(block.pulse, block.stop)
+        plan = planner.plan(pulses, header, recording.turns_in(block))
+        heard = _Heard(pulses, header, notes, plan.too_fast)
+        in_flight.add(heard, worker.begin(cleaned, plan.windows))
+        yield from finished()
+    yield from finished(wait=True)
 
 
 def run_detector(

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from ...pipeline.threads import threads
 from ...pipeline.wire import Arrays, Message
 from ..features.extractor import Features
+from ..features.in_flight import Described
 from ..features.signal_checks import SignalChecks
-from ..features.worker import Described
 from ..records.messages import FeatureBlock, Passed
 
 B = TypeVar("B", bound=Passed)

@@ -4,19 +4,37 @@ import ctypes
 import importlib.util
 import time
 from collections.abc import Callable
+from typing import Literal
 
 import numpy as np
 
 from ...pipeline.errors import InputError, describe
+from ...pipeline.machine import cores
 from ..records.stream import Samples, Stream
-from .extractor import Device, Extractor, Features
+from .extractor import Extractor, Features
 from .polarimetry.extractor import ChannelExtractor
 from .settings import FeatureSettings
 from .signal_checks import check_signal, probe_cells
 
-TRIAL_CELLS, TRIAL_PRF_HZ = 2048, 1000.0
+Device = Literal["cpu", "numpy", "cuda"]
+TRIAL_CELLS, TRIAL_PRF_HZ = 256, 1000.0
+# It takes a wide window to keep a GPU busy.
+TIMED_CELLS = 8192
 # Rounding can tip a near tie between two peaks, so a few cells may differ outright.
 AGREEING_SHARE, TOLERANCE = 0.97, 1e-2
+
+
+def make_extractor(settings: FeatureSettings, stream: Stream, device: Device) -> Extractor:
+    """Each back end is imported only when it is asked for."""
+    if device == "cuda":
+        from .gpu.extractor import GpuExtractor
+
+        return GpuExtractor(settings, stream)
+    if device == "numpy":
+        from .backends.arrays import ArrayBackend
+
+        return Extractor(settings, stream, ArrayBackend)
+    return Extractor(settings, stream)
 
 
 def trial_window(settings: FeatureSettings, cells: int) -> Samples:
@@ -44,29 +62,34 @@ def agreement(one: Features, other: Features) -> float:
     return float(np.isclose(one.values, other.values, TOLERANCE, TOLERANCE).all(1).mean())
 
 
-def _trial(settings: FeatureSettings, device: Device) -> tuple[Features, float]:
-    extractor = Extractor(settings, Stream(TRIAL_CELLS, TRIAL_PRF_HZ), device)
-    window = trial_window(settings, TRIAL_CELLS)
+def _seconds_a_cell(settings: FeatureSettings, device: Device, window: Samples) -> float:
+    extractor = make_extractor(settings, Stream(window.shape[1], TRIAL_PRF_HZ), device)
     extractor(window)
     start = time.perf_counter()
-    return extractor(window), time.perf_counter() - start
+    extractor(window)
+    return (time.perf_counter() - start) / window.shape[1]
 
 
 def _gpu_fault(settings: FeatureSettings, must_be_faster: bool) -> str | None:
+    window, stream = trial_window(settings, TRIAL_CELLS), Stream(TRIAL_CELLS, TRIAL_PRF_HZ)
     try:
-        on_gpu, gpu_s = _trial(settings, "cuda")
-    except Exception as error:  # CuPy has an error class for each of its libraries
+        on_gpu = make_extractor(settings, stream, "cuda")(window)
+    except Exception as error:  # each of NVIDIA's libraries has its own class of error
         return f"no usable GPU ({describe(error).splitlines()[0]})"
-    on_cpu, cpu_s = _trial(settings, "cpu")
-    if (share := agreement(on_gpu, on_cpu)) < AGREEING_SHARE:
+    if (share := agreement(on_gpu, Extractor(settings, stream)(window))) < AGREEING_SHARE:
         return f"the GPU's features agree with the CPU's in only {share:.0%} of cells"
-    return "the GPU is no faster than the CPU" if must_be_faster and gpu_s >= cpu_s else None
+    if must_be_faster:
+        gpu_s = _seconds_a_cell(settings, "cuda", np.tile(window, TIMED_CELLS // TRIAL_CELLS))
+        if gpu_s >= _seconds_a_cell(settings, "cpu", window) / cores():
+            return "the GPU is no faster than the CPU"
+    return None
 
 
-def _missing() -> str | None:
+def missing_for_gpu() -> str | None:
     """Checked without importing CuPy, which takes a second."""
-    if importlib.util.find_spec("cupy") is None:
-        return "CuPy is not installed"
+    for package in ("cupy", "numba_cuda"):
+        if importlib.util.find_spec(package) is None:
+            return f"{package} is not installed"
     try:
         ctypes.CDLL("libcuda.so.1")
     except OSError:
@@ -76,9 +99,9 @@ def _missing() -> str | None:
 
 def choose_device(wanted: str, settings: FeatureSettings, say: Callable[[str], object]) -> Device:
     """A GPU is taken only after it has matched the CPU on a trial window."""
-    if wanted == "cpu" or (wanted == "auto" and _missing()):
+    if wanted == "cpu" or (wanted == "auto" and missing_for_gpu()):
         return "cpu"
-    fault = _missing() or _gpu_fault(settings, must_be_faster=wanted == "auto")
+    fault = missing_for_gpu() or _gpu_fault(settings, must_be_faster=wanted == "auto")
     if fault and wanted == "cuda":
         raise InputError(f"--device cuda: {fault}. It needs an NVIDIA GPU and the extra `gpu`")
     if fault:
@@ -88,4 +111,4 @@ def choose_device(wanted: str, settings: FeatureSettings, say: Callable[[str], o
 
 def device_for(wanted: str, usable: Device, cells: int) -> Device:
     """A narrow swath cannot pay for a GPU's cost per call, so `auto` keeps it on the CPU."""
-    return "cpu" if wanted == "auto" and cells < TRIAL_CELLS // 2 else usable
+    return "cpu" if wanted == "auto" and cells < 1024 else usable

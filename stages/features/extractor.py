@@ -1,6 +1,7 @@
 """Features of one window of pulses."""
 
-from typing import Literal, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -21,8 +22,6 @@ from .kernels.scales import scales_for
 from .layout import make_layout, shards
 from .plugins import PluggedFeatures, plugged_features
 from .settings import FeatureSettings
-
-Device = Literal["cpu", "numpy", "cuda"]
 
 
 class Features(NamedTuple):
@@ -50,34 +49,30 @@ class Features(NamedTuple):
         """False where a cell is dead or has no references, and its features mean nothing."""
         return self.amplitude > 0
 
+    def with_plugged(self, plugged: NDArray[np.float32]) -> "Features":
+        return Features(np.hstack([self.values, plugged * self.live[:, None]]), self.echo)
+
 
 def join(parts: list[Features]) -> Features:
     return parts[0] if len(parts) == 1 else Features(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def make_backend(plan: Plan, device: Device) -> Backend:
-    if device == "cpu":
-        return CompiledBackend(plan)
-    if device == "cuda":
-        from .backends.gpu import GpuBackend
-
-        return GpuBackend(plan)
-    from scipy import fft, ndimage
-
-    from .backends.arrays import ArrayBackend
-
-    return ArrayBackend(plan, np, fft, ndimage)
-
-
 class Extractor:
     """Not safe to share between threads: it keeps its working memory."""
 
-    def __init__(self, settings: FeatureSettings, stream: Stream, device: Device = "cpu") -> None:
+    def __init__(
+        self,
+        settings: FeatureSettings,
+        stream: Stream,
+        backend: Callable[[Plan], Backend] = CompiledBackend,
+    ) -> None:
         self.settings = settings = settings.at_prf(stream.prf_hz)
         self.prf_hz, self.rf_ghz = float(stream.prf_hz), carrier_ghz(stream)
         self.scales = scales_for(settings, msgspec.structs.replace(stream, prf_hz=self.prf_hz))
         self.layout = make_layout(settings, stream.cells, stream.cell_spacing_m)
-        self._backend = make_backend(make_plan(settings, self.scales, self.prf_hz), device)
+        self.plan = make_plan(settings, self.scales, self.prf_hz)
+        self._backend = backend(self.plan)
+        self._max_cells = self._backend.max_cells
         self._bank_scratch = bank_scratch(self.scales)
         self._plugins = PluggedFeatures(settings.plugins, self.prf_hz, self.rf_ghz)
 
@@ -85,21 +80,31 @@ class Extractor:
         """The features of cells `first` to `stop` of `window` (pulses, cells), from `Windows`."""
         columns = window.shape[1]
         if self.layout.group:
-            return self.compare(self.profile(window), self.layout.tested(columns))
+            return self._describe(window, range(0, columns, self.layout.group))
         stop = int(columns if stop is None else stop)
-        widest = max(self._backend.max_cells, 4 * self.layout.reach)
+        widest = max(self._max_cells, 4 * self.layout.reach)
         pieces = -(-(stop - first) // widest)
         return join(
             [
-                self.compare(self.profile(window[:, low:high]), np.arange(a - low, b - low))
+                self._describe(window[:, low:high], range(a - low, b - low))
                 for low, a, b, high in shards(first, stop, pieces, self.layout.reach, columns)
             ]
         )
 
-    def profile(self, window: Samples, slot: int = 0) -> Profile:
+    def prepare(self, window: Samples, tested: range) -> None:
+        """Touch the working memory for such a window. No plug-in sees it."""
+        self._backend.profile(window[:, : self._max_cells])
+
+    def _describe(self, window: Samples, tested: range) -> Features:
+        return self.compare(self.profile(window), np.arange(tested.start, tested.stop, tested.step))
+
+    def _checked(self, window: Samples) -> Samples:
         if window.ndim != 2 or len(window) != self.settings.window:
             raise ValueError(f"a window is ({self.settings.window}, cells), not {window.shape}")
-        window = window.astype(np.complex64, copy=False)
+        return window.astype(np.complex64, copy=False)
+
+    def profile(self, window: Samples, slot: int = 0) -> Profile:
+        window = self._checked(window)
         profile = self._backend.profile(window, slot)
         if self.settings.plugins:
             return profile._replace(plugged=self._plugins.profile(window))
@@ -156,5 +161,5 @@ class Extractor:
         values[:, 4:7] = self._backend.ridges(own, tested, others, references, gains)
         if own.plugged is not None and others.plugged is not None:
             plugged = plugged_features(own.plugged, tested, others.plugged, references)
-            values = np.hstack([values, plugged * (echo[:, :1] > 0)])
+            return Features(values, echo).with_plugged(plugged)
         return Features(values, echo)

@@ -7,10 +7,9 @@ import numpy as np
 
 from ..records.stream import ASSUMED_BEAMWIDTH_DEG, Block, Samples
 from ..records.window import Window
+from .held_blocks import HeldBlocks
 from .layout import Layout
 
-# A window is asked for before it is this many windows' lengths old.
-HELD_WINDOWS = 2
 # A cell's past is kept for this many bearings.
 MAX_PASTS = 360
 
@@ -25,32 +24,25 @@ class Windows:
         self, longest: int, layout: Layout, beam_deg: float = ASSUMED_BEAMWIDTH_DEG
     ) -> None:
         self._longest, self._group, self._beam_deg = longest, layout.group, beam_deg
-        self._blocks: deque[Block] = deque()
+        self.blocks = HeldBlocks(longest)
         self._buffer: Samples = np.empty((0, 0), np.complex64)
         self._pasts: dict[Hashable, deque[Block]] = {}
 
     def push(self, block: Block, windows: Iterable[Window]) -> Iterator[tuple[Window, Samples]]:
         """Those `windows` whose pulses it has had. Each is good only until the next."""
-        blocks = self._blocks
-        if blocks and blocks[-1].stop != block.pulse:
-            blocks.clear()
-        blocks.append(block)
-        if not self._buffer.size:
-            self._buffer = np.empty((self._longest, *block.samples.shape[1:]), np.complex64)
-        for window in windows:
-            if window.pulse >= blocks[0].pulse:
-                samples = self._cut(window)
-                yield window, self._with_past(window, samples) if self._group else samples
-        while blocks[0].stop <= block.stop - HELD_WINDOWS * self._longest:
-            blocks.popleft()
+        self.blocks.add(block)
+        return ((window, self.cut(window)) for window in filter(self.blocks.holds, windows))
 
-    def _cut(self, window: Window) -> Samples:
-        pieces = [
-            samples[max(window.pulse - pulse, 0) : window.stop - pulse]
-            for pulse, samples in self._blocks
-            if window.pulse - len(samples) < pulse < window.stop
-        ]
-        return np.concatenate(pieces, out=self._buffer[: window.pulses])
+    def cut(self, window: Window) -> Samples:
+        """Good only until the next. With a grouped layout, cut each window once and in order."""
+        pieces = self.blocks.pieces(window)
+        samples = np.concatenate(pieces, out=self.buffer(pieces[0].shape[1:])[: window.pulses])
+        return self._with_past(window, samples) if self._group else samples
+
+    def buffer(self, row_shape: tuple[int, ...]) -> Samples:
+        if not self._buffer.size:
+            self._buffer = np.full((self._longest, *row_shape), 0, np.complex64)
+        return self._buffer
 
     def _with_past(self, window: Window, samples: Samples) -> Samples:
         past = self._past_of(window)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
@@ -10,14 +10,16 @@ from numpy.typing import NDArray
 
 from ..records.stream import Block, Samples, Stream, each_channel, first_channel
 from ..records.window import Window
-from .extractor import Device, Extractor, Features
+from .devices import Device, make_extractor
+from .extractor import Extractor
+from .in_flight import Begun, Described
 from .layout import Shard
 from .patches import columns_of, patch_cells
 from .polarimetry.checks import check_channels
 from .polarimetry.extractor import ChannelExtractor
 from .range_profile import range_profile
 from .settings import FeatureSettings
-from .signal_checks import NOT_FINITE, SignalChecks, check_signal, is_finite, mended, probe_cells
+from .signal_checks import NOT_FINITE, check_pieces, check_signal, is_finite, mended, probe_cells
 from .windowing import WindowSettings
 from .windows import Windows
 
@@ -25,21 +27,10 @@ from .windows import Windows
 KEPT_LENGTHS = 6
 
 
-class Described(NamedTuple):
-    window: Window
-    features: Features
-    patch: Samples | None
-    checks: SignalChecks
-
-    @property
-    def pulse(self) -> int:
-        return self.window.pulse
-
-
 def _extractor(
     settings: FeatureSettings, stream: Stream, device: Device
 ) -> Extractor | ChannelExtractor:
-    single = Extractor(settings, stream, device)
+    single = make_extractor(settings, stream, device)
     return ChannelExtractor(single, stream.channels) if stream.channels else single
 
 
@@ -72,36 +63,82 @@ class FeatureWorker:
         probes, width = probe_cells(stream.cells), self._layout.group or 1
         self._probes = (probes[(probes >= first) & (probes < stop)] - low) * width
         self._own = slice((first - low) * width, (stop - low) * width, width)
+        self._tested = range(first - low, stop - low)
         self._suspect_until = 0
         self.range_profiles: list[NDArray[np.float32]] = []
         self._windows = Windows(settings.features.window, self._layout, stream.beam_deg)
+        self._gpu_feed = self._feed_for(device)
+
+    def _feed_for(self, device: Device) -> Any:
+        """None unless the blocks can go to a GPU as they are."""
+        if device != "cuda":
+            return None
+        from .gpu.extractor import GpuExtractor
+        from .gpu.feed import GpuFeed
+
+        longest, cells = self._settings.features.window, self._shard.high - self._shard.low
+        extractor = self._extractor_for(longest)
+        can_stream = isinstance(extractor, GpuExtractor) and extractor.can_stream(cells)
+        return GpuFeed(longest) if can_stream else None
+
+    def prepare(self) -> None:
+        """Take the working memory now. Its first use is slow, and would delay a live window."""
+        extractor = self._extractor_for(self._settings.features.window)
+        if isinstance(extractor, Extractor) and not self._layout.group:
+            blank = self._windows.buffer((self._shard.high - self._shard.low,))
+            extractor.prepare(blank, self._tested)
 
     def push(self, block: Block, windows: Iterable[Window]) -> Iterator[Described]:
+        """As `begin`, but it waits for the features."""
+        return (each.finished() for each in self.begin(block, windows))
+
+    def begin(self, block: Block, windows: Iterable[Window]) -> list[Begun]:
         """`block` holds the shard's cells `low` to `high`, and completes the `windows`.
 
         For a classifier, `range_profiles` then has each of its windows' range profile.
         """
-        low, first, stop, _ = self._shard
         self.range_profiles = []
+        self._windows.blocks.add(block)
+        if self._gpu_feed:
+            self._gpu_feed.add(block)
         if not is_finite(block.samples):
             self._suspect_until = block.stop
+        begun = []
+        for window in filter(self._windows.blocks.holds, windows):
+            streams = self._gpu_feed and window.pulse >= self._suspect_until
+            begun.append(self._start_on_gpu(window) if streams else self._describe(window))
+        return begun
+
+    def _start_on_gpu(self, window: Window) -> Begun:
+        """The window is never put together on the host, which would take longer than the rest."""
+        features = self._gpu_feed.start(self._extractor_for(window.pulses), window, self._tested)
+        pieces = self._windows.blocks.pieces(window)
+        if self._keeps_profiles:
+            self.range_profiles.append(range_profile(self._windows.cut(window)[:, self._own]))
+        checks = check_pieces(pieces, self._own, self._probes)
+        return Begun(window, features, self._patch(window, pieces), checks)
+
+    def _describe(self, window: Window) -> Begun:
+        samples, spoilt = self._windows.cut(window), None
+        if window.pulse < self._suspect_until or self._layout.group:
+            samples, spoilt = mended(samples)
+        signal = each_channel(samples) if self._has_channels else samples
+        check = check_channels if self._has_channels else check_signal
+        checks = check(signal, self._own, self._probes)
+        if spoilt is not None:
+            own = spoilt[self._own]
+            checks.flags[own.any(1) if self._has_channels else own] = NOT_FINITE
+        if self._keeps_profiles:
+            self.range_profiles.append(range_profile(first_channel(samples)[:, self._own]))
+        features = self._extractor_for(window.pulses)(signal, self._tested.start, self._tested.stop)
+        return Begun(window, features, self._patch(window, [samples]), checks)
+
+    def _patch(self, window: Window, pieces: list[Samples]) -> Samples | None:
+        if not self._keeps_patches:
+            return None
+        low, first, stop, _ = self._shard
         longest, hop = self._settings.features.window, self._settings.hop_pulses
-        for window, samples in self._windows.push(block, windows):
-            spoilt = None
-            if window.pulse < self._suspect_until or self._layout.group:
-                samples, spoilt = mended(samples)
-            signal = each_channel(samples) if self._has_channels else samples
-            check = check_channels if self._has_channels else check_signal
-            checks = check(signal, self._own, self._probes)
-            if spoilt is not None:
-                own = spoilt[self._own]
-                checks.flags[own.any(1) if self._has_channels else own] = NOT_FINITE
-            if self._keeps_profiles:
-                self.range_profiles.append(range_profile(first_channel(samples)[:, self._own]))
-            patch = None
-            if self._keeps_patches:
-                kept = patch_cells(window.pulse, longest, hop, self._cells)
-                if kept := range(max(kept.start, first), min(kept.stop, stop)):
-                    patch = samples[:, columns_of(kept, self._layout, low)].copy()
-            features = self._extractor_for(window.pulses)(signal, first - low, stop - low)
-            yield Described(window, features, patch, checks)
+        kept = patch_cells(window.pulse, longest, hop, self._cells)
+        if not (kept := range(max(kept.start, first), min(kept.stop, stop))):
+            return None
+        return np.concatenate([piece[:, columns_of(kept, self._layout, low)] for piece in pieces])

@@ -4,24 +4,24 @@ from typing import Any
 
 from numba.core import types
 
-from .lanes import _REAL, _address, _floats, _intrinsic
+from .lane_code import REAL, float_vector, intrinsic, own_pointer
 
 
-@_intrinsic
+@intrinsic
 def load(_: Any, array: Any, first: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        pointer = _address(context, builder, array, values[0], values[1], _floats(builder))
+        pointer = own_pointer(context, builder, array, values[0], values[1], float_vector(builder))
         return builder.load(pointer, align=4)
 
     assert array.layout == "C" and array.dtype == types.float32, array
-    return _REAL(array, types.intp), generate
+    return REAL(array, types.intp), generate
 
 
-@_intrinsic
+@intrinsic
 def store(_: Any, array: Any, first: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        pointer = _address(context, builder, array, values[0], values[1], _floats(builder))
+        pointer = own_pointer(context, builder, array, values[0], values[1], float_vector(builder))
         builder.store(values[2], pointer, align=4)
 
     assert array.layout == "C" and array.dtype == types.float32, array
-    return types.none(array, types.intp, _REAL), generate
+    return types.none(array, types.intp, REAL), generate

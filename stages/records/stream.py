@@ -179,7 +179,7 @@ def each_channel(samples: Samples) -> Samples:
 class FrontEndNote(msgspec.Struct, frozen=True):
     """What the front end knew at `pulse`: the `faults` that stand, by name, in an operator's words.
 
-    It has `adjusted` if it began to remove something there, so that the signal's level may step.
+    It has `adjusted` if it began or ceased to remove something there, so the level may step.
     Cleaned samples no longer show clipping, so while it cleans it lists the `clipped` cells.
     `shadowed` cells hold a ship's range sidelobes, or leakage, that it could not remove.
     """

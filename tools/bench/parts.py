@@ -10,22 +10,31 @@ from pathlib import Path
 import numpy as np
 
 from ...pipeline.errors import InputError
+from ...pipeline.lending.pool import Pool
 from ...stages.assembly.settings import Settings, load_settings
 from ...stages.detect.detector import Detector
 from ...stages.detect.warm_up import warm_up as warm_up_detector
-from ...stages.features.devices import choose_device, device_for, trial_window
+from ...stages.features.devices import (
+    Device,
+    choose_device,
+    device_for,
+    make_extractor,
+    trial_window,
+)
 from ...stages.features.devices import warm_up as warm_up_features
-from ...stages.features.extractor import Device, Extractor
 from ...stages.features.worker import FeatureWorker
 from ...stages.ingest.antenna.planner import WindowPlanner
 from ...stages.ingest.recording import Recording
 from ...stages.model.pretrained import starting_model
-from ...stages.records.stream import Stream
+from ...stages.records.stream import Block, Stream
+from ...stages.records.window import Window
 from .report import KernelRates, StageRates
 
 BASELINE_CELLS, NUMPY_CELLS = 28, (32, 128, 512)
 # Each stage is timed on at most this many windows.
 STAGE_WINDOWS = 150_000
+# A GPU works on some 100,000 windows at once, so it needs many more.
+GPU_WINDOWS = 1_000_000
 
 
 def best_seconds(work: Callable[[], object], budget_s: float = 0.6) -> float:
@@ -42,9 +51,33 @@ def best_seconds(work: Callable[[], object], budget_s: float = 0.6) -> float:
 
 def kernel_rate(preset: str, cells: int, device: Device = "cpu") -> float:
     features = load_settings(preset).features
-    extractor = Extractor(features, Stream(cells, 1000.0), device)
+    extractor = make_extractor(features, Stream(cells, 1000.0), device)
     window = trial_window(features, cells)
     return cells / best_seconds(lambda: extractor(window))
+
+
+def gpu_rate(cells: int) -> float:
+    """As a run has it: blocks go up from shared memory, and every window's features come down."""
+    from ...stages.features.gpu.extractor import GpuExtractor
+    from ...stages.features.gpu.feed import GpuFeed
+
+    extractor = GpuExtractor(Settings().features, Stream(cells, 1000.0))
+    length = extractor.settings.window
+    hops = np.split(Pool().holding(trial_window(extractor.settings, cells)), 2)
+    count = min(GPU_WINDOWS // cells, 500) + 2
+
+    def work() -> None:
+        feed, coming = GpuFeed(length), []
+        for hop in range(count + 1):
+            feed.add(block := Block(hop * length // 2, hops[hop % 2]))
+            if hop:
+                coming.append(
+                    feed.start(extractor, Window(block.stop - length, length), range(cells))
+                )
+        for each in coming:
+            each.result()
+
+    return count * cells / best_seconds(work)
 
 
 def yardstick_rate(script: Path) -> float:
@@ -68,7 +101,7 @@ def reference_rates(yardstick: Path | None) -> dict[str, float]:
 def kernel_rates(cells: int, wanted: str) -> KernelRates:
     """The GPU's rate includes the transfers both ways."""
     device = device_for(wanted, choose_device(wanted, Settings().features, print), cells)
-    on_gpu = kernel_rate("default", cells, device) if device == "cuda" else None
+    on_gpu = gpu_rate(cells) if device == "cuda" else None
     return KernelRates(kernel_rate("default", cells), on_gpu)
 
 

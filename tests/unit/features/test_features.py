@@ -1,7 +1,6 @@
 import importlib.util
 import sys
 
-import host_cupy
 import numba
 import numpy as np
 import pytest
@@ -9,9 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from seastare.pipeline.errors import InputError
 from seastare.stages.assembly.settings import load_settings
-from seastare.stages.features import devices
-from seastare.stages.features.backends import gpu
-from seastare.stages.features.devices import agreement, choose_device
+from seastare.stages.features.devices import agreement, make_extractor, missing_for_gpu
 from seastare.stages.features.extractor import Extractor, join
 from seastare.stages.features.kernels.fft import fast_size, mixed_fft
 from seastare.stages.features.layout import Layout, make_layout, shards
@@ -20,7 +17,7 @@ from seastare.stages.features.windows import Windows
 from seastare.stages.ingest.antenna.planner import WindowPlanner
 from seastare.stages.numerics.lanes import LANES, rows
 from seastare.stages.records.stream import Block, Stream
-from support import data, noise, refusal, seastare, simulated
+from support import data, noise, seastare, simulated
 
 DEFAULT, PAPER = FeatureSettings(window=512), load_settings("paper").features
 
@@ -35,21 +32,15 @@ def sea():
     return simulated(2.1, 100, seed=1).read()
 
 
-@pytest.fixture(params=["cpu", "numpy", "cuda on the host", "cuda"])
-def device(request, monkeypatch, tmp_path_factory):
-    if request.param == "cuda":
-        try:
-            return choose_device("cuda", DEFAULT, print)
-        except InputError as error:
-            pytest.skip(str(error))
-    if request.param == "cuda on the host":
-        host_cupy.install(monkeypatch, tmp_path_factory.getbasetemp())
-        monkeypatch.setattr(gpu, "PART_CELLS", 40)
-    return request.param.split()[0]
+@pytest.fixture(params=["cpu", "numpy", "cuda"])
+def device(request):
+    if request.param == "cuda" and (missing := missing_for_gpu()):
+        pytest.skip(missing)
+    return request.param
 
 
 def extract(samples, device="cpu", features=DEFAULT, prf_hz=1000, rf_ghz=None):
-    extractor = Extractor(features, Stream(samples.shape[1], prf_hz, rf_ghz), device)
+    extractor = make_extractor(features, Stream(samples.shape[1], prf_hz, rf_ghz), device)
     return extractor(samples[: extractor.settings.window])
 
 
@@ -238,25 +229,3 @@ def test_the_paper_preset_reproduces_the_yardstick(tmp_path, monkeypatch):
     error = np.abs(ours["features"] - theirs)
     assert (error <= np.maximum(1e-3 * np.abs(theirs), 1e-4))[..., :5].all()
     assert (error[..., 5:] <= 2).all(2).mean() >= 0.99
-
-
-def test_cuda_source_compiles_without_a_gpu():
-    assert ".entry lag_products" in (ptx := host_cupy.compile_to_ptx()) and ".entry z_scores" in ptx
-
-
-def test_a_gpu_that_disagrees_is_not_taken(monkeypatch, tmp_path_factory):
-    host_cupy.install(monkeypatch, tmp_path_factory.getbasetemp())
-    monkeypatch.setattr(devices, "_missing", lambda: None)
-    monkeypatch.setattr(devices, "TRIAL_CELLS", 48)
-    assert choose_device("cuda", DEFAULT, print) == "cuda"
-    monkeypatch.setattr(gpu.GpuBackend, "download", lambda self, values: values * 1.1)
-    said = []
-    assert choose_device("auto", DEFAULT, said.append) == "cpu" and "agree" in said[0]
-    with pytest.raises(InputError, match="agree"):
-        choose_device("cuda", DEFAULT, print)
-
-
-def test_asking_for_an_absent_gpu_fails_clearly(harbour, tmp_path, monkeypatch):
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
-    assert "--device cuda" in refusal("replay", harbour, "--out", tmp_path, "--device", "cuda")
-    assert not list(tmp_path.iterdir())

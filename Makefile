@@ -24,7 +24,7 @@ setup: .venv/has-all
 # On a machine with an NVIDIA GPU. The first line fails without one, where the tests would skip.
 gpu: .venv/has-all
 	$(BIN)/seastare features calm --stop 2 --device cuda --out build/gpu.npz --overwrite
-	$(BIN)/pytest -q tests/unit/features/test_features.py tests/unit/classify -k "features or train"
+	$(BIN)/pytest -q -n 4 tests/unit/features tests/unit/classify -k "gpu or cuda or train"
 	for device in cuda cpu; do \
 		$(BIN)/seastare bench --cells 16384 --seconds 8 --live-seconds 0 --device $$device || exit; \
 	done

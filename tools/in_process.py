@@ -9,9 +9,10 @@ from numpy.typing import DTypeLike, NDArray
 from ..stages.assembly.ais_source import check_ais
 from ..stages.assembly.settings import Settings
 from ..stages.detect.detector import Detector
-from ..stages.features.devices import choose_device, device_for
+from ..stages.features.devices import choose_device
 from ..stages.features.in_flight import Described, InFlight
 from ..stages.features.worker import FeatureWorker
+from ..stages.features.workload import device_worth_trying
 from ..stages.ingest.antenna.planner import WindowPlanner
 from ..stages.ingest.front_end.each_channel import FrontEnds
 from ..stages.ingest.recording import Recording
@@ -78,8 +79,8 @@ def describe(
     own = settings.for_stream(header)
     recording.require_window(own.features.window)
     planner = WindowPlanner(own.features.window, own.hop_pulses, recording.origin)
-    device = choose_device(settings.run.device, settings.features, say)
-    device = device_for(settings.run.device, device, header.cells)
+    wanted = device_worth_trying(settings.run.device, 1, header.cells, recording.pulses)
+    device = choose_device(wanted, settings.features, say)
     front_end = FrontEnds(settings.front_end)
     in_flight: InFlight[_Heard] = InFlight()
 

@@ -19,7 +19,7 @@ from ..pipeline.wire import Fields
 from ..stages.assembly.ais_source import check_ais, with_recorded_ais
 from ..stages.assembly.settings import Settings
 from ..stages.assembly.task import EXTRA_ENDPOINTS, SPARE_STAGES, Task
-from ..stages.features.workload import useful_workers
+from ..stages.features.workload import GPU_WORKERS, device_worth_trying, useful_workers
 from ..stages.ingest.formats import compression_for, open_source
 from ..stages.ingest.recording import Recording
 from ..stages.ingest.source import Source
@@ -222,7 +222,11 @@ class Pipeline(Stages):
                 stream = compression.header(source.raw_stream())
                 settings.output.check(stream)
                 cells = stream.cells
-        task = msgspec.structs.replace(task, workers=useful_workers(settings.run.workers, cells))
+        workers = useful_workers(settings.run.workers, cells)
+        device = device_worth_trying(settings.run.device, workers, cells, pulses)
+        if device == "cuda":
+            workers = min(workers, settings.run.workers or GPU_WORKERS)
+        task = msgspec.structs.replace(task, workers=workers, device=device)
         super().__init__(task, task.stage_names, pulses, fork)
 
     def wait(self) -> Summary:

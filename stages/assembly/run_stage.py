@@ -79,7 +79,7 @@ def _features(wiring: Wiring, task: Task) -> Stage:
     is_small = not (settings.run.block or settings.hop or settings.classify.wants_images)
     own = FeaturesTask(
         windowing=settings,
-        device=settings.run.device,
+        device=task.device or settings.run.device,
         patches=settings.retraining,
         range_profiles=settings.classify.enabled,
         forms_images=settings.classify.forms_images,

@@ -27,6 +27,8 @@ class Task(msgspec.Struct, frozen=True):
     run: str = ""
     # Orders that were given on the command line, and so beat those that an earlier run saved.
     typed: tuple[OrderName, ...] = ()
+    # In place of the setting, where the launcher has found that a GPU would not help.
+    device: str | None = None
 
     @property
     def worker_names(self) -> list[str]:

@@ -48,6 +48,11 @@ def _after_profiles() -> None:
     check_signal(window, slice(None), probe_cells(LANES))
 
 
+def _gpu() -> None:
+    if not devices.missing_for_gpu():
+        devices.choose_device("auto", FeatureSettings(), say=lambda text: None)
+
+
 def _front_end() -> None:
     from ..ingest.front_end import kernels
 
@@ -75,6 +80,7 @@ def _quietly(part: Part) -> None:
 def compile_all() -> None:
     """On every core. The longest parts start first."""
     parts: list[Part] = [
+        _gpu,
         _profiles,
         _after_profiles,
         partial(warm_up_detector, channels_too=True),
@@ -83,7 +89,7 @@ def compile_all() -> None:
         _simulator,
         warm_up_tracker,
         _front_end,
-        partial(devices.warm_up, channels_too=True),  # it needs the first two
+        partial(devices.warm_up, channels_too=True),  # it needs the first three
     ]
     context = multiprocessing.get_context("fork" if can_fork() else "spawn")
     with ProcessPoolExecutor(min(cores(), len(parts)), context) as pool:

@@ -107,8 +107,3 @@ def choose_device(wanted: str, settings: FeatureSettings, say: Callable[[str], o
     if fault:
         say(f"Using the CPU: {fault}.")
     return "cpu" if fault else "cuda"
-
-
-def device_for(wanted: str, usable: Device, cells: int) -> Device:
-    """A narrow swath cannot pay for a GPU's cost per call, so `auto` keeps it on the CPU."""
-    return "cpu" if wanted == "auto" and cells < 1024 else usable

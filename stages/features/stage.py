@@ -14,11 +14,12 @@ from ..numerics.jit import first_compile
 from ..records.messages import End, FeatureBlock, Hello, News, Passed, Pulses
 from ..records.status import Health
 from ..records.stream import Block, Stream, first_channel
-from .devices import Device, choose_device, device_for, warm_up
+from .devices import Device, choose_device, warm_up
 from .in_flight import InFlight
 from .layout import Shard
 from .windowing import WindowSettings
 from .worker import FeatureWorker
+from .workload import device_worth_trying
 
 # The features of so many blocks take about as long to compute as a retraining does.
 BLOCKS_AHEAD = 80
@@ -111,7 +112,8 @@ class FeaturesStage(Stage):
         task, header = self._task, body.header
         moved = self._header is None or self._header.moves_to(header)
         if self._worker is None or moved:
-            self._device = device_for(task.device, self._device, shard.high - shard.low)
+            if device_worth_trying(task.device, 1, header.cells, None) == "cpu":
+                self._device = "cpu"
             self._worker = FeatureWorker(
                 task.windowing.for_stream(header),
                 header,

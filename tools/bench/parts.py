@@ -17,12 +17,12 @@ from ...stages.detect.warm_up import warm_up as warm_up_detector
 from ...stages.features.devices import (
     Device,
     choose_device,
-    device_for,
     make_extractor,
     trial_window,
 )
 from ...stages.features.devices import warm_up as warm_up_features
 from ...stages.features.worker import FeatureWorker
+from ...stages.features.workload import device_worth_trying
 from ...stages.ingest.antenna.planner import WindowPlanner
 from ...stages.ingest.recording import Recording
 from ...stages.model.pretrained import starting_model
@@ -100,7 +100,7 @@ def reference_rates(yardstick: Path | None) -> dict[str, float]:
 
 def kernel_rates(cells: int, wanted: str) -> KernelRates:
     """The GPU's rate includes the transfers both ways."""
-    device = device_for(wanted, choose_device(wanted, Settings().features, print), cells)
+    device = choose_device(device_worth_trying(wanted, 1, cells, None), Settings().features, print)
     on_gpu = gpu_rate(cells) if device == "cuda" else None
     return KernelRates(kernel_rate("default", cells), on_gpu)
 

@@ -15,6 +15,7 @@ from seastare.stages.features.in_flight import Begun, InFlight
 from seastare.stages.features.layout import Shard
 from seastare.stages.features.settings import FeatureSettings
 from seastare.stages.features.worker import FeatureWorker
+from seastare.stages.features.workload import device_worth_trying
 from seastare.stages.ingest.antenna.planner import WindowPlanner
 from seastare.stages.records.stream import Block, Stream
 from support import floater, refusal, simulated
@@ -110,6 +111,21 @@ def test_blocks_leave_in_order_as_their_windows_finish():
     assert [name for name, _ in in_flight.finished()] == ["a"]
     rest = list(in_flight.finished(wait=True))
     assert [name for name, _ in rest] == ["b", "c"] and rest[0][1][0].features is features
+
+
+@pytest.mark.parametrize(
+    ("wanted", "cores", "cells", "pulses", "tried"),
+    [
+        ("auto", 2, 16_384, 60_000, "auto"),
+        ("auto", 2, None, None, "auto"),
+        ("auto", 2, 2048, 10_000, "cpu"),
+        ("auto", 2, 14, 10**9, "cpu"),
+        ("auto", 15, 16_384, 600_000, "cpu"),
+        ("cuda", 15, 14, 1000, "cuda"),
+    ],
+)
+def test_a_gpu_is_tried_only_where_it_can_save_time(wanted, cores, cells, pulses, tried):
+    assert device_worth_trying(wanted, cores, cells, pulses) == tried
 
 
 def test_a_gpu_that_disagrees_is_not_taken(monkeypatch):

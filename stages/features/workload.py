@@ -6,11 +6,11 @@ from .layout import FEW_CELLS
 # A shard narrower than this spends too much on the cells that it shares with its neighbours.
 CELLS_PER_WORKER = 256
 MAX_DEFAULT_WORKERS = 16
-# These many cores compute features as fast as ingest can supply the samples.
-FED_CORES = 5
+# So many cores compute features at least as fast as ingest can supply the samples.
+FED_CORES = 4
 # One core takes about as long over this many samples as a worker takes to open a GPU.
 GPU_START_SAMPLES = 150_000_000
-# These many workers keep up with ingest when a GPU does their arithmetic.
+# So many workers keep up with ingest when a GPU does their arithmetic.
 GPU_WORKERS = 1
 # Below this width, a GPU spends its time on the cost of each call.
 LEAST_GPU_CELLS = 1024

@@ -92,7 +92,10 @@ def all_gone(processes):
 
 def lines(folder, name):
     path = Path(folder) / f"{name}.jsonl"
-    text = path.read_text() if path.exists() else ""
+    try:
+        text = path.read_text()
+    except FileNotFoundError:  # a run that resumes sets its earlier files aside at any moment
+        return []
     return [json.loads(line) for line in text.split("\n")[:-1]]
 
 

@@ -10,8 +10,7 @@ from ..stages.assembly.ais_source import check_ais
 from ..stages.assembly.settings import Settings
 from ..stages.detect.detector import Detector
 from ..stages.features.devices import choose_device
-from ..stages.features.in_flight import Described, InFlight
-from ..stages.features.worker import FeatureWorker
+from ..stages.features.worker import Described, FeatureWorker, InFlight
 from ..stages.features.workload import device_worth_trying
 from ..stages.ingest.antenna.planner import WindowPlanner
 from ..stages.ingest.front_end.each_channel import FrontEnds

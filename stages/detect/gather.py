@@ -6,11 +6,11 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ...pipeline.threads import threads
 from ...pipeline.wire import Arrays, Message
 from ..features.extractor import Features
-from ..features.in_flight import Described
 from ..features.signal_checks import SignalChecks
+from ..features.worker import Described
+from ..numerics.threads import threads
 from ..records.messages import FeatureBlock, Passed
 
 B = TypeVar("B", bound=Passed)

@@ -12,11 +12,11 @@ from ...pipeline.errors import InputError, RunError
 from ...pipeline.refusals import in_plain_words
 from ...pipeline.relay import Sender
 from ...pipeline.stage import HEALTH_S, Stage, StageLoad, Wiring
-from ...pipeline.threads import spare_threads, threads
 from ...pipeline.wire import Arrays, Fields, MalformedError, Message, fields_of
 from ..ais.feed import AisFeed
 from ..model.model import encode_model, load_model
 from ..numerics.jit import first_compile
+from ..numerics.threads import spare_threads, threads
 from ..records import messages
 from ..records.commands import AlreadyDone, Command, OrderName, Reply
 from ..records.events import Resumed

@@ -15,10 +15,9 @@ from ..records.messages import End, FeatureBlock, Hello, News, Passed, Pulses
 from ..records.status import Health
 from ..records.stream import Block, Stream, first_channel
 from .devices import Device, choose_device, warm_up
-from .in_flight import InFlight
 from .layout import Shard
 from .windowing import WindowSettings
-from .worker import FeatureWorker
+from .worker import FeatureWorker, InFlight
 from .workload import device_worth_trying
 
 # The features of so many blocks take about as long to compute as a retraining does.

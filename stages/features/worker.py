@@ -1,8 +1,9 @@
 """Blocks of pulses in; each window's features and retraining patch out."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from typing import Any
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from msgspec.structs import replace
@@ -11,20 +12,82 @@ from numpy.typing import NDArray
 from ..records.stream import Block, Samples, Stream, each_channel, first_channel
 from ..records.window import Window
 from .devices import Device, make_extractor
-from .extractor import Extractor
-from .in_flight import Begun, Described
+from .extractor import Extractor, Features
 from .layout import Shard
 from .patches import columns_of, patch_cells
 from .polarimetry.checks import check_channels
 from .polarimetry.extractor import ChannelExtractor
 from .range_profile import range_profile
 from .settings import FeatureSettings
-from .signal_checks import NOT_FINITE, check_pieces, check_signal, is_finite, mended, probe_cells
+from .signal_checks import (
+    NOT_FINITE,
+    SignalChecks,
+    check_pieces,
+    check_signal,
+    is_finite,
+    mended,
+    probe_cells,
+)
 from .windowing import WindowSettings
 from .windows import Windows
 
 # A scan has windows of a few lengths, and each length has its own working memory.
 KEPT_LENGTHS = 6
+T = TypeVar("T")
+
+
+class Described(NamedTuple):
+    window: Window
+    features: Features
+    patch: Samples | None
+    checks: SignalChecks
+
+    @property
+    def pulse(self) -> int:
+        return self.window.pulse
+
+
+class Coming(Protocol):
+    """Features that may still be on their way from a GPU."""
+
+    def done(self) -> bool: ...
+
+    def result(self) -> Features: ...
+
+
+class Begun(NamedTuple):
+    window: Window
+    features: Features | Coming
+    patch: Samples | None
+    checks: SignalChecks
+
+    @property
+    def is_done(self) -> bool:
+        return isinstance(self.features, Features) or self.features.done()
+
+    def finished(self) -> Described:
+        """Waits for the features."""
+        features = self.features if isinstance(self.features, Features) else self.features.result()
+        return Described(self.window, features, self.patch, self.checks)
+
+
+class InFlight(Generic[T]):
+    """Blocks in their order, each as its windows and whatever its owner keeps with them."""
+
+    def __init__(self) -> None:
+        self._blocks: deque[tuple[T, list[Begun]]] = deque()
+
+    def __len__(self) -> int:
+        return len(self._blocks)
+
+    def add(self, kept: T, windows: list[Begun]) -> None:
+        self._blocks.append((kept, windows))
+
+    def finished(self, *, wait: bool = False) -> Iterator[tuple[T, list[Described]]]:
+        """The oldest blocks, as far as they are done, or with `wait` all of them."""
+        while self._blocks and (wait or all(each.is_done for each in self._blocks[0][1])):
+            kept, windows = self._blocks.popleft()
+            yield kept, [each.finished() for each in windows]
 
 
 def _extractor(

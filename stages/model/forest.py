@@ -9,8 +9,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from ...pipeline.threads import threads
 from ..numerics.jit import read_only
+from ..numerics.threads import threads
 from .tree_kernel import DEPTH, score_rows, working_space
 
 Floats = NDArray[np.float32]

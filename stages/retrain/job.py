@@ -7,7 +7,6 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from ...pipeline.threads import threads
 from ..assess.scene import difficulty, ranked_features
 from ..features.extractor import Extractor
 from ..model.channels.examples import ExampleMaker, example_maker
@@ -19,6 +18,7 @@ from ..model.retraining import Measures, RetrainJob, RetrainOutcome
 from ..model.tail import CLUSTER, fit_tail
 from ..model.training import SEARCH_COUNT, Trainer
 from ..numerics.statistics import poisson_interval
+from ..numerics.threads import threads
 
 Floats = NDArray[np.float32]
 Mask = NDArray[np.bool_]

@@ -8,12 +8,12 @@ from typing import Any, cast
 from ...pipeline.errors import describe
 from ...pipeline.machine import give_way, release_free_memory
 from ...pipeline.stage import HEALTH_S, Stage, Wiring
-from ...pipeline.threads import spare_threads, threads
 from ...pipeline.wire import Message
 from ..features.devices import warm_up
 from ..model.choice import ModelSettings
 from ..model.retraining import JobBody, OutcomeBody, RetrainOutcome, job_of
 from ..numerics.jit import first_compile
+from ..numerics.threads import spare_threads, threads
 from ..records.messages import Idle
 from .job import retrain
 

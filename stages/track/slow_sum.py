@@ -12,11 +12,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...pipeline.threads import threads
 from ..numerics.jit import helper, kernel
 from ..numerics.lanes import LANES as VECTOR
 from ..numerics.lanes import Real, floor, if_greater, log, maximum, minimum, spread
 from ..numerics.sliding import load, store
+from ..numerics.threads import threads
 from .scales import Scales, lingering
 
 Floats = NDArray[np.float32]

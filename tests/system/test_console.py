@@ -157,6 +157,7 @@ def test_a_watch_from_first_light_through_a_lost_feed_to_the_next_run(browser, e
             expect(page.locator("#alarms")).to_be_hidden()
             run.process.terminate()
             expect(banner).to_contain_text("ENDED: the run is over, because it was told to stop")
+            run.finish()
         server.kill()
         expect(banner).to_contain_text("NO CONTACT with the console's server")
 

@@ -2,7 +2,7 @@
 
 from ...records.stream import Block
 from ...records.window import Window
-from ..held_blocks import HeldBlocks
+from ..windows import HeldBlocks
 from .extractor import Coming, GpuExtractor
 from .memory import upload
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from seastare.pipeline.threads import Threads
 from seastare.stages.detect import gather
 from seastare.stages.model import forest
+from seastare.stages.numerics.threads import Threads
 from seastare.stages.track import slow_sum
 from tracking import radar, scales_of
 

@@ -11,10 +11,9 @@ from seastare.stages.assembly.settings import Settings
 from seastare.stages.features import devices
 from seastare.stages.features.devices import agreement, choose_device, make_extractor
 from seastare.stages.features.extractor import Extractor, Features
-from seastare.stages.features.in_flight import Begun, InFlight
 from seastare.stages.features.layout import Shard
 from seastare.stages.features.settings import FeatureSettings
-from seastare.stages.features.worker import FeatureWorker
+from seastare.stages.features.worker import Begun, FeatureWorker, InFlight
 from seastare.stages.features.workload import device_worth_trying
 from seastare.stages.ingest.antenna.planner import WindowPlanner
 from seastare.stages.records.stream import Block, Stream

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import pairwise
 from typing import TypeVar
 
-from .machine import cores
+from ...pipeline.machine import cores
 
 T = TypeVar("T")
 # Beyond this many, handing the work out takes as long as doing it.

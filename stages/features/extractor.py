@@ -23,6 +23,10 @@ from .layout import make_layout, shards
 from .plugins import PluggedFeatures, plugged_features
 from .settings import FeatureSettings
 
+# A swath is described in strips that are this many times the references' reach wide. That keeps
+# the working memory small, and few cells are profiled twice.
+STRIP_REACHES = 64
+
 
 class Features(NamedTuple):
     """`values` (cells, features), and `echo` (cells, 3), whose columns the properties name."""
@@ -72,7 +76,7 @@ class Extractor:
         self.layout = make_layout(settings, stream.cells, stream.cell_spacing_m)
         self.plan = make_plan(settings, self.scales, self.prf_hz)
         self._backend = backend(self.plan)
-        self._max_cells = self._backend.max_cells
+        self._max_cells = min(self._backend.max_cells, STRIP_REACHES * self.layout.reach)
         self._bank_scratch = bank_scratch(self.scales)
         self._plugins = PluggedFeatures(settings.plugins, self.prf_hz, self.rf_ghz)
 
@@ -81,19 +85,25 @@ class Extractor:
         columns = window.shape[1]
         if self.layout.group:
             return self._describe(window, range(0, columns, self.layout.group))
-        stop = int(columns if stop is None else stop)
-        widest = max(self._max_cells, 4 * self.layout.reach)
-        pieces = -(-(stop - first) // widest)
+        tested = range(first, columns if stop is None else stop)
+        return self.in_strips(lambda cells: window[:, cells], columns, tested)
+
+    def in_strips(self, cut: Callable[[slice], Samples], columns: int, tested: range) -> Features:
+        """Of a window of so many `columns`, whose samples `cut` gives for one strip at a time."""
+        reach = self.layout.reach
+        count = -(-len(tested) // max(self._max_cells, 4 * reach))
         return join(
             [
-                self._describe(window[:, low:high], range(a - low, b - low))
-                for low, a, b, high in shards(first, stop, pieces, self.layout.reach, columns)
+                self._describe(cut(slice(low, high)), range(first - low, stop - low))
+                for low, first, stop, high in shards(
+                    tested.start, tested.stop, count, reach, columns
+                )
             ]
         )
 
     def prepare(self, window: Samples, tested: range) -> None:
         """Touch the working memory for such a window. No plug-in sees it."""
-        self._backend.profile(window[:, : self._max_cells])
+        self._backend.profile(window[:, : self._max_cells + 2 * self.layout.reach])
 
     def _describe(self, window: Samples, tested: range) -> Features:
         return self.compare(self.profile(window), np.arange(tested.start, tested.stop, tested.step))

@@ -1,4 +1,4 @@
-"""The latest pulses of every cell, from which a track's or a watched cell's are cut."""
+"""The latest pulses of every cell, from which windows, dwells and a watched cell's are cut."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -52,6 +52,14 @@ class PulseHistory:
 
     def holds(self, start: int, stop: int) -> bool:
         return bool(self._blocks) and self.span.start <= start and stop <= self.span.stop
+
+    def pieces(self, start: int, stop: int, shard: int = 0) -> list[Samples]:
+        """Those pulses of one shard, uncopied, in each block that has some."""
+        return [
+            block.shards[shard][max(start - block.start, 0) : stop - block.start]
+            for block in self._blocks
+            if block.start < stop and start < block.stop
+        ]
 
     def dwell(self, stop: int, cell: int) -> Samples:
         """(pulses, DWELL_CELLS) before `stop` and around `cell`."""

@@ -10,9 +10,15 @@ PROFILE_PULSES = 64
 CUT_CELLS = 1024
 
 
+def profiled_pulses(pulses: int) -> range:
+    """Those that a profile takes from a window of so many."""
+    return range(pulses)[max(pulses - PROFILE_PULSES, 0) // 2 :][:PROFILE_PULSES]
+
+
 def range_profile(window: Samples) -> NDArray[np.float32]:
     """Each cell's RMS amplitude over the middle of the window; 0 where it is not finite."""
-    middle = window[max(len(window) - PROFILE_PULSES, 0) // 2 :][:PROFILE_PULSES]
+    rows = profiled_pulses(len(window))
+    middle = window[rows.start : rows.stop]
     amplitude = np.sqrt(np.mean(np.square(np.abs(middle), dtype=float), 0)).astype(np.float32)
     return np.where(np.isfinite(amplitude), amplitude, np.float32(0))
 

@@ -8,38 +8,13 @@ import numpy as np
 from ..records.stream import ASSUMED_BEAMWIDTH_DEG, Block, Samples
 from ..records.window import Window
 from .layout import Layout
+from .pulse_history import PulseHistory
 
 # A window is asked for before it is this many windows' lengths old.
 HELD_WINDOWS = 2
 # A cell's past is kept for this many bearings.
 MAX_PASTS = 360
-
-
-class HeldBlocks:
-    """For windows of up to `longest` pulses. It copies nothing, and holds nothing across a gap."""
-
-    def __init__(self, longest: int) -> None:
-        self._longest = longest
-        self._blocks: deque[Block] = deque()
-
-    def add(self, block: Block) -> None:
-        blocks = self._blocks
-        if blocks and blocks[-1].stop != block.pulse:
-            blocks.clear()
-        while blocks and blocks[0].stop <= block.pulse - HELD_WINDOWS * self._longest:
-            blocks.popleft()
-        blocks.append(block)
-
-    def holds(self, window: Window) -> bool:
-        return window.pulse >= self._blocks[0].pulse
-
-    def pieces(self, window: Window) -> list[Samples]:
-        """The window's pulses in each block that has some."""
-        return [
-            samples[max(window.pulse - pulse, 0) : window.stop - pulse]
-            for pulse, samples in self._blocks
-            if window.pulse - len(samples) < pulse < window.stop
-        ]
+ALL_CELLS = slice(None)
 
 
 class Windows:
@@ -51,26 +26,33 @@ class Windows:
     def __init__(
         self, longest: int, layout: Layout, beam_deg: float = ASSUMED_BEAMWIDTH_DEG
     ) -> None:
-        self._longest, self._group, self._beam_deg = longest, layout.group, beam_deg
-        self.blocks = HeldBlocks(longest)
-        self._buffer: Samples = np.empty((0, 0), np.complex64)
+        self._group = layout.group
+        self._beam_deg = beam_deg
+        self._history = PulseHistory(HELD_WINDOWS * longest)
+        self._buffer: Samples = np.empty(0, np.complex64)
         self._pasts: dict[Hashable, deque[Block]] = {}
 
+    def add(self, block: Block, windows: Iterable[Window]) -> list[Window]:
+        """Returns those `windows` whose pulses it has had, with no gap among them."""
+        self._history.add(block.pulse, [block.samples])
+        return [each for each in windows if self._history.holds(each.pulse, each.stop)]
+
     def push(self, block: Block, windows: Iterable[Window]) -> Iterator[tuple[Window, Samples]]:
-        """Those `windows` whose pulses it has had. Each is good only until the next."""
-        self.blocks.add(block)
-        return ((window, self.cut(window)) for window in filter(self.blocks.holds, windows))
+        """As `add`, with each window's samples, which are good only until the next."""
+        return ((window, self.cut(window)) for window in self.add(block, windows))
 
-    def cut(self, window: Window) -> Samples:
+    def pieces(self, window: Window) -> list[Samples]:
+        """The window's pulses, uncopied, in each block that has some."""
+        return self._history.pieces(window.pulse, window.stop)
+
+    def cut(self, window: Window, cells: slice = ALL_CELLS) -> Samples:
         """Good only until the next. With a grouped layout, cut each window once and in order."""
-        pieces = self.blocks.pieces(window)
-        samples = np.concatenate(pieces, out=self.buffer(pieces[0].shape[1:])[: window.pulses])
+        pieces = [piece[:, cells] for piece in self.pieces(window)]
+        size = sum(piece.size for piece in pieces)
+        if len(self._buffer) < size:
+            self._buffer = np.empty(size, np.complex64)
+        samples = np.concatenate(pieces, out=self._buffer[:size].reshape(-1, *pieces[0].shape[1:]))
         return self._with_past(window, samples) if self._group else samples
-
-    def buffer(self, row_shape: tuple[int, ...]) -> Samples:
-        if not self._buffer.size:
-            self._buffer = np.full((self._longest, *row_shape), 0, np.complex64)
-        return self._buffer
 
     def _with_past(self, window: Window, samples: Samples) -> Samples:
         past = self._past_of(window)

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -17,7 +17,7 @@ from .layout import Shard
 from .patches import columns_of, patch_cells
 from .polarimetry.checks import check_channels
 from .polarimetry.extractor import ChannelExtractor
-from .range_profile import range_profile
+from .range_profile import profiled_pulses, range_profile
 from .settings import FeatureSettings
 from .signal_checks import (
     NOT_FINITE,
@@ -127,6 +127,7 @@ class FeatureWorker:
         self._probes = (probes[(probes >= first) & (probes < stop)] - low) * width
         self._own = slice((first - low) * width, (stop - low) * width, width)
         self._tested = range(first - low, stop - low)
+        self._is_plain = not (stream.channels or self._layout.group)
         self._suspect_until = 0
         self.range_profiles: list[NDArray[np.float32]] = []
         self._windows = Windows(settings.features.window, self._layout, stream.beam_deg)
@@ -146,14 +147,11 @@ class FeatureWorker:
 
     def prepare(self) -> None:
         """Take the working memory now. Its first use is slow, and would delay a live window."""
-        extractor = self._extractor_for(self._settings.features.window)
-        if isinstance(extractor, Extractor) and not self._layout.group:
-            blank = self._windows.buffer((self._shard.high - self._shard.low,))
+        longest = self._settings.features.window
+        extractor = self._extractor_for(longest)
+        if isinstance(extractor, Extractor) and self._is_plain:
+            blank = np.zeros((longest, self._shard.high - self._shard.low), np.complex64)
             extractor.prepare(blank, self._tested)
-
-    def push(self, block: Block, windows: Iterable[Window]) -> Iterator[Described]:
-        """As `begin`, but it waits for the features."""
-        return (each.finished() for each in self.begin(block, windows))
 
     def begin(self, block: Block, windows: Iterable[Window]) -> list[Begun]:
         """`block` holds the shard's cells `low` to `high`, and completes the `windows`.
@@ -161,27 +159,34 @@ class FeatureWorker:
         For a classifier, `range_profiles` then has each of its windows' range profile.
         """
         self.range_profiles = []
-        self._windows.blocks.add(block)
         if self._gpu_feed:
             self._gpu_feed.add(block)
         if not is_finite(block.samples):
             self._suspect_until = block.stop
         begun = []
-        for window in filter(self._windows.blocks.holds, windows):
-            streams = self._gpu_feed and window.pulse >= self._suspect_until
-            begun.append(self._start_on_gpu(window) if streams else self._describe(window))
+        for window in self._windows.add(block, windows):
+            is_plain = self._is_plain and window.pulse >= self._suspect_until
+            begun.append(self._from_pieces(window) if is_plain else self._from_whole(window))
         return begun
 
-    def _start_on_gpu(self, window: Window) -> Begun:
-        """The window is never put together on the host, which would take longer than the rest."""
-        features = self._gpu_feed.start(self._extractor_for(window.pulses), window, self._tested)
-        pieces = self._windows.blocks.pieces(window)
+    def _from_pieces(self, window: Window) -> Begun:
+        """The window is never put together whole, which would take much time and memory."""
+        extractor, pieces = self._extractor_for(window.pulses), self._windows.pieces(window)
+        assert isinstance(extractor, Extractor)
+        if self._gpu_feed:
+            features = self._gpu_feed.start(extractor, window, self._tested)
+        else:
+            cut = partial(self._windows.cut, window)
+            features = extractor.in_strips(cut, pieces[0].shape[1], self._tested)
         if self._keeps_profiles:
-            self.range_profiles.append(range_profile(self._windows.cut(window)[:, self._own]))
+            rows = profiled_pulses(window.pulses)
+            middle = self._windows.cut(Window(window.pulse + rows.start, len(rows)), self._own)
+            self.range_profiles.append(range_profile(middle))
         checks = check_pieces(pieces, self._own, self._probes)
         return Begun(window, features, self._patch(window, pieces), checks)
 
-    def _describe(self, window: Window) -> Begun:
+    def _from_whole(self, window: Window) -> Begun:
+        """For several channels, a swath that is set against its past, or samples to be mended."""
         samples, spoilt = self._windows.cut(window), None
         if window.pulse < self._suspect_until or self._layout.group:
             samples, spoilt = mended(samples)

@@ -11,7 +11,7 @@ from ..records.stream import Block
 CORES_A_THREAD, MAX_THREADS = 4, 3
 
 
-def spare_threads() -> int:
+def copying_threads() -> int:
     return min(cores() // CORES_A_THREAD, MAX_THREADS)
 
 

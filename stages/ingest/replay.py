@@ -10,7 +10,7 @@ from ..records.messages import News, Tally
 from ..records.stream import Block
 from .formats import open_source
 from .live.feed import Pace, paced_block_pulses
-from .read_ahead import read_ahead, spare_threads
+from .read_ahead import read_ahead, copying_threads
 from .stage import REPEAT_S, IngestStage, IngestTask
 
 
@@ -24,7 +24,7 @@ class ReplayStage(IngestStage):
         prf_hz, speed = self._recording.stream.prf_hz, task.source.speed
         paced = paced_block_pulses(prf_hz, speed) if speed else 0
         blocks = self._recording.blocks(task.block_pulses or paced)
-        self._blocks = read_ahead(blocks, self._copy, spare_threads())
+        self._blocks = read_ahead(blocks, self._copy, copying_threads())
         self._pace = Pace(prf_hz, speed)
         self._next = next(self._blocks, None)
         self._tally = Tally()

@@ -111,8 +111,8 @@ class IngestStage(Stage):
     ) -> Plan:
         """A recording gets the pulses as they came, and its replay cleans them again.
 
-        `shared` is the block's copy for the workers, if that has been made. Clips keep the block
-        itself, since they hold far more than the workers do.
+        `shared` is the block's copy for the workers, if that has been made. Clips keep a replay's
+        own block, which is seldom in memory, and a live feed's copy, so that only one is held.
         """
         if header is not self._header and (self._header is None or self._header.moves_to(header)):
             self._cut_shards(header)
@@ -121,7 +121,8 @@ class IngestStage(Stage):
             windowing, origin = self.task.windowing.for_stream(header), news.tally.first
             self._planner = WindowPlanner(windowing.features.window, windowing.hop_pulses, origin)
         plan = self._planner.plan(range(block.pulse, block.stop), header, turns)
-        cleaned, notes = self._front_end.clean(shared or block, header)
+        shared = shared or self.shared(block)
+        cleaned, notes = self._front_end.clean(shared, header)
         cleaned = self.shared(cleaned)
         count = len(self._shards)
         for worker, shard in zip(self.workers, self._shards, strict=False):
@@ -139,7 +140,7 @@ class IngestStage(Stage):
             (self._recorder.offer if self.live else self._recorder.send)(whole)
         self._show(self._watched.add(Block(block.pulse, first_channel(cleaned.samples))))
         if self.task.keeps_clips:
-            self._clips.add(block, header, turns)
+            self._clips.add(shared if self.live else block, header, turns)
         self.note_delay(received_s)
         self.pulses += len(block.samples)
         self.serial += 1

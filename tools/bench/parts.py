@@ -124,7 +124,7 @@ def stage_rates(recording: Recording) -> StageRates:
         block = block._replace(samples=block.samples.copy())  # as into the shards' messages
         marks.append(time.perf_counter())
         plan = planner.plan(range(block.pulse, block.stop), stream, recording.turns_in(block))
-        described = list(worker.push(block, plan.windows))
+        described = [each.finished() for each in worker.begin(block, plan.windows)]
         marks.append(time.perf_counter())
         for each in described:
             detector.step(*each)

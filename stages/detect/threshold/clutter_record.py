@@ -135,7 +135,7 @@ class ClutterRecord:
         self._clutter = np.zeros((steps, cells), bool)
         # A wide swath keeps only some cells' features, or a swap would hold the stream up.
         self._kept = slice(None, None, -(-recent * cells // feature_windows))
-        self._values = np.zeros((recent, len(range(cells)[self._kept]), features), np.float32)
+        self._values = np.empty((recent, len(range(cells)[self._kept]), features), np.float32)
         self._prepared: _Prepared | None = None
         self._alarms = np.zeros((quarantine + 1, cells), bool)
         self._barred_until = np.full(cells, _NEVER)

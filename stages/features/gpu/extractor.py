@@ -18,7 +18,7 @@ MEMORY_SHARE, MAX_BYTES = 1 / 8, 8 << 30
 MAX_WINDOWS_AT_ONCE = 32
 
 
-class Coming:
+class GpuFeatures:
     """The features of a window that is on the GPU."""
 
     def __init__(self, workspace: Workspace) -> None:
@@ -46,13 +46,13 @@ class GpuExtractor(Extractor):
         budget = min(int(device.mem_info[0] * MEMORY_SHARE), MAX_BYTES)
         self._max_cells = budget // bytes_per_cell(self.plan)
         self._threads = device.attributes["MultiProcessorCount"] * THREADS_PER_MULTIPROCESSOR
-        self._started: dict[tuple[int, range], deque[Coming]] = {}
+        self._started: dict[tuple[int, range], deque[GpuFeatures]] = {}
 
     def can_stream(self, cells: int) -> bool:
         """Whether `start` can describe windows of so many cells."""
         return cells <= self._max_cells and not (self.settings.plugins or self.layout.group)
 
-    def start(self, pieces: list[DeviceArray], tested: range) -> Coming:
+    def start(self, pieces: list[DeviceArray], tested: range) -> GpuFeatures:
         """Of the window that the `pieces` make up, which came from `upload`."""
         cells, stream = pieces[0].shape[1], upload_stream()
         started = self._started.setdefault((cells, tested), deque())
@@ -67,7 +67,7 @@ class GpuExtractor(Extractor):
             to.copy_from_device_async(piece.data, piece.nbytes, stream)
             to = to + piece.nbytes
         workspace.start(stream.record())
-        started.append(Coming(workspace))
+        started.append(GpuFeatures(workspace))
         return started[-1]
 
     def _at_once(self, cells: int) -> int:

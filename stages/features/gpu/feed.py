@@ -2,8 +2,9 @@
 
 from ...records.stream import Block
 from ...records.window import Window
-from ..windows import HeldBlocks
-from .extractor import Coming, GpuExtractor
+from ..pulse_history import PulseHistory
+from ..windows import HELD_WINDOWS
+from .extractor import GpuExtractor, GpuFeatures
 from .memory import upload
 
 
@@ -11,10 +12,10 @@ class GpuFeed:
     """Each pulse goes up once, however many windows it lies in."""
 
     def __init__(self, longest: int) -> None:
-        self._blocks = HeldBlocks(longest)
+        self._history = PulseHistory(HELD_WINDOWS * longest)
 
     def add(self, block: Block) -> None:
-        self._blocks.add(Block(block.pulse, upload(block.samples)))
+        self._history.add(block.pulse, [upload(block.samples)])
 
-    def start(self, extractor: GpuExtractor, window: Window, tested: range) -> Coming:
-        return extractor.start(self._blocks.pieces(window), tested)
+    def start(self, extractor: GpuExtractor, window: Window, tested: range) -> GpuFeatures:
+        return extractor.start(self._history.pieces(window.pulse, window.stop), tested)

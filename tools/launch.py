@@ -205,6 +205,7 @@ class Pipeline(Stages):
         task = Task(settings, source, 1, str(out), overwrite, typed=typed)
         check_outputs(task.publishing)
         cells = pulses = None
+        has_cpu_features = bool(settings.features.plugins)
         if not source.live:
             recording = channels_for_run(checked_recording(source, settings), settings)
             settings.track.check(recording.stream)
@@ -215,6 +216,7 @@ class Pipeline(Stages):
 
                 check_models(settings.classify, recording.stream)
             cells, pulses = recording.stream.cells, recording.pulses
+            has_cpu_features |= bool(recording.stream.channels)
         else:
             check_ais(settings.ais, source, None)
             compression = compression_for(source)
@@ -224,7 +226,7 @@ class Pipeline(Stages):
                 cells = stream.cells
         workers = useful_workers(settings.run.workers, cells)
         device = device_worth_trying(settings.run.device, workers, cells, pulses)
-        if device == "cuda":
+        if device == "cuda" and not has_cpu_features:
             workers = min(workers, settings.run.workers or GPU_WORKERS)
         task = msgspec.structs.replace(task, workers=workers, device=device)
         super().__init__(task, task.stage_names, pulses, fork)

@@ -116,3 +116,9 @@ class Pool:
             array = np.ndarray(shape, dtype, self._memory, start)
             self._extents.insert(index, _Extent(start, start + size, weakref.ref(array)))
             return array
+
+
+def pool_if_possible() -> Pool | None:
+    with suppress(OSError):
+        return Pool()
+    return None

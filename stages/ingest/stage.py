@@ -2,13 +2,12 @@
 
 import time
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
 from msgspec.structs import asdict
 
 from ...pipeline.lending.loans import Lender
-from ...pipeline.lending.pool import Pool
+from ...pipeline.lending.pool import pool_if_possible
 from ...pipeline.links import Link
 from ...pipeline.stage import Stage, Wiring
 from ...pipeline.wire import Message
@@ -51,10 +50,8 @@ class IngestStage(Stage):
         super().__init__(wiring)
         first_compile.tell(self.say, self.expect_long_work)
         self.task = task
-        self._pool: Pool | None = None
-        if all(self.endpoints[worker].startswith("ipc://") for worker in task.workers):
-            with suppress(OSError):
-                self._pool = Pool()
+        are_local = all(self.endpoints[worker].startswith("ipc://") for worker in task.workers)
+        self._pool = pool_if_possible() if are_local else None
         self.workers = [self._link_to(*each) for each in enumerate(task.workers)]
         self._recorder = self.outbox("publish", 16) if task.records else None
         self._console = self.outbox("publish", 64)

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from ...pipeline.errors import InputError
-from ...pipeline.lending.pool import Pool
+from ...pipeline.lending.pool import Pool, pool_if_possible
 from ...stages.assembly.settings import Settings, load_settings
 from ...stages.detect.detector import Detector
 from ...stages.detect.warm_up import warm_up as warm_up_detector
@@ -24,6 +24,7 @@ from ...stages.features.devices import warm_up as warm_up_features
 from ...stages.features.worker import FeatureWorker
 from ...stages.features.workload import device_worth_trying
 from ...stages.ingest.antenna.planner import WindowPlanner
+from ...stages.ingest.front_end.each_channel import FrontEnds
 from ...stages.ingest.recording import Recording
 from ...stages.model.pretrained import starting_model
 from ...stages.records.stream import Block, Stream
@@ -112,7 +113,7 @@ def stage_rates(recording: Recording) -> StageRates:
     worker = FeatureWorker(settings, stream, patches=settings.retraining)
     detector = Detector(settings, stream, starting_model(settings, stream))
     planner = WindowPlanner(settings.features.window, settings.hop_pulses)
-    blocks = recording.cleaned().blocks()
+    blocks, front_end, pool = recording.blocks(), FrontEnds(), pool_if_possible()
     warm_up_features()
     warm_up_detector()
     seconds = np.zeros(3)
@@ -121,7 +122,8 @@ def stage_rates(recording: Recording) -> StageRates:
         marks = [time.perf_counter()]
         if (block := next(blocks, None)) is None:
             break
-        block = block._replace(samples=block.samples.copy())  # as into the shards' messages
+        shared = pool.holding(block.samples) if pool else block.samples.copy()
+        block = front_end.clean(Block(block.pulse, shared), stream)[0]
         marks.append(time.perf_counter())
         plan = planner.plan(range(block.pulse, block.stop), stream, recording.turns_in(block))
         described = [each.finished() for each in worker.begin(block, plan.windows)]

@@ -10,7 +10,7 @@ from ..records.messages import News, Tally
 from ..records.stream import Block
 from .formats import open_source
 from .live.feed import Pace, paced_block_pulses
-from .read_ahead import read_ahead, copying_threads
+from .read_ahead import copying_threads, read_ahead
 from .stage import REPEAT_S, IngestStage, IngestTask
 
 

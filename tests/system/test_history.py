@@ -13,7 +13,17 @@ from seastare.stages.publish.history.rows import DETECTED, FINE
 from seastare.tools import api
 from seastare.tools.monitor.past.coverage import blind_spells
 from seastare.tools.monitor.web.report import report_page
-from support import confirmed, lines, seastare, wait_for
+from support import (
+    confirmed,
+    finished,
+    floater,
+    lines,
+    scenario,
+    seastare,
+    started,
+    wait_for,
+    write_scenario,
+)
 
 ALWAYS = -1e12, 1e12
 
@@ -45,6 +55,21 @@ def test_each_track_has_a_clip_of_its_own_pulses_that_replays(harbour, harbour_o
     seastare("replay", harbour_out / clip.name, "--out", tmp_path)
     again = [each[0] for each in confirmed(lines(tmp_path, "tracks")).values()]
     assert any(abs(line["range_m"] - first["range_m"]) < 45 for line in again)
+
+
+def test_a_wide_feeds_clip_has_the_pulses_that_were_sent(endpoint, tmp_path):
+    """Its blocks are large enough to be held in the memory that the workers borrow."""
+    sea = write_scenario(tmp_path / "sea.toml", scenario(7, 1100, targets=[floater(500, 10)]))
+    (patient := tmp_path / "patient.toml").write_text("[run]\nqueue_s = 60\n")
+    with started("simulate", sea, "--bind", endpoint, "--speed", 2) as source:
+        seastare("run", endpoint, "--out", tmp_path / "out", "--frozen", "--config", patient)
+        finished(source)
+    with reading(tmp_path / "out/history.sqlite") as history:
+        clip = history.clips(*ALWAYS)[0]
+    first = confirmed(lines(tmp_path / "out", "tracks"))[clip.track][0]["pulse"]
+    sent = api.open_recording(sea).read()[max(first - 4000, 0) : first + 4000]
+    kept = api.open_recording(tmp_path / "out" / clip.name).read()
+    assert np.array_equal(kept, sent[:, clip.first_cell : clip.first_cell + clip.cells])
 
 
 def test_clips_are_bounded_and_overwrite_takes_only_ours(harbour, harbour_out, tmp_path):

@@ -7,16 +7,19 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from seastare.pipeline.errors import InputError
-from seastare.stages.assembly.settings import load_settings
+from seastare.stages.assembly.settings import Settings, load_settings
 from seastare.stages.features.devices import agreement, make_extractor, missing_for_gpu
 from seastare.stages.features.extractor import Extractor, join
 from seastare.stages.features.kernels.fft import fast_size, mixed_fft
 from seastare.stages.features.layout import Layout, make_layout, shards
+from seastare.stages.features.range_profile import range_profile
 from seastare.stages.features.settings import FeatureSettings
 from seastare.stages.features.windows import Windows
+from seastare.stages.features.worker import FeatureWorker
 from seastare.stages.ingest.antenna.planner import WindowPlanner
 from seastare.stages.numerics.lanes import LANES, rows
 from seastare.stages.records.stream import Block, Stream
+from seastare.stages.records.window import Window
 from support import data, noise, seastare, simulated
 
 DEFAULT, PAPER = FeatureSettings(window=512), load_settings("paper").features
@@ -189,6 +192,18 @@ def test_shards_change_no_bit(sea, cells, count):
     pieced = join([extractor(window[:, low:high], a - low, b - low) for low, a, b, high in parts])
     for one, other in zip(pieced, extractor(window), strict=True):
         np.testing.assert_array_equal(one, other)
+
+
+def test_a_wide_swath_in_strips_and_blocks_changes_no_bit():
+    samples, stream = noise(512, 4200), Stream(4200, 1000)
+    worker = FeatureWorker(Settings(), stream, range_profiles=True)
+    for pulse in range(0, 512, 200):
+        windows = [Window(0, 512)] if pulse == 400 else []
+        begun = worker.begin(Block(pulse, samples[pulse : pulse + 200]), windows)
+    extractor = Extractor(DEFAULT, stream)
+    whole = extractor.compare(extractor.profile(samples), np.arange(4200))
+    np.testing.assert_equal(tuple(begun[0].features), tuple(whole))
+    np.testing.assert_equal(worker.range_profiles, [range_profile(samples)])
 
 
 def test_the_guard_suits_the_cell_spacing():

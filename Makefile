@@ -59,7 +59,7 @@ hrrp-model: .venv/has-train
 
 ship-model: .venv/has-train
 	rm -rf build/chips
-	$(BIN)/seastare ship simulate --hulls varied --count 4400 --out build/chips
+	$(BIN)/seastare ship simulate --hulls varied --count 13200 --out build/chips
 	$(BIN)/seastare ship train build/chips --config vessels --out configs/models/ship.zip --overwrite
 
 # NVIDIA's libraries are left free, since a CUDA build of torch pins its own.

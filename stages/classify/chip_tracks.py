@@ -9,7 +9,7 @@ from ..records.results import Classification, TrackReport
 from ..records.stream import Stream
 from .archive import UNKNOWN
 from .camera import Chip
-from .fused.evidence import ISAR_WEIGHT, SENSOR_WEIGHT, Opinion
+from .fused.evidence import Opinion
 from .fused.motion import motion_of
 from .fusion import Fusion, Histories
 from .settings import MAX_SPACING_M, SAVED_LOOKS, ClassifySettings, unfit_for_images
@@ -116,5 +116,4 @@ class ChipClassifier:
             utc=chip.utc,
             doubt=None if familiar else "unfamiliar",
         )
-        weight = ISAR_WEIGHT if chip.kind == "isar" else SENSOR_WEIGHT
-        return Opinion(line, model.card.classes, probability, familiar, weight=weight)
+        return Opinion(line, model.card.classes, probability, familiar, is_isar=chip.kind == "isar")

@@ -11,9 +11,10 @@ from ...records.results import Classification, Doubt, TrackReport
 from ..archive import UNKNOWN
 from .motion import motion_of
 
-# What each one's log-probabilities count for when profiles and images are pooled. An ISAR image
-# comes from the same cells as the profiles, so it adds less.
-SENSOR_WEIGHT, ISAR_WEIGHT = 0.9, 0.5
+# What each one's log-probabilities count for when profiles and another sensor's images are pooled.
+SENSOR_WEIGHT = 0.9
+# An ISAR image comes from the same cells as the profiles, with less of the sea, so they add little.
+WEIGHTS_WITH_ISAR = {"ship": 0.8, "hrrp": 0.45}
 # No class is named unless it is more probable than all the others together.
 LEAST_CONFIDENCE = 0.5
 # The assumed chance that a match is right and that the vessel states its own type.
@@ -43,7 +44,7 @@ class Opinion(NamedTuple):
     probability: NDArray[Any]
     familiar: bool
     costs: tuple[tuple[float, ...], ...] | None = None
-    weight: float = SENSOR_WEIGHT
+    is_isar: bool = False
 
 
 class Weighed(NamedTuple):
@@ -70,6 +71,12 @@ def _suiting(classes: tuple[str, ...], vessel_type: str) -> NDArray[np.bool_]:
     return next((each for each in found if each.any()), found[0])
 
 
+def _weights(*opinions: Opinion) -> list[float]:
+    if any(each.is_isar for each in opinions):
+        return [WEIGHTS_WITH_ISAR[each.line.classifier] for each in opinions]
+    return [SENSOR_WEIGHT] * len(opinions)
+
+
 def _pooled(lead: Opinion, other: Opinion) -> NDArray[Any]:
     """The other shares out anew what the lead gives to the classes that both know."""
     theirs = dict(zip(map(_words, other.classes), other.probability, strict=True))
@@ -78,7 +85,7 @@ def _pooled(lead: Opinion, other: Opinion) -> NDArray[Any]:
     pooled = lead.probability.copy()
     if shared.sum() > 1:
         both = np.array([pooled[shared], [theirs[name] for name in names if name in theirs]])
-        logits = np.array([lead.weight, other.weight]) @ np.log(both + 1e-30)
+        logits = np.array(_weights(lead, other)) @ np.log(both + 1e-30)
         pooled[shared] = pooled[shared].sum() * softmax(logits)
     return pooled
 

@@ -28,6 +28,12 @@ def test_agreement_adds_confidence_but_less_than_if_independent():
     assert found.basis == ("hrrp", "ship", "motion")
 
 
+def test_an_isar_image_outweighs_the_profiles_of_the_same_cells():
+    profiles, image = opinion("hrrp", 0, 0, 0.8, 0.2), opinion("ship", 0, 0, 0.25, 0.75)
+    assert weigh([profiles, image], UNDER_WAY, False).label == "ferry"
+    assert weigh([profiles, image._replace(is_isar=True)], UNDER_WAY, False).label == "cargo ship"
+
+
 def test_a_buoy_is_not_under_way():
     torn = [opinion("hrrp", 0.6, 0.4, 0, 0)]
     assert weigh(torn, UNDER_WAY, False).label == "small boat"
